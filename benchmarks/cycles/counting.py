@@ -7,14 +7,15 @@ the last posture is held, with the jitter that the recording has from sample to 
 """
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.cycles.recordings import Fold, Recorded, filmed, folds, recordings
+from benchmarks.cycles.recordings import Fold, Recorded, filmed, folds, held_out, recordings
 from benchmarks.reporting import report
 from perception.progress.curve import Curve
-from perception.progress.cycles import find_pieces
+from perception.progress.cycles import can_be_counted, find_pieces
 from perception.progress.motion import Motion
 
 
@@ -50,32 +51,45 @@ def streams(recorded: list[Recorded], seed: int) -> list[Fold]:
     return found
 
 
-def count(name: str, recorded: list[Recorded], seed: int) -> dict[str, object]:
+def of_one_worker(recorded: list[Recorded], seed: int, references: int) -> list[Fold]:
+    """All references are one person's, and the stream is the next person's."""
+    alike = list(folds(recorded, seed))
+    tasks = {one.curve.name: one.task for one in recorded}
+    return [
+        Fold(teacher.executions[:references], worker.executions)
+        for teacher, worker in pairwise(alike)
+        if tasks[teacher.executions[0].name] == tasks[worker.executions[0].name]
+    ]
+
+
+def count(name: str, found: list[Fold], seed: int) -> dict[str, object]:
+    """Every stream is counted, also one that the camera would leave to the clock."""
     random = np.random.default_rng(seed)
-    true, counted = np.array(
-        [
-            (
-                len(fold.executions),
-                len(find_pieces(Motion.learn(fold.references), joined(fold.executions, random))),
-            )
-            for fold in streams(recorded, seed)
-        ]
-    ).T
+    true = np.array([len(fold.executions) for fold in found])
+    off = -true + [
+        len(find_pieces(Motion.learn(fold.references), joined(fold.executions, random)))
+        for fold in found
+    ]
+    reported = np.array([can_be_counted(fold.references) for fold in found])
     return {
         "set": name,
         "streams": len(true),
         "cycles": int(true.sum()),
-        "missed": int(np.maximum(true - counted, 0).sum()),
-        "extra": int(np.maximum(counted - true, 0).sum()),
-        "error": f"{np.abs(counted - true).sum() / true.sum():.1%}",
+        "missed": int(np.maximum(-off, 0).sum()),
+        "extra": int(np.maximum(off, 0).sum()),
+        "error": f"{np.abs(off).sum() / true.sum():.1%}",
+        "left to the clock": int(true[~reported].sum()),
+        "wrong in the rest": int(np.abs(off[reported]).sum()),
     }
 
 
 def main(seed: int) -> None:
     sets = {name: recordings(name) for name in ("ui-prmd", "openpack", "crafts")}
-    sets["ui-prmd, filmed"] = filmed("ui-prmd", seed)
+    sets |= {"ui-prmd, filmed": filmed("ui-prmd", seed)} | held_out()
+    found = {name: streams(recorded, seed) for name, recorded in sets.items()}
+    found["ui-prmd, filmed, taught by one"] = of_one_worker(sets["ui-prmd, filmed"], seed, 4)
     with threadpool_limits(1):
-        report("cycles-counting", [count(name, one, seed) for name, one in sets.items()])
+        report("cycles-counting", [count(name, one, seed) for name, one in found.items()])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.reporting import DATA
 from perception.progress.curve import Curve
+from perception.training.poses.mocap import RATE_HZ, read_takes
 
 REFERENCES = 12
 CAMERA_FPS = 30
@@ -47,6 +48,19 @@ def recordings(name: str, data: Path = DATA) -> list[Recorded]:
     return [Recorded(row["task"], row["subject"], _curve(data / "cycles", row)) for row in rows]
 
 
+def held_out(data: Path = DATA) -> dict[str, list[Recorded]]:
+    """Short actions from two sets that played no part in choosing any constant."""
+    columns = tuple(f"joint{number}_{axis}" for number in range(13) for axis in "xyz")
+    sets: dict[str, list[Recorded]] = {"kard": [], "hdm05": []}
+    for number, take in enumerate(read_takes(data)):
+        if (name := take.person.partition("/")[0]) in sets:
+            t = np.arange(len(take.joints)) / RATE_HZ
+            values = take.joints.reshape(len(t), -1).astype(float)
+            curve = Curve(str(number), columns, t, values, float(t[-1]))
+            sets[name].append(Recorded(take.description, take.person, curve))
+    return sets
+
+
 def filmed(name: str, seed: int, data: Path = DATA) -> list[Recorded]:
     """Simulated: one camera for each task, with each execution at another place and size."""
     random = np.random.default_rng(seed)
@@ -65,8 +79,8 @@ def folds(recorded: list[Recorded], seed: int, references: int = REFERENCES) -> 
         subjects = sorted({one.subject for one in alike})
         groups = [[one for one in alike if one.subject == subject] for subject in subjects]
         for group in groups if len(subjects) > 1 else [[one] for one in alike]:
-            held_out = {one.curve.name for one in group}
-            others = [one.curve for one in alike if one.curve.name not in held_out]
+            judged = {one.curve.name for one in group}
+            others = [one.curve for one in alike if one.curve.name not in judged]
             chosen = random.permutation(len(others))[:references]
             yield Fold([others[at] for at in chosen], [one.curve for one in group])
 

@@ -39,6 +39,8 @@ class Crew:
     def __init__(self, motion: Motion, now_s: float) -> None:
         self.motion = motion
         self._worker = _Follower(CycleCounter(motion, now_s), now_s)
+        self.track: int | None = None
+        """The worker's, once somebody has done the work."""
         self._followers: dict[int, _Follower] = {}
         self._flushed_s = now_s
         self._counted_until_s = -np.inf
@@ -66,11 +68,11 @@ class Crew:
         self._flushed_s = now_s
         pieces = self._new(self._worker.flush(now_s))
         self._forget(now_s, samples)
-        for follower in self._followers.values():
+        for track, follower in self._followers.items():
             if follower is not self._worker:
                 made = follower.flush(now_s)
                 if self._takes_over(follower, bool(made), now_s):
-                    self._worker = follower
+                    self._worker, self.track = follower, track
                     pieces += self._new(made)
         return pieces
 

@@ -1,6 +1,7 @@
 """Finds and counts the cycles in one person's continuous motion."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,6 +22,9 @@ STEADY_STEPS = 3
 """A piece is announced once the likeliest path has held it this long."""
 UNDER_WAY = 0.35
 """The share of a cycle, in time and in movement, that a passer-by does not make by chance."""
+FOUND = 0.9
+"""Work is counted if this share of its references is found by the others."""
+FOLDS = 3
 
 _EXIT_COSTS = np.minimum(0.3 * np.arange(POINTS)[::-1], JUMP_COST)
 
@@ -171,3 +175,20 @@ def find_pieces(motion: Motion, stream: Curve) -> list[Piece]:
     held_s = stream.duration_s + np.arange(1, POINTS // 2) * motion.sampling.step_s
     values = np.vstack([stream.values, stream.values[-1:].repeat(len(held_s), 0)])
     return CycleCounter(motion).feed(np.concatenate([stream.t, held_s]), values, held_s[-1])
+
+
+def can_be_counted(references: Sequence[Curve]) -> bool:
+    """Cross-validation: would the others take each reference for one piece, over most of its time?
+
+    A single reference has no others, and only the work itself can tell against it.
+    """
+    if len(references) == 1:
+        return True
+    found = 0
+    for fold in range(min(FOLDS, len(references))):
+        motion = Motion.learn([curve for at, curve in enumerate(references) if at % FOLDS != fold])
+        for curve in references[fold::FOLDS]:
+            if curve.duration_s < 10 * motion.cycle_s:  # Bounds the work that a stray file makes.
+                pieces = find_pieces(motion, curve)
+                found += len(pieces) == 1 and pieces[0].worked_s >= curve.duration_s / 2
+    return found >= FOUND * len(references)

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from perception.progress.curve import Curve, Floats, Ints
+from perception.progress.facing import LEAST_POINTS, Facing
 
 MAX_POINTS = 14
 """More markers than this say little more about a body, and make learning slow."""
@@ -67,8 +68,22 @@ def _far_apart(points: Ints, values: Floats) -> Ints:
 def _keep_together(points: Floats) -> bool:
     if points.shape[1] < 3:
         return False
-    small, large = np.percentile(_radius(points - points.mean(1, keepdims=True)), [10, 90])
+    small, large = np.percentile(_of_body(points)[1], [10, 90])
     return bool(large < 3 * small)
+
+
+def _facing(curves: Sequence[Curve], channels: Channels) -> Facing | None:
+    """Only of a body in space: a picture does not show how one would look from another side."""
+    count, axes = channels.points.shape
+    if not channels.is_body or axes < 3 or count < LEAST_POINTS:
+        return None
+    rows = np.vstack([curve.values[:: 1 + len(curve.t) // 50] for curve in curves])
+    return Facing.of(np.divide(*_of_body(rows[:, channels.points])))
+
+
+def _of_body(points: Floats) -> tuple[Floats, Floats]:
+    centred = points - points.mean(1, keepdims=True)
+    return centred, _radius(centred)
 
 
 def _radius(centred: Floats) -> Floats:
@@ -84,6 +99,7 @@ class Sampling:
     max_gap_s: float
     smooth: Ints
     """The signals that change little within a step. Of the others, a velocity is only noise."""
+    facing: Facing | None
 
     @classmethod
     def of(cls, curves: Sequence[Curve], step_s: float) -> Self:
@@ -94,7 +110,8 @@ class Sampling:
         signals = np.vstack([curve.values[:, channels.signals] for curve in curves])
         lag = min(max(round(step_s / interval_s), 1), len(signals) - 1)
         smooth = (signals[lag:] - signals[:-lag]).std(0) < 0.5 * signals.std(0)
-        return cls(channels, step_s, samples, max_gap_s, channels.signals[smooth])
+        facing = _facing(curves, channels)
+        return cls(channels, step_s, samples, max_gap_s, channels.signals[smooth], facing)
 
     def features(self, curve: Curve) -> Floats:
         """Of a whole curve, with every gap bridged."""
@@ -159,17 +176,16 @@ class Sampler:
         parts = []
         if len(channels.points):
             points = now[:, channels.points]
-            centred, size = self._of_body(points) if channels.is_body else self._of_path(points)
-            parts += [centred / size, _softened(change[:, channels.points] / size)]
+            centred, size = _of_body(points) if channels.is_body else self._of_path(points)
+            moved = change[:, channels.points]
+            if facing := self._sampling.facing:
+                turns = facing.turns(centred)
+                centred, moved = centred @ turns, moved @ turns
+            parts += [centred / size, _softened(moved / size)]
         if len(channels.signals):
             shake = np.sqrt(samples[:, :, channels.signals].std(1))
             parts += [now[:, channels.signals], _softened(change[:, self._sampling.smooth]), shake]
         return np.concatenate([part.reshape(len(now), -1) for part in parts], 1)
-
-    @staticmethod
-    def _of_body(points: Floats) -> tuple[Floats, Floats]:
-        centred = points - points.mean(1, keepdims=True)
-        return centred, _radius(centred)
 
     def _of_path(self, points: Floats) -> tuple[Floats, Floats]:
         """Points that make no body go by the centre and spread of their path so far."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 
 from perception.progress.body import Trail, worker_curve
+from perception.progress.cycles import can_be_counted
 from perception.progress.learning import worth_keeping
 from perception.progress.library import LEARNED, Shelf
 from perception.progress.motion import Motion
@@ -29,7 +30,10 @@ class Librarian:
         self._thread = ThreadPoolExecutor(1, "references")
 
     def motion(self, station: str, recipe: str) -> Future[Motion | None]:
-        """The same object for as long as the references are the same. None without any."""
+        """The same object for as long as the references are the same.
+
+        None without any, and for work that cannot be counted.
+        """
         return self._run(lambda: self._motion(station, Shelf(self._folder, station, recipe)))
 
     def learn(self, station: str, task: StationTask, trail: Trail, offset_s: float) -> None:
@@ -59,6 +63,12 @@ class Librarian:
         stamp = shelf.stamp()
         if station not in self._latest or self._latest[station][0] != stamp:
             references = shelf.read()
+            if references and not can_be_counted(references):
+                log.warning(
+                    "The references differ too much to count pieces by, so the clock serves",
+                    folder=str(shelf.path),
+                )
+                references = []
             self._latest[station] = stamp, Motion.learn(references) if references else None
         return self._latest[station][1]
 

@@ -16,6 +16,12 @@ ADVANCE_COSTS = np.array([0.05, 0, 0.05, 0.1, 0.15])
 COMPONENTS = 10
 SHRINKAGE = 0.3
 """Added to the variance between executions. With less, a few references are overfitted."""
+BUILD = 0.2
+"""By this share of the body's size, a point may lie elsewhere on a worker whom no reference shows.
+
+It counts as one reference would. With less, a few references fit only the worker who made them;
+with more, other work passes for theirs.
+"""
 NEIGHBOURS = 4
 """Each reference is aligned with this many others, so learning is linear in their number."""
 MOVEMENT_STEPS = 8
@@ -43,11 +49,14 @@ class Motion:
         mean, scale = features.mean((0, 1)), feature_scale(features, sampling)
         own = (features - mean) * scale
         count = len(own)
+        unshown = np.full(len(scale), SHRINKAGE)
+        posture = slice(sampling.channels.points.size)
+        unshown[posture] += (BUILD * scale[posture]) ** 2 / count
         shifts = np.arange(1, max(min(count, NEIGHBOURS + 1), 2))
         others = (np.arange(count) + shifts[:, None]) % count
         points = np.broadcast_to(np.arange(POINTS), (*others.shape, POINTS))
         for _ in range(2):
-            projection = _discriminants(own, own[others[..., None], points])
+            projection = _discriminants(own, own[others[..., None], points], unshown)
             tracks = own @ projection
             points = _warp(tracks, tracks[others])
         aligned = tracks[others[..., None], points]
@@ -116,12 +125,15 @@ def feature_scale(features: Floats, sampling: Sampling) -> Floats:
     return np.asarray(varies * steadiness / np.where(varies, spread, 1))
 
 
-def _discriminants(own: Floats, aligned: Floats) -> Floats:
-    """Scaled so that two moments drawn at random are about 1 apart."""
+def _discriminants(own: Floats, aligned: Floats, unshown: Floats) -> Floats:
+    """Scaled so that two moments drawn at random are about 1 apart.
+
+    `unshown` is each feature's variance between executions, beyond what the references show.
+    """
     width = own.shape[-1]
     along = (own - own.mean(1, keepdims=True)).reshape(-1, width)
     across = (aligned - own).reshape(-1, width)
-    noise = across.T @ across / (2 * len(across)) + SHRINKAGE * np.eye(width)
+    noise = across.T @ across / (2 * len(across)) + np.diag(unshown)
     whiten = np.linalg.inv(np.linalg.cholesky(noise)).T
     white = along @ whiten
     directions = whiten @ np.linalg.eigh(white.T @ white)[1][:, -COMPONENTS:]

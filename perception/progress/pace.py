@@ -41,6 +41,10 @@ class Pace:
             self._gaps_s.append(max(piece.end_s - self._end_s - piece.worked_s, 0))
         self._end_s = piece.end_s
 
+    def hand_over(self) -> None:
+        """Another worker may keep another pace, so all the pieces so far count as one."""
+        self._worked_s = deque([statistics.fmean(self._worked_s)], maxlen=REMEMBERED)
+
     def estimate(self, pieces_left: int, present: tuple[Estimate, float] | None) -> Estimate:
         """`present` is the piece in hand, one of those left, and the time worked on it."""
         hand = Estimate(0, 0, 0, "pace")

@@ -163,6 +163,6 @@ class StationWatch:
                 seen += operation.count(piece, crew, piece.end_s + offset)
                 self._finished_time = piece.end_s + offset
         if (began_s := crew.counter.began_s) is not None and not crew.counter.idle_s:
-            operation.puzzled_s = 0
+            operation.recognise_work(crew)
             seen += operation.start(max(began_s + offset, self._finished_time))
         return seen

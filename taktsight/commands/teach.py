@@ -8,7 +8,7 @@ import typer
 from taktsight.camera_options import Backend, PoseBackend
 from taktsight.options import SiteFile
 from taktsight.progress import progress_bar
-from taktsight_api.errors import BadInput
+from taktsight_api.errors import BadInput, Failure
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -49,7 +49,8 @@ def teach(
     from perception.people.tracker import PeopleTracker
     from perception.progress import teaching
     from perception.progress.curve import read_curve
-    from perception.progress.library import default_folder
+    from perception.progress.cycles import can_be_counted
+    from perception.progress.library import Shelf, default_folder
     from perception.video.recording import Recording
 
     if end is not None and end <= start:
@@ -82,6 +83,11 @@ def teach(
         )
     print("Cycles taught:", ", ".join(f"{read_curve(path).duration_s:.1f} s" for path in paths))
     print(f"They are in {paths[0].parent}")
+    if not can_be_counted(Shelf(folder, station, recipe).read()):
+        raise Failure(
+            "this recipe's references differ too much to count pieces by, so the clock will serve; "
+            "teach more cycles, or start anew with --replace"
+        )
 
 
 def _view_of(station: str, path: Path | None) -> tuple["Camera | None", str]:

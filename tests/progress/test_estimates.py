@@ -45,6 +45,21 @@ def test_place_and_size_in_the_picture_change_nothing(estimate):
     assert far.remaining_s == pytest.approx(near.remaining_s, abs=0.01)
 
 
+@pytest.mark.parametrize("names", ["xyz", "xzy"])
+def test_the_way_that_a_body_in_space_faces_changes_nothing(names):
+    def in_space(curve, degrees):
+        across, up = curve.values[:, 0::2], curve.values[:, 1::2]
+        level = (across + 1j * np.linspace(-9, 9, 9)) * np.exp(1j * np.radians(degrees))
+        axes = dict(zip(names, (level.real, level.imag, up), strict=True))
+        columns = tuple(f"p{point}_{axis}" for axis in axes for point in range(9))
+        return replace(curve, columns=columns, values=np.hstack(list(axes.values())))
+
+    estimate = estimator([in_space(curve, 20 * at) for at, curve in enumerate(references())])
+    ahead, turned = (estimate(in_space(curve_of(work(0, 0.6, 13)), turn)) for turn in (0, 200))
+    assert turned.remaining_s == pytest.approx(ahead.remaining_s, abs=0.01)
+    assert turned.remaining_s == pytest.approx(5.2, rel=0.2)
+
+
 @pytest.mark.parametrize("columns", [("r_wrist_x", "r_wrist_y"), ("r_wrist_y",)])
 def test_one_point_or_one_signal_is_enough(columns):
     estimate = estimator([curve.select(columns) for curve in references()])

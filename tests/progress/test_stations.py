@@ -152,6 +152,18 @@ def test_a_cycle_survives_a_lost_track_and_another_worker(taught, lost_at):
     assert [pieces for _, pieces in camera.work(COUNTED)] == [1, 2, 3]
 
 
+def test_a_change_of_worker_widens_the_range_and_keeps_the_finish(taught):
+    widths_s = []
+    for track in (1, 2):
+        camera = taught(briefing(task(quantity=30, tolerance_s=0)))
+        camera.play(work(0, 8))
+        camera.play(work(8, 8.8), track=track)
+        last = camera.estimates()[-1][1]
+        widths_s.append(last.high.seconds - last.low.seconds)
+        assert camera.finish_s() == pytest.approx(300, rel=0.05)
+    assert widths_s[1] > 1.3 * widths_s[0]
+
+
 @pytest.mark.parametrize("hidden", [True, False])
 def test_work_that_cannot_be_followed_goes_by_the_clock_and_is_not_counted(taught, hidden):
     camera = taught(briefing(task(quantity=10, start_s=0)))
@@ -164,6 +176,39 @@ def test_work_that_cannot_be_followed_goes_by_the_clock_and_is_not_counted(taugh
     assert (last.basis, len(camera.work(COUNTED))) == ("clock", 2)
     assert camera.finish_s() == pytest.approx(100, abs=9)
     assert last.high.seconds > 70
+
+
+def test_references_that_do_not_find_each_other_leave_the_work_to_the_clock(tmp_path):
+    unlike = [curve_of(work(0, 1)), curve_of(work(0, 1), waves=True), curve_of(work(1, 0))]
+    Shelf(tmp_path, "press", "gear").add(unlike, TAUGHT)
+    camera = Camera(tmp_path, briefing(task(quantity=2, start_s=0), camera_finishes=True))
+    camera.play([*work(0, 2, 8), *rest(2, 2)])
+    assert not camera.work(COUNTED) + camera.work(FINISHED)
+    assert {estimate.basis for _, estimate in camera.estimates()} == {"clock"}
+    assert camera.finish_s() == pytest.approx(20, abs=0.2)
+
+
+@pytest.mark.parametrize(("known", "counts"), [(5, [1, 2, 3, 4]), (1, [1])])
+def test_a_count_that_keeps_losing_the_motion_gives_way_to_the_clock(tmp_path, known, counts):
+    Shelf(tmp_path, "press", "gear").add(references()[:known], TAUGHT)
+    camera = Camera(tmp_path, briefing(task(quantity=20, start_s=0)))
+    for _ in range(6):
+        camera.play(work(0, 1))
+        camera.play(work(0, 1), waves=True)
+    assert [pieces for _, pieces in camera.work(COUNTED)] == counts
+    assert camera.estimates()[-1][1].basis == "clock"
+    assert camera.finish_s() == pytest.approx(200, abs=1)
+    camera.monitor.brief(briefing(task(quantity=20, start_s=0, done=12)))
+    camera.play(work(0, 1.3))
+    assert camera.work(COUNTED)[-1] == near(130, 13)
+
+
+def test_a_count_that_was_kept_back_is_reported_once_the_work_is_steady(tmp_path):
+    Shelf(tmp_path, "press", "gear").add(references()[2:3], TAUGHT)
+    camera = Camera(tmp_path, briefing(task(quantity=4, start_s=0)))
+    camera.play(work(0, 1), waves=True)
+    camera.play([*work(0, 4), *rest(4, 3)])
+    assert camera.work(COUNTED) == camera.work(FINISHED) == [near(50, 4)]
 
 
 def test_an_hour_without_frames_counts_nothing_and_goes_by_the_clock(taught):

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from benchmarks.cycles.counting import joined
-from benchmarks.cycles.recordings import folds, recordings
-from perception.progress.cycles import find_pieces
+from benchmarks.cycles.counting import joined, of_one_worker, streams
+from benchmarks.cycles.recordings import filmed, folds, recordings
+from perception.progress.cycles import can_be_counted, find_pieces
 from perception.progress.library import Shelf
 from perception.progress.motion import Motion
 from perception.progress.repeats import find_repeats
@@ -94,6 +94,20 @@ def test_recorded_repeats_are_counted_with_other_peoples_references_or_with_none
         stream = joined(fold.executions[:6], random)
         assert len(find_pieces(Motion.learn(fold.references), stream)) == 6
         assert len(find_repeats(stream)) == 6
+
+
+def test_one_workers_references_count_anothers_pieces(shared):
+    random, wrong = np.random.default_rng(0), []
+    for fold in of_one_worker(filmed("ui-prmd", 0, shared / "data"), 0, references=4):
+        assert can_be_counted(fold.references)
+        stream = joined(fold.executions[:4], random)
+        wrong.append(abs(len(find_pieces(Motion.learn(fold.references), stream)) - 4) / 4)
+    assert np.mean(wrong) < 0.15
+
+
+def test_craft_work_that_differs_every_time_is_known_not_to_be_countable(shared):
+    gathering = [one for one in recordings("crafts", shared / "data") if "second" in one.task]
+    assert not any(can_be_counted(fold.references) for fold in streams(gathering, 0))
 
 
 def test_the_command_refuses_a_station_that_the_site_does_not_have(taktsight, tmp_path):
