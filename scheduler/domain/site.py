@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from scheduler.calendars import Calendar, parse_shift
 from scheduler.domain import limits
 from scheduler.domain.limits import Faults
+from scheduler.planning.open_hours import Hours, open_time
 from scheduler.planning.plan import Planner
-from scheduler.planning.problem import Objective
+from scheduler.planning.problem import Objective, Outage
 from taktsight_api.errors import BadInput
 from taktsight_api.rules import check_rules
 from taktsight_api.v1.site_pb2 import Resource, Site
@@ -36,6 +37,16 @@ _parsed = lru_cache(maxsize=256)(Calendar.parse)
 def resource_named(site: Site, name: str) -> Resource:
     """One that the site does not list is always open and has no camera."""
     return site.resources.get(name) or Resource()
+
+
+def working_hours(
+    site: Site, resource: str, operator: str, start: int, end: int, outages: tuple[Outage, ...] = ()
+) -> Hours:
+    """When, between the two times, both the resource and the operator, if any, can work."""
+    person = site.operators.get(operator)
+    names = resource_named(site, resource).calendar, person.calendar if person else ""
+    calendars = frozenset(filter(None, (calendar_named(site, name) for name in names)))
+    return open_time(calendars, outages, start, end)
 
 
 def tolerance_s(site: Site) -> int:

@@ -16,6 +16,8 @@ from scheduler.planning.layout import (
 )
 from scheduler.planning.placer import ready_time
 
+_LOST_WITHOUT_MARGIN = 0.7
+
 
 @kernel
 def measure(shop: Shop, board: Board) -> tuple[float, float, float, float]:
@@ -24,9 +26,11 @@ def measure(shop: Shop, board: Board) -> tuple[float, float, float, float]:
 
 @part
 def costs(shop: Shop, board: Board) -> tuple[float, float, float, float]:
-    """Faults (unplaced work, missed pins), the objective, flow time, and the cost of the moves."""
+    """Faults (unplaced work, missed pins), the objective, flow time, and what only a live plan
+    pays for: its moves and its risks.
+    """
     terms = shop.terms[0]
-    faults = objective = flow_s = moves = 0.0
+    faults = objective = flow_s = prices = 0.0
     for number in range(len(shop.jobs)):
         job = shop.jobs[number]
         finish, unplaced = job.release, 0
@@ -40,32 +44,35 @@ def costs(shop: Shop, board: Board) -> tuple[float, float, float, float]:
                 missed_s = pin_missed_s(shop, board, at)
                 faults += 0.0 if missed_s == 0 else 2.0 - 1.0 / (1.0 + missed_s / terms.unit_s)
             if terms.live and op.state == WAITING:
-                moves += _move_cost(shop, board, at)
-        if terms.objective == GAIN and (unplaced > 0 or finish > job.due):
+                prices += _move_cost(shop, board, at)
+        lost = unplaced > 0 or finish > job.due
+        if terms.objective == GAIN and lost:
             objective += job.stake
             finish = job.due if job.due < NEVER else finish
         elif terms.objective == MAKESPAN:
             objective = max(objective, finish - terms.now)
         elif terms.objective == TARDINESS:
             objective += job.weight * max(finish - job.due, 0)
+        if unplaced == 0 and not (lost and terms.objective == GAIN):
+            prices += _risk(terms, job, finish)
         faults += 0 if terms.objective == GAIN else unplaced
         flow_s += max(finish - job.release, 0)
-    return faults, objective, flow_s, moves
+    return faults, objective, flow_s, prices
 
 
 @inlined
 def total(shop: Shop, cost: tuple[float, float, float, float]) -> float:
     """One number, for a search to descend."""
     terms = shop.terms[0]
-    faults, objective, flow_s, moves = cost
-    return float(1e5 * terms.unit_cost * faults + objective + terms.flow_weight * flow_s + moves)
+    faults, objective, flow_s, prices = cost
+    return float(1e5 * terms.unit_cost * faults + objective + terms.flow_weight * flow_s + prices)
 
 
 @inlined
 def rank(terms: Row, cost: tuple[float, float, float, float]) -> tuple[float, float, float]:
     """Flow time only breaks ties, except where it has to pay for moving published work."""
-    faults, objective, flow_s, moves = cost
-    return faults, objective + (terms.flow_weight * flow_s + moves if terms.live else 0.0), flow_s
+    faults, objective, flow_s, prices = cost
+    return faults, objective + (terms.flow_weight * flow_s + prices if terms.live else 0.0), flow_s
 
 
 @inlined
@@ -75,7 +82,19 @@ def job_cost(shop: Shop, job: Row, finish: int) -> float:
     if terms.objective == GAIN and finish > job.due:
         return float(job.stake + terms.flow_weight * (job.due - job.release))
     late_s = max(finish - job.due, 0) if terms.objective == TARDINESS else 0
-    return float(job.weight * late_s + terms.flow_weight * (finish - job.release))
+    flow = terms.flow_weight * (finish - job.release)
+    return float(job.weight * late_s + flow + _risk(terms, job, finish))
+
+
+@inlined
+def _risk(terms: Row, job: Row, finish: int) -> float:
+    """What overruns are expected to cost a job that has used up part of its margin."""
+    if job.margin_s == 0:
+        return 0.0
+    used = min(max(1 - (job.due - finish) / job.margin_s, 0.0), 1.0)
+    if terms.objective == GAIN:
+        return float(_LOST_WITHOUT_MARGIN * job.stake * used)
+    return float(job.weight * job.margin_s * used**2 / 2)
 
 
 @inlined

@@ -44,8 +44,9 @@ OPERATION = record(
 PUBLISHED = record(i8="start end setup_start", f8="move_cost", i4="option operator")
 OPTION = record(i8="duration_s", i4="op resource family", f4="distance")
 """`family` is a row of that resource's setup table; `distance` is to the resource's cluster."""
-JOB = record(i8="release due", f8="weight stake", i4="first_op end_op")
-"""`stake` is what being late loses: gain and penalty."""
+JOB = record(i8="release due", f8="weight stake margin_s", i4="first_op end_op")
+"""`stake` is what being late loses: gain and penalty. A job that is planned to end less than
+`margin_s` before it is due is at risk."""
 RESOURCE = record(i4="first_lane end_lane calendar first_setup families", b1="unlimited")
 LANE = record(i8="free idle_since", i4="family calendar")
 """Work with an operator follows the calendar numbered resource.calendar + lane.calendar."""

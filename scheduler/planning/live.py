@@ -16,8 +16,8 @@ from scheduler.planning.plan import Delay, Plan, Planner, Proposal
 from scheduler.planning.problem import Job, Problem, Resource
 from scheduler.planning.publication import Publication
 from scheduler.planning.reading import read_plan, read_times
-from scheduler.planning.revising import Reviser
-from scheduler.planning.search import cores
+from scheduler.planning.revising import Reviser, Search
+from scheduler.planning.starts import BASELINES
 from scheduler.planning.validator import checked
 
 STEADY_SHARE = 0.05
@@ -34,8 +34,6 @@ class _Offer(NamedTuple):
 
 
 class LivePlanner:
-    """`workers` is the number of threads for `improve`; by default all cores but one."""
-
     _model: Model
     _publication: Publication
     _reviser: Reviser
@@ -47,11 +45,9 @@ class LivePlanner:
         *,
         planner: str,
         tolerance_s: int,
-        seed: int = 0,
-        workers: int | None = None,
+        search: Search = Search(),
     ) -> None:
-        self._planner, self._tolerance_s, self._seed = Planner(planner), tolerance_s, seed
-        self._workers = workers or max(cores() - 1, 1)
+        self._planner, self._tolerance_s, self._how = Planner(planner), tolerance_s, search
         self._now = problem.now
         self._touched: set[str] = set()
         """Jobs that have changed since the last proposal."""
@@ -95,6 +91,10 @@ class LivePlanner:
         if (removed or added) and work.mostly_gone():
             self._build(replace(self._model.problem(), now=now), self._publication.plan)
 
+    def expect(self, overrun: float) -> None:
+        """By what share work usually runs over. That alone makes no revision due."""
+        self._model.overrun = overrun
+
     def repair(self, now: int) -> Proposal | None:
         """A valid plan for the facts at `now`, if the published one has strayed from them."""
         times = read_times(self._model, self._follow(now, STEADY_SHARE))
@@ -126,7 +126,7 @@ class LivePlanner:
         if self._search is None and not self._settled:
             board = self._follow(now, STEADY_SHARE)
             self._frozen = self._model.work.ops["frozen"].copy()
-            self._search = self._reviser.improvements(board, self._guide, self._workers)
+            self._search = self._reviser.improvements(board, self._guide)
         while self._search is not None and slices > 0:
             if not self._model.steady_share:
                 self._follow(now, STEADY_SHARE)
@@ -177,7 +177,7 @@ class LivePlanner:
         self._model = Model(problem, live=True)
         self._publication = Publication(self._model, published)
         self._model.keep_seats(published)
-        self._reviser = Reviser(self._model, self._planner, self._tolerance_s, self._seed)
+        self._reviser = Reviser(self._model, self._planner, self._tolerance_s, self._how)
         self._guide: Guide | None = None
         self._estimated = True
         self._search = None
@@ -193,8 +193,10 @@ class LivePlanner:
 
     def _cluster(self, times: Table) -> str:
         self._estimated = False
+        if self._planner in BASELINES:
+            return "unchanged"
         if self._guide is None:
-            self._guide = Guide(self._model, self._seed, times)
+            self._guide = Guide(self._model, self._how.seed, times)
             return "restart"
         return self._guide.update(times, self._tolerance_s, _RETIMED_AT_ONCE)
 

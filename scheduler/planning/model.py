@@ -35,6 +35,9 @@ _SETTLINGS = 8
 _NEXT = 48
 """How many operations count as the next to start, besides those within a usual duration."""
 _OBJECTIVES = {Objective.TARDINESS: TARDINESS, Objective.GAIN: GAIN, Objective.MAKESPAN: MAKESPAN}
+_MARGINS = {Objective.TARDINESS: 5.0, Objective.GAIN: 1.25, Objective.MAKESPAN: 0.0}
+"""A job's margin, in the overrun that is usual for the work that it has left. Lateness also
+grows with the overruns of all that is ahead in the queues."""
 _FLOW_SHARE = 0.02
 """How much flow time counts beside the objective while searching. Plans are ranked without it."""
 
@@ -43,7 +46,7 @@ class Cost(NamedTuple):
     faults: float
     objective: float
     flow_s: float
-    moves: float
+    prices: float
 
 
 class Model:
@@ -53,6 +56,8 @@ class Model:
         self.work = Work(self.plant)
         self.work.add(problem.jobs, problem.now)
         self.live = live
+        self.overrun = 0.0
+        """By what share work usually runs over. Jobs get margins before their due dates for it."""
         self.running: dict[int, Occupation] = {}
         self.seats: dict[Key, tuple[str, str]] | None = None
         """A resource and an operator for each pin. None: to be worked out."""
@@ -268,6 +273,8 @@ class Model:
             unit_cost = 0.2 * np.abs(jobs["stake"][owners]).mean() or 1.0
         elif len(owners):
             flow_share = 0.5 / len(self.work.jobs)
+        left_s = np.bincount(owners, ops["shortest_s"][waiting], len(jobs))
+        jobs["margin_s"] = _MARGINS[self.objective] * self.overrun * left_s
         terms = np.zeros(1, TERMS)
         flow_weight = flow_share * unit_cost / unit_s
         terms[0] = self.now, flow_weight, unit_cost, unit_s, _OBJECTIVES[self.objective], self.live

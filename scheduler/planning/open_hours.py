@@ -1,6 +1,6 @@
 """Open time in plain Python, for reading a finished plan. The placer has its own, apart from it."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from itertools import accumulate
 
@@ -28,13 +28,28 @@ class Hours:
         open_s = before_s[last] + end - opens[last] - before_s[first] - start + opens[first]
         return start < self._closes[first] and end <= self._closes[last] and open_s == work_s
 
+    def advance(self, start: int, work_s: int) -> int:
+        """When that much open time from `start` is over; FOREVER if there is not so much."""
+        total_s = self._until(start) + work_s
+        at = bisect_left(self._before_s, total_s) - 1
+        if work_s == 0 or at == len(self._opens):
+            return FOREVER if work_s else start
+        return self._opens[at] + total_s - self._before_s[at]
+
+    def opening(self, start: int, length_s: int) -> int:
+        """The first time from `start` with that much open time in one piece, or FOREVER."""
+        for at in range(bisect_right(self._closes, start), len(self._opens)):
+            if (time := max(self._opens[at], start)) + length_s <= self._closes[at]:
+                return time
+        return FOREVER
+
     def _until(self, time: int) -> int:
         at = bisect_right(self._opens, time) - 1
         return self._before_s[at] + min(time, self._closes[at]) - self._opens[at]
 
 
 @lru_cache(maxsize=1024)
-def _open_time(
+def open_time(
     calendars: frozenset[Calendar], outages: tuple[Outage, ...], start: int, end: int
 ) -> Hours:
     """Sweeps over every opening and closing, counting the reasons for being closed."""
@@ -68,6 +83,6 @@ class OpenHours:
         if (hours := self._known.get((resource, operator))) is None:
             machine, person = self._resources[resource], self._operators.get(operator)
             calendars = frozenset(filter(None, (machine.calendar, person and person.calendar)))
-            hours = _open_time(calendars, machine.outages, self.since, self._until)
+            hours = open_time(calendars, machine.outages, self.since, self._until)
             self._known[resource, operator] = hours
         return hours

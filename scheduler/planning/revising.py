@@ -1,6 +1,7 @@
 """How a published plan is followed, mended and bettered, where moving its work has a price."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from scheduler.planning.layout import NEVER, WAITING, Board, Table, new_steps
 from scheduler.planning.model import THRIFT, Model
 from scheduler.planning.plan import Planner
 from scheduler.planning.reading import read_times
-from scheduler.planning.search import LOOK_BACK, Round
+from scheduler.planning.search import LOOK_BACK, Round, cores
 from scheduler.planning.starts import (
     BASELINES,
     Draft,
@@ -35,16 +36,23 @@ _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
 _RULES = 24
-_EFFORTS = (1e5, 1e6, 1e7)
-"""Of the rounds of background search, in placed steps. Ten million take about two seconds."""
+
+
+class Search(NamedTuple):
+    """How a plan is improved in the background. With one worker, a seed repeats exactly."""
+
+    seed: int = 0
+    workers: int = max(cores() - 1, 1)
+    effort: float = 1e7
+    """Of its last round, in placed steps. Ten million take about two seconds."""
 
 
 class Reviser:
     """Works on the model as it was last refreshed."""
 
-    def __init__(self, model: Model, planner: Planner, tolerance_s: int, seed: int) -> None:
+    def __init__(self, model: Model, planner: Planner, tolerance_s: int, search: Search) -> None:
         self._model, self._planner, self._tolerance_s = model, planner, tolerance_s
-        self._random = np.random.default_rng(seed % 2**64)
+        self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
         self._streak = 0
         """Improvements since the last repair. Each must save more, so that the plan settles."""
         self.is_first = False
@@ -93,9 +101,7 @@ class Reviser:
         best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
         return model.finish(best.steps)
 
-    def improvements(
-        self, followed: Board, guide: Guide | None, workers: int
-    ) -> Iterator[Table | None]:
+    def improvements(self, followed: Board, guide: Guide | None) -> Iterator[Table | None]:
         """Yields after every few milliseconds: steps that are worth publishing, or None."""
         model = self._model
         best = published = draft_of(model, followed)
@@ -112,7 +118,8 @@ class Reviser:
             if self._cheapest([best, other]) is other:
                 best, rule = other, varied
             yield None
-        for effort in _EFFORTS if count else ():
+        _, workers, most = self._search
+        for effort in (most / 100, most / 10, most) if count else ():
             model.hold(None)
             search = self._round(best.steps, workers, min(effort, 1_000 * count**2))
             while not search.over:
@@ -121,7 +128,7 @@ class Reviser:
             model.hold(None)
             best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
             is_clear = self._price(best) < (1 - _CLEAR_GAIN) * self._price(published)
-            is_due = effort == _EFFORTS[-1] or (is_clear and not self.is_first)
+            is_due = effort == most or (is_clear and not self.is_first)
             if is_due and self._worth_it(best, published):
                 yield best.steps
         self.is_first = False

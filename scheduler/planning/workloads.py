@@ -1,5 +1,6 @@
 """Generated problems, for tests, benchmarks and simulations. A seed always gives the same one."""
 
+import math
 from dataclasses import replace
 from random import Random
 
@@ -17,20 +18,33 @@ _FAMILIES = ("steel", "brass", "aluminium", "titanium", "nylon")
 
 
 def paper_arrivals(
-    resources: int, *, seed: int = 0, intervals: int = 10, jobs_each: int = 100
+    resources: int,
+    *,
+    seed: int = 0,
+    intervals: int = 10,
+    jobs: int = 1_000,
+    spread: float | None = None,
 ) -> tuple[tuple[Resource, ...], list[tuple[int, Job]]]:
     """The workload of Doulamis (2011): identical resources, and each job with its arrival time.
 
     A job is one operation. It arrives when its interval begins, and asks for a start and a finish
     drawn evenly from the next three. It is due 20% of its duration after that finish. Gains are
     normal (100, 30), and every penalty is 20% of the largest.
+
+    With a `spread`, durations keep their mean of one interval and are log-normal, with that
+    standard deviation over their mean. Without, that is 0.71.
     """
     random = Random(seed)
     names = [f"resource-{number + 1}" for number in range(resources)]
     arrivals = []
-    for number in range(intervals * jobs_each):
-        arrival = MONDAY + number // jobs_each * INTERVAL_S
+    for number in range(jobs):
+        arrival = MONDAY + number * intervals // jobs * INTERVAL_S
         start, finish = sorted(arrival + at for at in random.sample(range(3 * INTERVAL_S), 2))
+        if spread is not None:
+            variance = math.log(1 + spread**2)
+            finish = start + math.ceil(
+                INTERVAL_S * random.lognormvariate(-variance / 2, variance**0.5)
+            )
         work = Operation("1", dict.fromkeys(names, finish - start))
         due, gain = finish + (finish - start) // 5, max(round(random.gauss(100, 30)), 1)
         arrivals.append((arrival, Job(f"J{number + 1}", (work,), start, due, gain=gain)))
@@ -44,7 +58,7 @@ def paper_workload(
 ) -> Problem:
     """`paper_arrivals`, all known at the start."""
     machines, arrivals = paper_arrivals(
-        resources, seed=seed, intervals=intervals, jobs_each=jobs_each
+        resources, seed=seed, intervals=intervals, jobs=intervals * jobs_each
     )
     return Problem(MONDAY, tuple(job for _, job in arrivals), machines, objective=Objective.GAIN)
 

@@ -5,6 +5,7 @@ into drafts of revisions.
 from scheduler.domain import revisions
 from scheduler.domain.causes import Cause, cause_of
 from scheduler.domain.fold import apply
+from scheduler.domain.overruns import Overruns
 from scheduler.domain.problems import (
     is_open,
     planned_job,
@@ -18,18 +19,21 @@ from scheduler.domain.state import State
 from scheduler.planning.live import LivePlanner
 from scheduler.planning.plan import Delay, Plan, Proposal
 from scheduler.planning.problem import Problem, Resource
-from taktsight_api.v1.events_pb2 import ScheduleRevised, SiteConfigured
+from scheduler.planning.revising import Search
+from taktsight_api.v1.events_pb2 import OperationFinished, ScheduleRevised, SiteConfigured
 
 
-def planner_for(state: State, problem: Problem, tolerance: int) -> LivePlanner:
-    planner = state.site.planning.planner or "default"
-    return LivePlanner(problem, dict(state.plan), planner=planner, tolerance_s=tolerance)
+def planner_for(
+    state: State, problem: Problem, tolerance: int, search: Search = Search()
+) -> LivePlanner:
+    planner, plan = state.site.planning.planner or "default", dict(state.plan)
+    return LivePlanner(problem, plan, planner=planner, tolerance_s=tolerance, search=search)
 
 
 class Follower:
-    def __init__(self, state: State, now: int) -> None:
+    def __init__(self, state: State, now: int, search: Search = Search()) -> None:
         self.state = state
-        self._now = now
+        self._now, self._search = now, search
         self._planner: LivePlanner | None = None
         self._resources: tuple[Resource, ...] = ()
         self._changed_jobs: set[str] = set()
@@ -39,6 +43,7 @@ class Follower:
         restart = Cause(state.position, "", "The planner has caught up after a restart", 0)
         self._causes = [restart] if state.jobs else []
         self._drafted_causes = 0
+        self._overruns = Overruns(state)
         self.needs_repair = True
 
     @property
@@ -54,6 +59,9 @@ class Follower:
         for record in records:
             event = record.message()
             apply(self.state, record, event)
+            if isinstance(event, OperationFinished):
+                finished = self.state.operations[event.job, event.operation]
+                self._overruns.note(self.state.site, finished)
             if isinstance(event, ScheduleRevised):
                 self._accept()
             elif cause := cause_of(self.state, event):
@@ -109,7 +117,7 @@ class Follower:
         )
         if self._planner is None:
             problem = problem_of(state, self._now)
-            self._planner = planner_for(state, problem, tolerance_s(state.site))
+            self._planner = planner_for(state, problem, tolerance_s(state.site), self._search)
             self._resources = problem.resources
         elif changed or state.reshaped_position > self._synced_position:
             jobs = [planned_job(job) for job in changed if job and is_open(job)]
@@ -122,6 +130,7 @@ class Follower:
                 self._now, jobs, removed, None if resources == self._resources else resources
             )
             self._resources = resources
+        self._planner.expect(self._overruns.share)
         self._changed_jobs.clear()
         self._synced_position = state.position
         return self._planner

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from scheduler.domain import job_changes, site_changes, snapshot
 from scheduler.domain.facts import Fact, optional_stamp
+from scheduler.domain.overruns import Overruns
 from scheduler.domain.plan_messages import differences, placement_message
 from scheduler.domain.problems import is_open, problem_of
 from scheduler.domain.recording import record
@@ -74,6 +75,7 @@ def _fold(state: State, facts: Iterable[Fact], now: int, field: str = "") -> Non
 
 def _repaired(state: State, now: int) -> Plan:
     planner = planner_for(state, problem_of(state, now), tolerance=0)
+    planner.expect(Overruns(state).share)
     if proposal := planner.repair(now):
         planner.accept(proposal)
     return planner.forecast(now)

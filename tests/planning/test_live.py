@@ -9,6 +9,7 @@ import pytest
 from scheduler.planning.live import LivePlanner
 from scheduler.planning.plan import MoveKind
 from scheduler.planning.problem import Finished, Objective, Outage, Pin, Resource, Running
+from scheduler.planning.revising import Search
 from scheduler.planning.scores import score
 from scheduler.planning.solver import solve
 from scheduler.planning.workloads import generated_plant
@@ -20,7 +21,9 @@ class Floor:
 
     def __init__(self, whole, published=None, planner="default"):
         self.jobs, self.plan = {one.name: one for one in whole.jobs}, dict(published or {})
-        self.live = LivePlanner(whole, self.plan, planner=planner, tolerance_s=300, workers=1)
+        self.live = LivePlanner(
+            whole, self.plan, planner=planner, tolerance_s=300, search=Search(workers=1)
+        )
         self.first = self.take(self.live.repair(whole.now))
 
     def take(self, proposal):
@@ -66,7 +69,8 @@ def test_an_overrun_retimes_what_follows_and_is_named_as_the_cause(planner):
         "C": (MoveKind.RETIMED, "A"),
     }
     assert floor.plan["B", "1"].start == at("09:30")
-    assert (revision.late_jobs, revision.clustering) == (["A", "B"], "incremental")
+    assert revision.late_jobs == ["A", "B"]
+    assert revision.clustering == ("unchanged" if planner in ("edf", "mbf") else "incremental")
     assert floor.estimate("08:05", "A", 55).recovered_jobs == ["A", "B"]
 
 
@@ -235,3 +239,11 @@ def test_work_that_has_left_takes_up_no_room():
         floor.tell("08:00", *batch, removed=[f"{turn - 1}-{n}" for n in range(100)])
     assert len(floor.live.forecast(at("08:00"))) == 101
     assert len(floor.live._model.work.keys) < 500
+
+
+@pytest.mark.parametrize(("overrun", "order"), [(0.0, "BA"), (0.4, "AB")])
+def test_where_work_overruns_a_job_keeps_a_margin_before_its_due_date(overrun, order):
+    jobs = job("A", 60, due="09:10"), job("B", 10, due="16:00")
+    live = LivePlanner(problem(*jobs), {}, planner="default", tolerance_s=300)
+    live.expect(overrun)
+    assert "".join(move.key[0] for move in live.repair(at("08:00")).moves) == order

@@ -12,6 +12,7 @@ from benchmarks.planning import peer
 from scheduler.planning.delays import Explainer
 from scheduler.planning.live import LivePlanner
 from scheduler.planning.problem import Finished, Objective
+from scheduler.planning.revising import Search
 from scheduler.planning.scores import score
 from scheduler.planning.solver import solve
 from scheduler.planning.validator import validate
@@ -39,7 +40,10 @@ def test_the_published_plan_stays_valid_and_quiet_through_any_changes(seed, plan
         Random(seed),
         replace(any_plant(seed, 6 if seed % 3 else 70), freeze_s=3600 * (seed % 2)),
     )
-    live, published = LivePlanner(problem, {}, planner=planner, tolerance_s=0, workers=1), {}
+    live, published = (
+        LivePlanner(problem, {}, planner=planner, tolerance_s=0, search=Search(workers=1)),
+        {},
+    )
     for turn in range(6):
         proposal = live.repair(problem.now)
         if turn % 3 == 2:
