@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 
-from scheduler.calendars import Calendar
-from scheduler.domain.facts import optional_stamp, span, stamp
-from scheduler.planning import problem
+from scheduler.domain.facts import span, stamp
 from scheduler.planning.workloads import MONDAY, generated_plant
+from scheduler.simulation.workloads import job_message, site_message
 from taktsight_api.client import Client, pages
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest
@@ -16,61 +15,25 @@ from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.site_service_pb2 import UpdateSiteRequest
-from taktsight_api.v1.work_pb2 import Job
 
 CAMERAS = 16
-_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _sequences: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
 
 
 def load(client: Client, operations: int, now: float, *, seed: int, calendars: bool) -> Site:
     """Moves the plant's dates to `now`. Without `calendars` it runs at any hour of any day."""
     plant = generated_plant(operations, seed=seed)
-    site = Site(timezone="Europe/Berlin")
-
-    def named(calendar: Calendar | None) -> str:
-        if calendar is None or not calendars:
-            return ""
-        shifts = [
-            f"{_DAYS[day]} {str(shift.start)[:-3]}-{str(shift.end)[:-3]}"
-            for shift in calendar.shifts
-            for day in sorted(shift.weekdays)
-        ]
-        name = f"{shifts[0]} to {shifts[-1]}"
-        site.calendars[name].shifts[:] = shifts
-        return name
-
+    site = site_message(plant)
     for number, machine in enumerate(plant.resources):
-        resource = site.resources[machine.name]
-        resource.calendar, resource.camera = named(machine.calendar), f"camera-{number % CAMERAS}"
-        for (before, after), seconds in machine.setups_s.items():
-            resource.setups.add(from_family=before, to_family=after, minutes=seconds / 60)
-    for operator in plant.operators:
-        site.operators[operator.name].skills.extend(sorted(operator.skills))
-        site.operators[operator.name].calendar = named(operator.calendar)
+        site.resources[machine.name].camera = f"camera-{number % CAMERAS}"
+    for entry in () if calendars else (*site.resources.values(), *site.operators.values()):
+        entry.calendar = ""
     client.site.UpdateSite(UpdateSiteRequest(site=site))
     batch = BatchChangeJobsRequest()
     for job in plant.jobs:
         batch.changes.add(create={"job_id": job.name, "job": job_message(job, int(now) - MONDAY)})
     client.jobs.BatchChangeJobs(batch)
     return site
-
-
-def job_message(job: problem.Job, shift_s: int) -> Job:
-    release, due = (time and time + shift_s for time in (job.release, job.due))
-    message = Job(
-        release_time=optional_stamp(release), due_time=optional_stamp(due), weight=job.weight
-    )
-    for step in job.operations:
-        message.operations.add(
-            operation_id=step.name,
-            options=[{"resource": r, "duration": span(s)} for r, s in step.durations_s.items()],
-            lag=span(step.lag_s),
-            uninterrupted=not step.splittable,
-            family=step.family,
-            skill=step.skill,
-        )
-    return message
 
 
 def plan_before(client: Client, end: float) -> list[Placement]:

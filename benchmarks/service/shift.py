@@ -15,6 +15,7 @@ from random import Random
 from benchmarks.reporting import report
 from benchmarks.service import plant
 from scheduler.planning.workloads import MONDAY, generated_plant
+from scheduler.simulation.workloads import job_message
 from scheduler.store.log import open_reader
 from taktsight.logs import configure_logging
 from taktsight_api.v1 import job_service_pb2 as api
@@ -77,7 +78,7 @@ class Floor:
         request.request_id = f"finish {place.job} {place.operation}"
         if self._client.jobs.ReportFinish(request).state == Job.STATE_FINISHED:
             number, order = next(self._orders)
-            job = plant.job_message(order, int(now) - MONDAY)
+            job = job_message(order, int(now) - MONDAY)
             self._client.jobs.CreateJob(api.CreateJobRequest(job_id=f"N{number}", job=job))
 
 

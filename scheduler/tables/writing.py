@@ -40,8 +40,10 @@ def write_table(
     )
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, inputs: Sequence[Path | None] = ()) -> None:
     """Fails now, rather than after the work, if `path` cannot be written."""
+    if any(given and given.resolve() == path.resolve() for given in inputs):
+        raise BadInput(f"{path}: --out would overwrite the input; name another file")
     folder = path.resolve().parent
     if path.is_dir():
         raise BadInput(f"{path}: is a folder")

@@ -64,9 +64,7 @@ def solve(
     if not math.isfinite(seconds):
         raise BadInput("--seconds must be a number of seconds")
     if out:
-        if any(given and given.resolve() == out.resolve() for given in (orders, site)):
-            raise BadInput(f"{out}: --out would overwrite the input; name another file")
-        check_destination(out)
+        check_destination(out, inputs=(orders, site))
     if gantt:
         check_picture(gantt)
     # A large file makes millions of objects that all stay, and each collection would walk them.

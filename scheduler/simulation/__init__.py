@@ -1,0 +1,1 @@
+"""The real domain and planner in a closed loop with a simulated shop floor."""

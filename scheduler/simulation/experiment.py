@@ -1,0 +1,95 @@
+"""Many runs on every core, and what their differences are worth."""
+
+import gc
+import multiprocessing
+import signal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import stdtrit
+from threadpoolctl import threadpool_limits
+
+from scheduler.planning.plan import Planner
+from scheduler.planning.search import cores
+from scheduler.planning.warm import warm_live
+from scheduler.simulation.loop import simulate
+from scheduler.simulation.outcomes import Outcome, outcome_of
+from scheduler.simulation.scenario import Scenario
+from scheduler.simulation.settings import News, Settings
+
+
+class Case(NamedTuple):
+    name: str
+    scenario: Callable[[int], Scenario]
+    """By seed."""
+
+
+class Arm(NamedTuple):
+    case: str
+    planner: Planner
+    news: News
+
+
+class Mean(NamedTuple):
+    value: float
+    margin: float | None
+    """Half of its 95% confidence interval. None with one seed."""
+
+
+Results = dict[Arm, list[Outcome]]
+"""In the order of the seeds. A seed has the same orders and overruns in every arm."""
+
+
+def run_all(
+    cases: Iterable[Case], runs: Sequence[Settings], on_progress: Callable[[int], None]
+) -> Results:
+    tasks = [(case, settings) for case in cases for settings in runs]
+    results: Results = defaultdict(list)
+    for done, ((case, settings), outcome) in enumerate(
+        zip(tasks, _outcomes(tasks), strict=True), 1
+    ):
+        results[Arm(case.name, settings.planner, settings.news)].append(outcome)
+        on_progress(done)
+    return dict(results)
+
+
+def mean_of(values: Sequence[float]) -> Mean:
+    if len(values) < 2:
+        return Mean(values[0], None)
+    error = stdev(values) / len(values) ** 0.5
+    return Mean(fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error)
+
+
+def saving(results: Results, before: Arm, after: Arm, loss: str) -> Mean:
+    """Of a field of the outcomes, seed by seed."""
+    pairs = zip(results[before], results[after], strict=True)
+    return mean_of([getattr(old, loss) - getattr(new, loss) for old, new in pairs])
+
+
+def _outcomes(tasks: list[tuple[Case, Settings]]) -> Iterator[Outcome]:
+    """In processes of their own, since a run is mostly Python."""
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(min(cores(), len(tasks)), context, _prepare)
+    try:
+        yield from pool.map(_run, tasks)
+    finally:
+        for child in multiprocessing.active_children():
+            child.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warm_live()
+    threadpool_limits(1)
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
+def _run(task: tuple[Case, Settings]) -> Outcome:
+    case, settings = task
+    scenario = case.scenario(settings.seed)
+    return outcome_of(simulate(scenario, settings), scenario.scored)

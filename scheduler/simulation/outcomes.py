@@ -1,0 +1,70 @@
+"""How a plant did, read from its log alone, whether that was simulated or recorded."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from scheduler.domain.fold import apply
+from scheduler.domain.records import Record
+from scheduler.domain.state import State
+from scheduler.simulation.scenario import LAPSED
+from taktsight_api.v1.events_pb2 import ScheduleRevised
+from taktsight_api.v1.plan_pb2 import MOVE_KIND_REASSIGNED, MOVE_KIND_REORDERED
+from taktsight_api.v1.work_pb2 import Job
+
+
+class Outcome(NamedTuple):
+    net_gain: float
+    gain_lost_percent: float
+    """Of what all jobs would earn on time. Penalties can take it past 100."""
+    minutes_late: float
+    """Weighted, over finished jobs."""
+    makespan_minutes: float
+    on_time_percent: float
+    unfinished: float
+    revisions: float
+    moves: float
+    """Reassignments and changes of order."""
+
+
+def outcome_of(records: Iterable[Record], only: set[str] | None = None) -> Outcome:
+    """A job that somebody cancelled counts for nothing; one that lapsed is late."""
+    state, jobs, moves = State(), dict[str, Job](), 0
+    for entry in records:
+        event = entry.message()
+        apply(state, entry, event)
+        jobs.update((a.key, Job.FromString(a.data)) for a in state.archived if a.kind == "job")
+        state.archived.clear()
+        if isinstance(event, ScheduleRevised):
+            kinds = list(event.moves.kinds)
+            moves += kinds.count(MOVE_KIND_REASSIGNED) + kinds.count(MOVE_KIND_REORDERED)
+    counted = [
+        job
+        for name, job in (jobs | state.jobs).items()
+        if (job.state != Job.STATE_CANCELLED or job.reason == LAPSED)
+        and (only is None or name in only)
+    ]
+    finished = [job for job in counted if job.state == Job.STATE_FINISHED]
+    on_time = [job for job in finished if not _late_s(job)]
+    starts = [job.create_time.seconds for job in finished]
+    ends = [job.finish_time.seconds for job in finished]
+    possible = sum(job.gain for job in counted)
+    net_gain = sum(job.gain + job.penalty for job in on_time) - sum(j.penalty for j in counted)
+    return Outcome(
+        net_gain=net_gain,
+        gain_lost_percent=100 * (1 - net_gain / possible) if possible else 0.0,
+        minutes_late=sum(_weight(job) * _late_s(job) for job in finished) / 60,
+        makespan_minutes=(max(ends) - min(starts)) / 60 if finished else 0.0,
+        on_time_percent=100 * len(on_time) / max(len(counted), 1),
+        unfinished=len(counted) - len(finished),
+        revisions=state.revision,
+        moves=moves,
+    )
+
+
+def _late_s(job: Job) -> int:
+    late_s: int = job.finish_time.seconds - job.due_time.seconds
+    return max(late_s, 0) if job.HasField("due_time") else 0
+
+
+def _weight(job: Job) -> float:
+    return job.weight if job.HasField("weight") else 1.0

@@ -1,0 +1,34 @@
+"""What may differ between two runs of one scenario."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from scheduler.planning.plan import Planner
+
+
+class News(StrEnum):
+    NONE = "none"
+    """Only that an operation has ended, or has not."""
+    ESTIMATES = "estimates"
+    PERFECT = "perfect"
+    """Its real duration, as soon as it starts."""
+
+
+class Errors(StrEnum):
+    """Recorded motion, projected to a camera with landmark noise."""
+
+    UI_PRMD = "ui-prmd"
+    CRAFTS = "crafts"
+
+
+class Settings(NamedTuple):
+    planner: Planner = Planner.DEFAULT
+    news: News = News.ESTIMATES
+    seed: int = 0
+    errors: Errors = Errors.UI_PRMD
+    every_s: int = 60
+    """The planner acts at most this often."""
+    freeze_minutes: float | None = None
+    """None: the site's."""
+    effort: float = 1e5
+    """Of each background search."""
