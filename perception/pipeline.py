@@ -52,5 +52,6 @@ class Pipeline:
         return observations
 
     def close(self) -> None:
+        self.tracker.close()
         self.objects.close()
         self.stations.close()

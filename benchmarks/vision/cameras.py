@@ -39,7 +39,7 @@ def footage(clip: Path, path: Path, seconds: int) -> Path:
 
 def camera(path: Path, ready: Barrier, results: "Queue[list[float]]") -> None:
     pipeline, sight, process = new_pipeline(), SightMonitor(), psutil.Process()
-    ages_s, with_worker, start = [], 0, None
+    ages_s, with_worker, hurried, start = [], 0, 0, None
     with LiveSource(str(path)) as source:
         ready.wait()
         time.sleep(np.random.default_rng().uniform(0, 1))  # Cameras are not in step.
@@ -53,9 +53,11 @@ def camera(path: Path, ready: Barrier, results: "Queue[list[float]]") -> None:
                 start = now if start is None else start
                 ages_s.append(time.time() - frame.wall_time)
                 with_worker += len(pipeline.people) == 1
+                hurried += pipeline.tracker.is_hurried
     wall_s, cpu_s, grown = now - start
     rate, seen = (len(ages_s) - 1) / wall_s, with_worker / len(ages_s)
-    results.put([rate, cpu_s / wall_s, seen, max(ages_s), now[2] / 1e6, grown / 1e6])
+    memory_mb = np.array([now[2], process.memory_full_info().uss, grown]) / 1e6
+    results.put([rate, cpu_s / wall_s, seen, hurried / len(ages_s), max(ages_s), *memory_mb])
 
 
 def main(cameras: int = 16, seconds: int = 65) -> None:
@@ -69,15 +71,17 @@ def main(cameras: int = 16, seconds: int = 65) -> None:
             arguments = paths[n % len(paths)], ready, results
             spawn.Process(target=camera, args=arguments, daemon=True).start()
         rows = [results.get(timeout=3 * seconds + 120) for _ in range(cameras)]
-    rate, cores, seen, age_s, memory_mb, grown_mb = np.array(rows).T
+    rate, cores, seen, hurried, age_s, memory_mb, own_mb, grown_mb = np.array(rows).T
     row = {
         "cameras": cameras,
         "mean fps": rate.mean(),
         "least fps": rate.min(),
         "cores busy": cores.sum(),
         "frames with one worker, %": 100 * seen.mean(),
+        "frames in a hurry, %": 100 * hurried.mean(),
         "oldest result, s": age_s.max(),
         "MB a camera": memory_mb.mean(),
+        "of which its own": own_mb.mean(),
         "most growth, MB": grown_mb.max(),
     }
     report("vision-cameras", [row])

@@ -3,13 +3,16 @@
 python -m benchmarks.vision.finding
 """
 
+import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.reporting import DATA, report
+from benchmarks.vision.scenes import new_pipeline
 from perception.people.tracker import PeopleTracker
 from perception.video.frame import Frame, Image
 from perception.video.recording import Recording
@@ -39,16 +42,53 @@ def steady_cost(images: list[Image], background: bool) -> dict[str, float]:
     return runs | {"CPU ms a frame": cpu_s / 300 * 1000}
 
 
-def already_lying(background: bool) -> dict[str, int]:
-    """The last pictures of each fall, as if the camera had only then been switched on."""
-    counts = []
-    for path in sorted((DATA / "video").glob("*/*fall*.mp4")):
-        video = cv2.VideoCapture(str(path))
-        video.set(cv2.CAP_PROP_POS_FRAMES, video.get(cv2.CAP_PROP_FRAME_COUNT) - 8)
-        images = [np.asarray(video.read()[1]) for _ in range(5)]
-        tracker = PeopleTracker(background=background)
-        counts.append([len(tracker.update(frame)) for frame in looped(images, 4, 5)][-1])
-    return {"clips": len(counts), "one track": counts.count(1), "none": counts.count(0)}
+def switched_on(images: list[Image], background: bool) -> tuple[float, float, int]:
+    """Seconds until a first person and a first anomaly, and the most people at once."""
+    pipeline = new_pipeline(background=background)
+    found_s, alarm_s, most = math.inf, math.inf, 0
+    for frame in looped(images, 12, 5):
+        if any(it.HasField("anomaly") for it in pipeline.update(frame)):
+            alarm_s = min(alarm_s, frame.t)
+        if pipeline.people:
+            found_s, most = min(found_s, frame.t), max(most, len(pipeline.people))
+    return found_s, alarm_s, most
+
+
+def pictures(path: Path, first: int) -> list[Image]:
+    """Five frames. A negative `first` counts from the end."""
+    video = cv2.VideoCapture(str(path))
+    video.set(cv2.CAP_PROP_POS_FRAMES, first % video.get(cv2.CAP_PROP_FRAME_COUNT))
+    return [np.asarray(video.read()[1]) for _ in range(5)]
+
+
+def starts() -> Iterator[dict[str, object]]:
+    """As if the camera had only been switched on at the end of a fall, or amid other activity."""
+    falls = [pictures(path, -8) for path in sorted((DATA / "video").glob("*/*fall*.mp4"))]
+    mirrored = [[cv2.flip(image, 1) for image in images] for images in falls]
+    chores = [pictures(path, n) for path in (DATA / "video").glob("*/*adl*.mp4") for n in (40, -40)]
+    benches = [[cv2.imread(path)] for path in sorted((DATA / "objects/images").iterdir())[::32]]
+    empty = [pictures(TABLE, 0), pictures(TABLE.with_name("bottle-detection.mp4"), 0), *benches]
+    for scene, clips, background in (
+        ("lying", falls, True),
+        ("lying", falls, False),
+        ("lying, mirrored", mirrored, True),
+        ("daily activities", chores, True),
+        ("nobody", empty, True),
+    ):
+        found_s, alarm_s, most = np.array([switched_on(it, background) for it in clips]).T
+        alarms = alarm_s[alarm_s < math.inf]
+        yield {
+            "scene": scene,
+            "background": background,
+            "clips": len(clips),
+            "found in 4 s": int((found_s < 4).sum()),
+            "found in 12 s": int((most > 0).sum()),
+            "more than one track": int((most > 1).sum()),
+            "person down": len(alarms),
+            "after s: median, longest": f"{np.median(alarms):.1f}, {alarms.max():.1f}"
+            if len(alarms)
+            else "",
+        }
 
 
 def main() -> None:
@@ -62,7 +102,7 @@ def main() -> None:
             for scene, part in (("empty", EMPTY), ("one worker", OCCUPIED))
         ],
     )
-    report("vision-lying", [{"background": on} | already_lying(on) for on in (True, False)])
+    report("vision-lying", list(starts()))
 
 
 if __name__ == "__main__":

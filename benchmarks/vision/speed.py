@@ -6,6 +6,7 @@ Run it with the `mediapipe` extra: python -m benchmarks.vision.speed
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,12 @@ def stock(frames: Sequence[Frame]) -> tuple[Poses, float]:
         points = [(p.x, p.y, p.visibility) for pose in result.pose_landmarks for p in pose]
         poses.append(np.array(points) * (*frame.size, 1) if points else None)
     return poses, cpu_s
+
+
+def stock_shifted(frames: Sequence[Frame]) -> tuple[Poses, float]:
+    """On the picture moved by two pixels: how far MediaPipe is from itself."""
+    poses, cpu_s = stock([replace(it, image=np.roll(it.image, 2, axis=1)) for it in frames])
+    return [None if pose is None else pose - np.float32([2, 0, 0]) for pose in poses], cpu_s
 
 
 def ours(frames: Sequence[Frame], **settings: bool) -> tuple[Poses, float]:
@@ -64,7 +71,9 @@ def main() -> None:
     rows = []
     for kind, pattern in (("daily activities", "*_adl_*"), ("falls", "*_fall_*")):
         runs = {"stock MediaPipe": stock, "Taktsight": ours}
-        if kind != "falls":
+        if kind == "falls":
+            runs["stock, picture moved 2 px"] = stock_shifted
+        else:
             runs["Taktsight, no flow"] = lambda frames: ours(frames, flow=False)
         results: dict[str, list[tuple[Poses, float]]] = {name: [] for name in runs}
         for path in sorted((DATA / "video/gmdcsa24").glob(pattern)):

@@ -35,6 +35,8 @@ EDGE = 0.15
 STAYS_M = 0.15
 RAISED_RATE = 0.2
 """Lying on a bed or a bench counts at this share of lying on the floor."""
+HEAP_RATE = 0.4
+"""And a motionless heap whose landmarks do not say that it lies, at this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +154,12 @@ class FallWatch:
         self._weigh(is_heap and t - self._at_edge_t > FALL_S, elapsed_s)
         if self.lying_s > SETTLE_S and box[3] - box[1] < 1.5 * (box[2] - box[0]):
             self.lying_s += max(self._lying_rate, 0) * elapsed_s
+
+    def see_heap(self, elapsed_s: float, reading: Reading | None) -> None:
+        """For somebody who was found down. Their vague landmarks may show any pose at all."""
+        self._lying_rate = 1 if reading and reading.pose == "lying" else HEAP_RATE
+        self.lying_s += self._lying_rate * elapsed_s
+        self.up_s, self.looks_upright = 0.0, False
 
     def miss(self, t: float, elapsed_s: float) -> None:
         """Whoever vanishes on the floor is still on it."""

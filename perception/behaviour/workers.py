@@ -62,18 +62,25 @@ class Worker:
             return
         self.seen_t, self.seen_box, self.feet = t, person.box, feet_of(person, size)
         self.zones = layout.zones_at(self.feet, size)
-        if person.landmarks is None or person.world is None:
+        skeleton = self._skeleton(person, size)
+        if person.is_heap:
+            reading = None if skeleton is None else self._reader.read(t, skeleton)
+            self.falls.see_heap(elapsed_s, reading)
+            self._pose_now = UNKNOWN
+        elif skeleton is None:
             self.falls.see_box(t, elapsed_s, person.box, size)
-            return
+        else:
+            reading = self._reader.read(t, skeleton)
+            self.falls.see_body(t, elapsed_s, skeleton, reading)
+            doubtful = reading.pose == "lying" and self.falls.looks_upright
+            self._posed_t, self._pose_now = t, UNKNOWN if doubtful else reading.pose
+
+    def _skeleton(self, person: Person, size: Size) -> Skeleton | None:
+        if person.landmarks is None or person.world is None:
+            return None
         skeleton = skeleton_of(person.landmarks, person.world)
         self.px_per_m = float(skeleton[0, SCALE])
-        if _is_cut_off(skeleton, size):
-            self.falls.see_box(t, elapsed_s, person.box, size)
-            return
-        reading = self._reader.read(t, skeleton)
-        self.falls.see_body(t, elapsed_s, skeleton, reading)
-        doubtful = reading.pose == "lying" and self.falls.looks_upright
-        self._posed_t, self._pose_now = t, UNKNOWN if doubtful else reading.pose
+        return None if _is_cut_off(skeleton, size) else skeleton
 
     @property
     def has_slipped(self) -> bool:

@@ -50,6 +50,9 @@ class BlazePose:
             points[:33], world, float(peaks[:33].mean()), Crop.of_axis(points[33], points[34])
         )
 
+    def close(self) -> None:
+        pass
+
 
 def _sigmoid(logits: _Singles) -> _Singles:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))

@@ -8,6 +8,7 @@ from perception.people import appearance, boxes
 from perception.people.background.model import Background
 from perception.people.boxes import Floats
 from perception.people.fitting import MIN_SIZE_PX, overlap
+from perception.people.lying import LARGE
 from perception.people.pose import CLEAR
 from perception.people.track import Track, boxes_of
 from perception.video.frame import Frame
@@ -16,8 +17,6 @@ UNRECOGNISED_S = 10.0
 """How long an upright shape that no model recognises counts as the person."""
 _PLAUSIBLE, _VERY_CLEAR = 0.4, 0.62
 _NEW_SCORE, _FAIR_SCORE, _HIGH_SCORE = 0.28, 0.35, 0.45
-_LARGE = 0.3
-"""Of the picture's shorter side. The detector's mistakes are mostly small things."""
 _FOREGROUND_SHARE = 0.2
 _FIXTURE_S = 3.0
 
@@ -45,6 +44,8 @@ class Evidence:
         """The detector, and a pose or the foreground. The weaker each is, the more it takes."""
         if track.detected_t < frame.t:
             return False
+        if track.found_lying:
+            return True
         fits = track.pose is not None and overlap(track.pose, track.motion.box, frame) >= 0.45
         clarity = track.pose.clarity if track.pose and fits else 0.0
         if clarity >= self._clarity_of_proof(track):
@@ -73,7 +74,7 @@ class Evidence:
         """Never had a clear pose and does not move; and either small, or denied by the detector."""
         if t - max(track.moved_t, track.born_t) < _FIXTURE_S:
             return False
-        if track.best_clarity >= self._clarity_of_proof(track):
+        if track.found_lying or track.best_clarity >= self._clarity_of_proof(track):
             return False
         if not self._is_large(track):
             return not (track.has_moved and self.stands_out(track.box))
@@ -98,7 +99,7 @@ class Evidence:
     def remains_of(self, track: Track, others: Floats, frame: Frame) -> Floats | None:
         """The box of what is still there of somebody whom neither model finds."""
         last = track.recognised_box
-        if self._background is None or track.best_clarity < _PLAUSIBLE:
+        if self._background is None or not (track.found_lying or track.best_clarity >= _PLAUSIBLE):
             return None
         at_the_side = min(last[0], self._size[0] - last[2]) < 0.01 * self._size[0]
         if not track.is_down and (at_the_side or frame.t - track.recognised_t > UNRECOGNISED_S):
@@ -123,7 +124,7 @@ class Evidence:
         return CLEAR if likely else _VERY_CLEAR
 
     def _is_large(self, track: Track) -> bool:
-        return track.motion.size_px >= _LARGE * min(self._size)
+        return track.motion.size_px >= LARGE * min(self._size)
 
 
 def share_a_body(first: Track, second: Track) -> bool:

@@ -23,11 +23,11 @@ class Fitter:
     def __init__(self, landmarker: Landmarker, use_flow: bool) -> None:
         self._landmarker, self._use_flow = landmarker, use_flow
 
-    def follow(self, track: Track, frame: Frame, dt_s: float) -> None:
+    def follow(self, track: Track, frame: Frame, dt_s: float, hurried: bool) -> None:
         """Moves the last frame's pose into this one, or drops it."""
         if track.pose is None:
             return
-        if track.keyframe and (carried := track.keyframe.carry(frame.image, frame.t)):
+        if track.keyframe and (carried := track.keyframe.carry(frame.image, frame.t, hurried)):
             track.pose = carried
             return
         step = track.motion.speed[:2] * dt_s
@@ -36,15 +36,17 @@ class Fitter:
         near = overlap(pose, track.pose.box + np.tile(step, 2), frame) > _FOLLOW_IOU
         track.take_pose(pose if pose and near and track.could_have(pose) else None)
         # A pose from a crop that did not fit it is still settling, and not worth carrying on.
-        if self._use_flow and track.pose and track.pose.crop.is_near(crop):
+        if self._use_flow and track.pose and (hurried or track.pose.crop.is_near(crop)):
             track.keyframe = Keyframe(frame.image, frame.t, track.pose)
 
     def fit(self, track: Track, frame: Frame, box: Floats) -> None:
         """Looks for a body that fills the box, upright and, if it may be lying, turned."""
         if not track.pose_retry.is_due(frame.t) or boxes.extent(box).max() < MIN_SIZE_PX:
             return
-        best, best_merit = None, 0.0
-        for angle in _angles(track, box):
+        best, best_merit, angles = None, 0.0, _angles(track, box)
+        if failures := track.pose_retry.failures:  # All have just failed, so they take turns.
+            angles = [angles[(failures - 1) % len(angles)]]
+        for angle in angles:
             pose = self._landmarker.estimate(frame.image, Crop.of_box(box, angle))
             if pose is not None and pose.clarity < _ONE_PASS_CLARITY:
                 # The first pass finds the body's own crop. A chance fit seldom survives a second.

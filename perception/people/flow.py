@@ -10,6 +10,8 @@ MAX_AGE_S = 0.25
 MAX_STILL_AGE_S = 0.6
 MAX_SHIFT = 0.016
 """Of the crop's side. A joint that has moved further against the body is left to the network."""
+HURRIED_SHIFT = 0.04
+"""The same while the camera cannot keep up. It saves a quarter of the network's runs."""
 _STILL_SHIFT = 0.006
 _MAX_ERROR = 20.0
 """Mean difference, in grey levels, between a joint's surroundings then and now."""
@@ -34,7 +36,7 @@ class Keyframe:
         self._visible = (joints[:, 3] > 0.5) & inside
         self._points = self._latest = points[self._visible].astype(np.float32)
 
-    def carry(self, image: Image, t: float) -> Pose | None:
+    def carry(self, image: Image, t: float, hurried: bool) -> Pose | None:
         """The pose in this frame, or None if it takes the network to tell."""
         if t - self._t > MAX_STILL_AGE_S or len(self._points) < 3:
             return None
@@ -56,7 +58,7 @@ class Keyframe:
         steps[~found] = body  # A joint on plain cloth gives flow nothing to hold.
         if t - self._t > MAX_AGE_S and np.abs(steps).max() > _STILL_SHIFT * _SIDE_PX:
             return None
-        if np.abs(steps - body).max() > MAX_SHIFT * _SIDE_PX:
+        if np.abs(steps - body).max() > (HURRIED_SHIFT if hurried else MAX_SHIFT) * _SIDE_PX:
             return None
         self._latest = self._points + steps
         shifts = np.tile(body, (len(_JOINTS), 1))

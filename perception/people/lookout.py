@@ -21,7 +21,7 @@ _MIN_SHARE = 1 / 7
 """Of a window's side. The detector is unsure of anybody smaller."""
 _ZOOMS = (1.0, 0.6, 0.36, 0.22)
 """The sides of square windows, as shares of the picture's shorter side."""
-_MIN_WINDOW_PX, _MIN_TILE_PX = 140, 200
+_MIN_WINDOW_PX = 140
 _TURNED_CREDIT = 0.7
 
 
@@ -40,11 +40,10 @@ class Lookout:
         self.whole = Window(0, 0, *size)
         sides = [side for zoom in _ZOOMS if (side := int(zoom * min(size))) >= _MIN_WINDOW_PX]
         self._windows = np.array([self.whole[:4], *(w for s in sides for w in self._tile(s, 0.3))])
-        tiles = [
-            Window(*w) for side in sides[1:2] if side > _MIN_TILE_PX for w in self._tile(side, 0.7)
-        ]
+        tiles = [Window(*w) for side in sides[1:2] for w in self._tile(side, 0.7)]
+        tiles.reverse()  # The floor first.
         turned = [w._replace(turns=turns) for w in (self.whole, *tiles) for turns in (1, 3)]
-        self._round = [self.whole, *turned[:2], *tiles, *turned[2:]]
+        self._round = [self.whole, *turned[:2], self.whole._replace(turns=2), *tiles, *turned[2:]]
         self.restart()
 
     def restart(self) -> None:

@@ -110,3 +110,5 @@ class Landmarker(Protocol):
 
     def estimate(self, image: Image, crop: Crop) -> Pose | None:
         """The body in the middle of the crop, if there is one."""
+
+    def close(self) -> None: ...

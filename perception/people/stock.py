@@ -48,6 +48,10 @@ class StockMediaPipe:
         self._landmarker = open_landmarker("IMAGE")
         self.runs = 0
 
+    def close(self) -> None:
+        """Left to the interpreter's exit, it ends in a traceback."""
+        self._landmarker.close()
+
     def estimate(self, image: Image, crop: Crop) -> Pose | None:
         self.runs += 1
         side_px = 2 * CROP_PX

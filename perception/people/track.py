@@ -9,10 +9,12 @@ import numpy as np
 from perception.people import appearance, boxes
 from perception.people.boxes import Floats
 from perception.people.flow import Keyframe
+from perception.people.lying import Heap
 from perception.people.motion import Motion
 from perception.people.pose import CLEAR, Pose
 
 _SAME_CLOTHES = 0.5
+_FALL_S = 3.0
 
 
 @dataclass(slots=True)
@@ -22,11 +24,14 @@ class Retry:
     longest_wait_s: float
     _failing_since_t: float | None = None
     _next_t: float = -math.inf
+    failures: int = 0
+    """In a row."""
 
     def is_due(self, t: float) -> bool:
         return t >= self._next_t
 
     def record(self, t: float, worked: bool) -> None:
+        self.failures = 0 if worked else self.failures + 1
         if worked:
             self._failing_since_t, self._next_t = None, t
             return
@@ -67,6 +72,8 @@ class Track:
     moved_t: float = -math.inf
     distinct_t: float = -math.inf
     """When they last were no twin of an older track."""
+    clear_t: float = -math.inf
+    """When they last had a clear pose."""
     clear_side_px: float = 0.0
     """The side of the crop of their last clear pose."""
     clothes: Floats | None = None
@@ -76,6 +83,10 @@ class Track:
     """Somebody else is near enough to be taken for them."""
     upright_px: float = 0.0
     """Their height when last upright."""
+    found_lying: bool = False
+    """A close look has shown a body, which is as good as a clear pose."""
+    heap: Heap | None = None
+    """While they stay as that look found them."""
     pose_retry: Retry = field(default_factory=lambda: Retry(longest_wait_s=1.0))
     look_retry: Retry = field(default_factory=lambda: Retry(longest_wait_s=1.0))
 
@@ -88,11 +99,20 @@ class Track:
         return self.moved_t > self.born_t
 
     @property
+    def has_clear_pose(self) -> bool:
+        return self.pose is not None and self.pose.clarity >= CLEAR
+
+    @property
     def is_down(self) -> bool:
         """A hint for where to look and how long to hold on. Behaviour decides what a fall is."""
         width, height = boxes.extent(self.box).tolist()
         low = width > height or height < 0.6 * self.upright_px
-        return bool(low or math.cos(self.last_angle) < 0.5)
+        return bool(low or self.heap or math.cos(self.last_angle) < 0.5)
+
+    def is_accounted_for(self, t: float) -> bool:
+        """Found lying already, or watched so well that a fall would show as one."""
+        stood = self.upright_px > 0 and self.best_clarity >= CLEAR
+        return bool(self.heap or self.has_moved or stood or t - self.clear_t < _FALL_S)
 
     def take_pose(self, pose: Pose | None) -> None:
         self.pose, self.keyframe = pose, None
@@ -125,6 +145,9 @@ class Track:
             self.moved_t, self.resting_box = t, box
         if self.pose is not None:
             self.best_clarity = max(self.best_clarity, self.pose.clarity)
+        if self.has_clear_pose:
+            self.clear_t = t
+            self.pose_retry.record(t, worked=True)
         width, height = boxes.extent(box)
         if height > 2 * width:
             self.upright_px = height
@@ -136,10 +159,12 @@ class Track:
         self.recognised_box, self.last_angle = newcomer.recognised_box, newcomer.last_angle
         self.seen_t = self.recognised_t = self.detected_t = self.checked_t = newcomer.seen_t
         self.look_retry, self.doubts = newcomer.look_retry, 0
+        self.heap = newcomer.heap
+        self.found_lying |= newcomer.found_lying
 
     def recolour(self, t: float, colours: Floats, share: float) -> None:
         self.colours, self.coloured_t = appearance.blend(self.colours, colours, share), t
-        if self.pose is not None and self.pose.clarity >= CLEAR:
+        if self.has_clear_pose:
             self.clothes = self.colours
 
 

@@ -21,9 +21,9 @@ from perception.people.detector import Detector
 from perception.people.evidence import Evidence, are_twins, share_a_body
 from perception.people.fitting import Fitter, overlap
 from perception.people.lookout import Lookout, Window
+from perception.people.lying import Heap, LyingSearch, touching
 from perception.people.motion import Motion
 from perception.people.person import Person
-from perception.people.pose import CLEAR
 from perception.people.track import Track, boxes_of
 from perception.video.frame import Frame
 
@@ -38,6 +38,10 @@ _TWINS_S = 1.5
 """After this, the younger of two tracks on one person is ended."""
 _CHECK_EVERY_S, _CLEAR_CHECK_EVERY_S = 2.0, 8.0
 """How often the detector confirms somebody whose pose is being followed, if vague and if clear."""
+_ALONE_EVERY_S = 0.09
+"""And, at most, somebody who is alone and has no pose."""
+_DROPPED_S, _HURRY_S = 0.15, 10.0
+"""A gap that dropped frames leave, and for how long after it speed comes before exact landmarks."""
 _SUSPECT_SCORE = 0.25
 _SURVEY_EVERY_S = 0.15
 """How often it looks for newcomers while everybody who is known is easy to follow."""
@@ -68,6 +72,11 @@ class PeopleTracker:
         return {"detector": self._detector.runs, "pose": self._landmarker.runs}
 
     @property
+    def is_hurried(self) -> bool:
+        """Frames have been dropped lately. Flow then does more, as each drop would add work."""
+        return self._t < self._dropped_t + _HURRY_S
+
+    @property
     def suspects(self) -> Floats:
         """Boxes that may hold somebody who is not tracked yet, for `blur_faces`."""
         suspects = [track.box for track in self._tracks if not track.number]
@@ -82,18 +91,25 @@ class PeopleTracker:
         """Forgets the people and the scene. Track numbers go on counting."""
         self._tracks: list[Track] = []
         self._size = (0, 0)
-        self._t = self._surveyed_t = -math.inf
+        self._t = self._surveyed_t = self._dropped_t = -math.inf
+        self._number = 0
         self._background: Background | None = None
         self._unclaimed = boxes.NO_BOXES
+
+    def close(self) -> None:
+        self._landmarker.close()
 
     def update(self, frame: Frame) -> list[Person]:
         if frame.size != self._size or frame.t < self._t:
             self._start(frame)
         dt_s, self._t = frame.t - self._t, frame.t
+        if frame.number > self._number + 1 and dt_s > _DROPPED_S:
+            self._dropped_t = frame.t
+        self._number = frame.number
         self._predict(dt_s)
         for track in self._tracks:
-            self._fitter.follow(track, frame, dt_s)
-        settled = all(t.number and t.pose and not t.crowded for t in self._tracks)
+            self._fitter.follow(track, frame, dt_s, self.is_hurried)
+        settled = all(t.number and t.pose and not (t.crowded or t.heap) for t in self._tracks)
         if settled and frame.t - self._surveyed_t < _SURVEY_EVERY_S:
             for track in self._tracks:
                 self._do_without_detection(track, frame)
@@ -103,11 +119,12 @@ class PeopleTracker:
 
     def _start(self, frame: Frame) -> None:
         self._tracks, self._size = [], frame.size
-        self._t = frame.t
+        self._t, self._number, self._dropped_t = frame.t, frame.number, -math.inf
         self._started_t, self._surveyed_t = frame.t, -math.inf
         self._background = Background(frame.size) if self._use_background else None
         self._evidence = Evidence(frame.size, self._background)
         self._lookout = Lookout(self._detector, frame.size)
+        self._lying = LyingSearch(self._detector, frame.size)
         self._curiosity = Curiosity(every_s=1.0, saved_tries=3)
         self._faint_curiosity = Curiosity(every_s=4.0, saved_tries=1)
         self._second_thoughts = Curiosity(every_s=2.0, saved_tries=3)
@@ -130,6 +147,7 @@ class PeopleTracker:
         if self._background:
             self._background.observe(frame.image)
         self._detect(frame)
+        self._search_floor(frame)
         for track in self._tracks[::-1]:  # Newcomers first: one may revive an older track.
             if not self._review(track, frame):
                 self._tracks.remove(track)
@@ -139,6 +157,8 @@ class PeopleTracker:
         wanted = sorted(filter(self._needs_look, self._tracks), key=lambda track: track.checked_t)
         windows = self._windows(wanted)
         found = self._lookout.look(frame.image, windows)
+        if unmoving := [row for row in found if not self._evidence.stands_out(row, share=0.5)]:
+            self._lying.note(np.array(unmoving), frame.t, self._accounted_for())
         colours = np.array([appearance.colours(frame.image, row) for row in found])
         scenery = np.array([self._evidence.is_scenery(row) for row in found])
         matches = associate(self._tracks, found, colours, scenery)
@@ -157,13 +177,48 @@ class PeopleTracker:
             if self._evidence.is_newcomer(found[row], self._tracks):
                 self._begin(frame, found[row], colours[row])
 
+    def _search_floor(self, frame: Frame) -> None:
+        """Keeps each heap where it was found, whatever the models make of it, and seeks more."""
+        busy = any(track.number and not track.is_down for track in self._tracks)
+        body = self._lying.examine(frame.image, frame.t, self._accounted_for(), busy)
+        if body is not None:
+            self._take_heap(frame, body)
+        for track in self._tracks:
+            if track.heap and track.heap.is_unchanged(frame.image):
+                track.sight(frame.t, track.heap.box)
+                track.motion.jump(track.heap.box)
+            elif track.heap:
+                track.heap = None
+                if not track.crowded:  # Or else it may be a passer-by who hides them.
+                    track.moved_t = frame.t
+
+    def _take_heap(self, frame: Frame, body: Floats) -> None:
+        """Any track that is on the body already was made of a part of it, or of a vague pose."""
+        box, colours = body[:4], appearance.colours(frame.image, body)
+        on_it = touching(box[None], boxes_of(self._tracks))[0]
+        parts = list(itertools.compress(self._tracks, on_it))
+        track = next((part for part in parts if part.number), None)
+        self._tracks = [it for it in self._tracks if it.number or it not in parts]
+        if track is None:
+            track = Track(Motion(box), colours, resting_box=box, born_t=frame.t)
+            self._tracks.append(track)
+        track.heap, track.found_lying = Heap(frame.image, box), True
+        track.colours = track.clothes = colours
+        track.detected_t = frame.t
+
+    def _accounted_for(self) -> Floats:
+        return boxes_of(t for t in self._tracks if t.is_accounted_for(self._t))
+
     def _needs_look(self, track: Track) -> bool:
+        if track.heap:
+            return False
         if not track.number:
             eager = track.hits < 3 or self._evidence.stands_out(track.box)
             return eager or self._t - track.checked_t > _GLIMPSE_S / 2
         if track.crowded or track.pose is None:
-            return track.look_retry.is_due(self._t)
-        wait_s = _CLEAR_CHECK_EVERY_S if track.pose.clarity >= CLEAR else _CHECK_EVERY_S
+            rested = track.crowded or self._t - track.checked_t > _ALONE_EVERY_S
+            return rested and track.look_retry.is_due(self._t)
+        wait_s = _CLEAR_CHECK_EVERY_S if track.has_clear_pose else _CHECK_EVERY_S
         return self._t - track.checked_t > wait_s
 
     def _windows(self, wanted: list[Track]) -> list[Window]:
@@ -264,9 +319,10 @@ class PeopleTracker:
     def _learn(self, frame: Frame) -> None:
         # Whoever may be there at the start is left out too, or they would leave a ghost behind.
         people = [t for t in self._tracks if t.number or t.born_t == self._started_t]
-        poses = [track.pose for track in people if track.pose and track.pose.clarity >= CLEAR]
+        poses = [track.pose for track in people if track.pose and track.has_clear_pose]
         if self._background and self._background.learn(frame.t, boxes_of(people), poses):
             self._lookout.restart()
+            self._lying.restart()
 
     def _person(self, track: Track) -> Person:
         seen, hidden_s = track.sighting is not None, self._t - track.seen_t
@@ -281,6 +337,7 @@ class PeopleTracker:
             world=track.pose.world if track.pose else None,
             in_view=(seen and track.is_down)
             or (hidden_s <= trusted_s and inside > (0.4 if seen else 0.6)),
+            is_heap=track.heap is not None and not track.has_clear_pose,
         )
 
     def _share_in_picture(self, track: Track) -> float:

@@ -35,6 +35,14 @@ def hall(**rules):
     return Site(cameras={"hall": Camera(zones=zones)}, rules=rules)
 
 
+def test_a_motionless_heap_is_down_whatever_its_vague_landmarks_show_until_it_is_up():
+    heap = [[replace(person, is_heap=True)] for (person,) in standing(10)]
+    stage = Stage().play(heap)
+    assert stage.steps == DOWN
+    assert stage.times[0] == pytest.approx(5, abs=0.3)
+    assert stage.play(standing(3)).steps == [*DOWN, "fall cleared"]
+
+
 @pytest.mark.parametrize("fps", [5, 15, 30])
 def test_a_fall_is_suspected_at_once_and_confirmed_three_seconds_later(fps):
     stage = Stage(fps=fps).play(fall())

@@ -56,12 +56,6 @@ def test_a_person_already_lying_when_the_camera_starts_is_found(room, worker, tu
     assert (person.world[27, 0] - person.world[0, 0]) * (ankle - nose) > 0
 
 
-def test_somebody_filmed_lying_is_found_without_their_fall(shared):
-    image = list(Recording(shared / "data/video/urfall-noncommercial/fall-04.mp4"))[-3].image
-    (person,) = follow(film(lambda t: image, 3, fps=5))[-1]
-    assert person.box[1] > 140
-
-
 @pytest.mark.parametrize("clip", ["urfall-noncommercial/fall-27.mp4", "gmdcsa24/s3_fall_19.mp4"])
 def test_one_track_holds_a_person_through_a_fall_and_while_they_lie(shared, clip):
     frames = list(Recording(shared / "data/video" / clip))
@@ -142,6 +136,15 @@ def test_flow_carries_landmarks_as_far_as_the_body_moves(room, worker):
     hips = np.array([people[0].landmarks[23:25, 0].mean() for people in history])
     assert np.ptp(hips[5:] - 3 * np.arange(5, 40)) < 8
     assert tracker.counts["pose"] < 25
+
+
+def test_a_camera_that_drops_frames_hurries_for_a_while(room):
+    tracker, hurried = PeopleTracker(), []
+    for frame in film(lambda t: room, 14, fps=5):
+        if frame.t != 2:
+            tracker.update(frame)
+            hurried += [frame.t] * tracker.is_hurried
+    assert (hurried[0], round(hurried[-1])) == (2.2, 12)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (16, 9), (2000, 20), (90, 640)])
