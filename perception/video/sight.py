@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Protocol, TypeAlias
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.video.frame import Frame, Image
+from perception.video.freeze import FreezeWatch
 from perception.video.pixels import shrink
 from taktsight_api.v1.observation_pb2 import SightObservation
 
@@ -19,8 +19,6 @@ _Plane = NDArray[np.float32]
 
 STALLED_S = 4.0
 FIRST_FRAME_S = 8.0
-FROZEN_S = 8.0
-"""Longer than the usual gap between key frames, in which a still scene may decode unchanged."""
 BLIND_S = 3.0
 """How long a view stays covered or moved before it is reported, so that passers-by are not."""
 RECOVERED_S = 1.0
@@ -32,8 +30,6 @@ _ALIKE = 0.55
 """The least correlation of a tile with its reference. A shift of 2-3% of the width falls below."""
 _RESTOCKED_S = 60.0
 """A tile that differs for this long, while the view holds, has a new pallet in it or the like."""
-_SAME_LEVELS = 0.1
-"""Mean difference in grey levels below which two frames are one picture. Sensor noise is more."""
 
 
 class Boxed(Protocol):
@@ -45,9 +41,9 @@ class SightMonitor:
     def __init__(self) -> None:
         self.state: State = SightObservation.STATE_UNSPECIFIED
         self._deadline_s: float | None = None
-        self._checked_s = self._changed_s = self._verdict_s = -math.inf
+        self._checked_s = self._verdict_s = -math.inf
         self._verdict = self._view = SightObservation.STATE_SEEING
-        self._samples: deque[Image] = deque(maxlen=round(FROZEN_S / _CHECK_EVERY_S))
+        self._freeze = FreezeWatch()
         self.reset()
 
     def reset(self) -> None:
@@ -56,7 +52,7 @@ class SightMonitor:
         self._alike_s = np.zeros(_TILES[::-1])
 
     def update(
-        self, frame: Frame | None, now_s: float | None = None, people: Iterable[Boxed] = ()
+        self, frame: Frame | None, now_s: float | None = None, people: Collection[Boxed] = ()
     ) -> State | None:
         """The new state, if it has changed. Call it after every read, also an empty one."""
         now_s = time.monotonic() if now_s is None else now_s
@@ -67,7 +63,7 @@ class SightMonitor:
             self._deadline_s = now_s + STALLED_S
             if now_s - self._checked_s >= _CHECK_EVERY_S:
                 self._check(frame, now_s, people)
-            frozen = now_s - self._changed_s >= FROZEN_S
+            frozen = self._freeze.is_frozen(now_s, occupied=bool(people))
             sees = self._view == SightObservation.STATE_SEEING
             state = SightObservation.STATE_FROZEN if frozen and sees else self._view
         changed, self.state = state != self.state, state
@@ -75,11 +71,7 @@ class SightMonitor:
 
     def _check(self, frame: Frame, now_s: float, people: Iterable[Boxed]) -> None:
         self._checked_s = now_s
-        step = max(1, frame.size[0] // 160)
-        sample = np.ascontiguousarray(frame.image[::step, ::step, 1])
-        if not _is_repeat(sample, self._samples):
-            self._changed_s = now_s
-        self._samples.appendleft(sample)
+        self._freeze.see(frame.image, now_s)
         verdict = self._judge(_relief(frame.image), _free_tiles(frame, people), now_s)
         sees = verdict == SightObservation.STATE_SEEING
         if sees != (self._verdict == SightObservation.STATE_SEEING):
@@ -112,16 +104,6 @@ class SightMonitor:
                 )
                 self._reference = np.where(where, relief, self._reference)
         return SightObservation.STATE_SEEING
-
-
-def _is_repeat(sample: Image, earlier: Iterable[Image]) -> bool:
-    """Encoding one picture again and again gives a round of slightly different ones."""
-    for before in earlier:
-        if before.shape != sample.shape or (difference := cv2.absdiff(sample, before)).max() > 12:
-            return False
-        if difference.mean() < _SAME_LEVELS:
-            return True
-    return False
 
 
 def _relief(image: Image) -> _Plane:

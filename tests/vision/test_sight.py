@@ -1,16 +1,20 @@
+import subprocess
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from perception.video.frame import Frame
+from perception.video.recording import Recording
 from perception.video.sight import SightMonitor
 from taktsight_api.v1.observation_pb2 import SightObservation
 from tests.vision.scenery import film
 
 
-def changes(frames, monitor=None):
+def changes(frames, monitor=None, people=()):
     monitor = monitor or SightMonitor()
-    states = [(monitor.update(frame, frame.t), frame.t) for frame in frames]
+    states = [(monitor.update(frame, frame.t, people), frame.t) for frame in frames]
     return [(SightObservation.State.Name(s).removeprefix("STATE_"), t) for s, t in states if s]
 
 
@@ -72,6 +76,43 @@ def test_the_same_picture_again_and_again_is_a_frozen_camera(room):
         Frame(room, f.number, f.t, f.t) if 5 <= f.t < 20 else f for f in film(lambda t: room, 25, 2)
     ]
     assert changes(frames) == [("SEEING", 0), ("FROZEN", 13), ("SEEING", 20)]
+
+
+@pytest.fixture
+def encoded(program, room, tmp_path):
+    """An empty room through H.264, with a sensor's noise until it freezes."""
+
+    def encode(seconds, key_every_s, freezes_s, noise_levels=2.0):
+        small, rng = cv2.resize(room, (320, 180)), np.random.default_rng(0)
+        noise = rng.normal(0, noise_levels, (280, 320, 1))
+        rows = [min(n, 5 * freezes_s) * 37 % 100 for n in range(5 * seconds)]
+        raw = np.array([(small + noise[row:][:180]).clip(0, 255) for row in rows], np.uint8)
+        source = ["-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "320x180", "-r", "5", "-i", "-"]
+        codec = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-g", str(5 * key_every_s)]
+        command = [program("ffmpeg"), "-v", "error", *source, *codec, tmp_path / "a.mkv"]
+        subprocess.run(command, input=raw.tobytes(), check=True)
+        return list(Recording(tmp_path / "a.mkv"))
+
+    return encode
+
+
+def test_a_frozen_picture_that_is_encoded_afresh_is_reported_within_ten_seconds(encoded):
+    _, (state, t) = changes(encoded(30, key_every_s=2, freezes_s=4)[:100])
+    assert state == "FROZEN"
+    assert 4 < t <= 14
+
+
+def test_a_still_room_whose_noise_shows_only_in_key_frames_is_not_frozen(encoded):
+    assert changes(encoded(20, key_every_s=2, freezes_s=99, noise_levels=0.7)) == [("SEEING", 0)]
+
+
+def test_a_camera_with_rare_key_frames_is_soon_given_time_unless_somebody_is_in_view(encoded):
+    frames = encoded(50, key_every_s=12, freezes_s=99, noise_levels=0.7)
+    state, t = changes(frames)[-1]
+    assert state == "SEEING"
+    assert t < 25
+    occupied = changes(frames, people=[SimpleNamespace(box=(10, 10, 50, 150))])
+    assert any(state == "FROZEN" and t > 25 for state, t in occupied)
 
 
 def test_a_camera_that_sends_nothing_is_stalled_until_it_does(room):
