@@ -2,15 +2,12 @@
 
 import functools
 import sys
-from pathlib import Path
 from typing import Any
 
 # OpenVINO reports its own import to Intel if it can import this package.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
-
-from perception.models.store import cache_folder  # noqa: E402
 
 __all__ = ["compile_model", "core", "openvino", "with_byte_input"]
 
@@ -20,19 +17,23 @@ def core() -> Any:
     return openvino.Core()
 
 
-def compile_model(model: Any | Path, precision: str | None = None) -> Any:
+def compile_model(model: Any, precision: str | None = None) -> Any:
     """Compiles for one core, which is the cheapest way to run many cameras.
 
-    `precision` is "f32" or "bf16"; by default, the fastest that the processor has.
+    `precision` is "f32" or "bf16"; by default, bf16 where the processor has it. OpenVINO's own
+    default on Arm is f16, whose range is too narrow to take on trust.
+
+    Its cache of compiled models is not used. That would save 0.3 s at a start, but it needs a
+    folder that can be written, is never pruned, and would be shared by cameras that start at once.
     """
+    fastest = core().get_property("CPU", "INFERENCE_PRECISION_HINT")
     settings = {
         "INFERENCE_NUM_THREADS": 1,
         "NUM_STREAMS": 1,
         "ENABLE_CPU_PINNING": False,
-        "CACHE_DIR": str(cache_folder() / "compiled"),
+        "INFERENCE_PRECISION_HINT": precision
+        or ("bf16" if fastest == openvino.Type.bf16 else "f32"),
     }
-    if precision:
-        settings["INFERENCE_PRECISION_HINT"] = precision
     return core().compile_model(model, "CPU", settings)
 
 
