@@ -12,7 +12,7 @@ from collections import defaultdict
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.cycles.recordings import Recorded, filmed, folds, held_out, recordings
+from benchmarks.cycles.recordings import Recorded, everyday_actions, filmed, folds, recordings
 from benchmarks.reporting import RESULTS, report
 from perception.progress.execution import estimator
 
@@ -58,7 +58,7 @@ def summary(name: str, found: dict[tuple[str, float], np.ndarray]) -> dict[str, 
 def main(seed: int) -> None:
     sets = {name: recordings(name) for name in ("ui-prmd", "openpack", "crafts", "lego")}
     sets |= {f"{name}, filmed": filmed(name, seed) for name in ("ui-prmd", "crafts")}
-    sets |= held_out()
+    sets |= everyday_actions()
     with threadpool_limits(1):
         results = {name: measure(recorded, seed) for name, recorded in sets.items()}
     report("cycles-accuracy", [summary(name, found) for name, found in results.items()])

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.cycles.recordings import Fold, Recorded, filmed, folds, held_out, recordings
+from benchmarks.cycles.recordings import Fold, Recorded, everyday_actions, filmed, folds, recordings
 from benchmarks.reporting import report
 from perception.progress.curve import Curve
 from perception.progress.cycles import can_be_counted, find_pieces
@@ -85,7 +85,7 @@ def count(name: str, found: list[Fold], seed: int) -> dict[str, object]:
 
 def main(seed: int) -> None:
     sets = {name: recordings(name) for name in ("ui-prmd", "openpack", "crafts")}
-    sets |= {"ui-prmd, filmed": filmed("ui-prmd", seed)} | held_out()
+    sets |= {"ui-prmd, filmed": filmed("ui-prmd", seed)} | everyday_actions()
     found = {name: streams(recorded, seed) for name, recorded in sets.items()}
     found["ui-prmd, filmed, taught by one"] = of_one_worker(sets["ui-prmd, filmed"], seed, 4)
     with threadpool_limits(1):

@@ -48,8 +48,8 @@ def recordings(name: str, data: Path = DATA) -> list[Recorded]:
     return [Recorded(row["task"], row["subject"], _curve(data / "cycles", row)) for row in rows]
 
 
-def held_out(data: Path = DATA) -> dict[str, list[Recorded]]:
-    """Short actions from two sets that played no part in choosing any constant."""
+def everyday_actions(data: Path = DATA) -> dict[str, list[Recorded]]:
+    """Two more sets, of short actions. Kard is held out: choose no constant by it."""
     columns = tuple(f"joint{number}_{axis}" for number in range(13) for axis in "xyz")
     sets: dict[str, list[Recorded]] = {"kard": [], "hdm05": []}
     for number, take in enumerate(read_takes(data)):

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cycles.recordings import recordings
 from benchmarks.reporting import report
-from perception.progress.cycles import CycleCounter
+from perception.progress.cycles import CycleCounter, can_be_counted
 from perception.progress.library import LEARNED, Shelf
 from perception.progress.monitor import StationMonitor
 from perception.progress.motion import Motion
@@ -34,8 +34,10 @@ def row(name: str, times_s: list[float]) -> dict[str, object]:
 def updates() -> list[dict[str, object]]:
     curves = [one.curve for one in recordings("ui-prmd") if one.task == "deep squat"]
     began_s = time.process_time()
-    motion = Motion.learn(curves[: 2 * REFERENCES : 2])
-    learning = row("learning from the references", [time.process_time() - began_s])
+    references = curves[: 2 * REFERENCES : 2]
+    can_be_counted(references)
+    motion = Motion.learn(references)
+    learning = row("checking the references and learning", [time.process_time() - began_s])
     counter, offset_s = CycleCounter(motion), 0.0
     timed: dict[str, list[float]] = {"1-5": [], f"{PIECES - 4}-{PIECES}": []}
     for piece in range(PIECES):

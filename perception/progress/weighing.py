@@ -11,15 +11,15 @@ from perception.progress.matching import Evidence
 Z_80 = 1.2816
 LIKENESS = 0.3
 """A reference whose misfit is this much, relatively, above the best has 1/e of its weight."""
-PHASE_NOISE = 0.09
-TEMPO_NOISE = 0.15
-"""How wrong a measured tempo is at a misfit of 1: the first over the phase, and the second."""
+PHASE_NOISE = 0.045
+TEMPO_NOISE = 0.08
+"""How wrong a measured tempo is: the first over the phase, and the second times the misfit."""
 SURPRISE = 0.5
 """How much a good match may believe a tempo that no reference has."""
 EVEN_DOUBT = 0.04
 """The doubt at which match and clock weigh the same."""
 LEAST_ERROR = 0.01
-LEAN = 0.3
+LEAN = 0.4
 """Durations are skewed, so the least relative error lies below their middle: by this share of the
 logarithm's variance."""
 
@@ -75,5 +75,5 @@ def _belief_in_tempo(evidence: Evidence, weights: Floats, surprise: float, misfi
     logs = np.log(evidence.durations_s)
     signal = float(logs.var()) + 0.01 / len(logs) + SURPRISE * ((1 - misfit) * surprise) ** 2
     covered = float(weights @ evidence.covered)
-    noise = misfit * (PHASE_NOISE / covered) ** 2 + (TEMPO_NOISE * misfit) ** 2
+    noise = (PHASE_NOISE / covered) ** 2 + (TEMPO_NOISE * misfit) ** 2
     return signal / (signal + noise)
