@@ -24,7 +24,7 @@ from scheduler.service.api.methods import Api
 from scheduler.service.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.store.periods import figures_after
-from scheduler.tables import listings
+from scheduler.tables import accuracy, listings
 from scheduler.tables.mapping import combine
 from scheduler.tables.orders import import_request, parse_orders
 from scheduler.tables.plans import write_plan
@@ -150,12 +150,13 @@ class Console:
             if time.monotonic() - self._figures[0] > FIGURES_KEPT_S:
                 position = await self._position_before(FIGURES_DAYS * DAY_S)
                 past = await asyncio.to_thread(figures_after, self._writer.log, position)
+                columns, rows = accuracy.listing(await asyncio.to_thread(past.accuracy))
                 self._figures = (
                     time.monotonic(),
                     {
                         "finished": len(past.late),
                         "finishedLate": sum(past.late.values()),
-                        "accuracy": [row._asdict() for row in past.accuracy()],
+                        "accuracy": [dict(zip(columns, row, strict=True)) for row in rows],
                     },
                 )
         view, now = await self._api.plans.view(GetPlanRequest()), int(self._writer.now())

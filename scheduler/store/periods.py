@@ -1,12 +1,37 @@
 """The figures of a period, from the log."""
 
-from scheduler.domain import fold
+from math import inf
+
+from scheduler.calendars import DAY_S
+from scheduler.domain import fold, limits
+from scheduler.domain.facts import optional_seconds, stamp
 from scheduler.domain.figures import Figures, figures_of
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.store.log import EventLog
 from scheduler.store.replay import load_state
+from taktsight_api.errors import BadInput
+from taktsight_api.v1.event_service_pb2 import EstimateReport, GetEstimateReportRequest
+
+USUAL_DAYS = 30
 
 
-def figures_after(log: EventLog, position: int) -> Figures:
+def figures_after(log: EventLog, position: int, end_s: float = inf) -> Figures:
     records = log.read(position, types=EVENT_TYPES.keys() - fold.IGNORED - {"ObservationsReceived"})
-    return figures_of(load_state(log, position), records)
+    return figures_of(load_state(log, position), records, end_s)
+
+
+def estimate_report(log: EventLog, request: GetEstimateReportRequest) -> EstimateReport:
+    for field in ("start_time", "end_time"):
+        limits.refuse(limits.time_faults(request, field))
+    start_s, end_s = optional_seconds(request, "start_time"), optional_seconds(request, "end_time")
+    if end_s is None:
+        last_us = max((last.recorded_us for last in log.read(max(log.head() - 1, 0))), default=0)
+        end_s = max(last_us // 1_000_000, start_s or 0) + 1
+    if start_s is None:
+        start_s = max(end_s - USUAL_DAYS * DAY_S, 0)
+    if end_s <= start_s:
+        raise BadInput("the period has to end after it begins", "end_time")
+    figures = figures_after(log, log.position_at(start_s * 1_000_000 - 1), end_s)
+    return EstimateReport(
+        start_time=stamp(start_s), end_time=stamp(end_s), recipes=figures.accuracy()
+    )

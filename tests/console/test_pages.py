@@ -148,7 +148,7 @@ def test_a_station_reports_progress_a_finish_and_the_next_start(tab, busy):
     assert state_of(busy).operations["J2", "weld"].progress.state == Progress.STATE_RUNNING
     assert "J2,weld,cell-1" in tab.download("↓ csv").read_text()
     tab.open("figures")
-    tab.shows("weld\t1\t8 min\t10 min\t✓ camera")
+    tab.shows("weld\t1\t8 min\t15 min\ttoo few operations")
 
 
 def test_an_alarm_shows_on_every_page_and_is_acknowledged_shelved_and_reset(tab, running):

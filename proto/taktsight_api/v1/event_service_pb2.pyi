@@ -8,7 +8,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from taktsight_api.v1 import events_pb2 as _events_pb2
+from taktsight_api.v1 import work_pb2 as _work_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -164,3 +166,164 @@ class PruneObservationsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PruneObservationsRequest: _TypeAlias = PruneObservationsRequest  # noqa: Y015
+
+@_typing.final
+class GetEstimateReportRequest(_message.Message):
+    """Names a period. Its operations are those that were estimated and finished within it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Default: 30 days before the end."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Not included. Default: just after the last event."""
+
+    def __init__(
+        self,
+        *,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetEstimateReportRequest: _TypeAlias = GetEstimateReportRequest  # noqa: Y015
+
+@_typing.final
+class EstimateReport(_message.Message):
+    """The estimates of a period against the actual finishes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    RECIPES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def recipes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Accuracy]:
+        """A recipe stands twice if some of its finishes were reported and others only seen."""
+
+    def __init__(
+        self,
+        *,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        recipes: _abc.Iterable[Global___Accuracy] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "recipes", b"recipes", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EstimateReport: _TypeAlias = EstimateReport  # noqa: Y015
+
+@_typing.final
+class Accuracy(_message.Message):
+    """How far off one recipe's predicted finishes were, on average, in working time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Verdict:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Accuracy._Verdict.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        VERDICT_UNSPECIFIED: Accuracy._Verdict.ValueType  # 0
+        VERDICT_CAMERA: Accuracy._Verdict.ValueType  # 1
+        VERDICT_STANDARD_TIME: Accuracy._Verdict.ValueType  # 2
+        VERDICT_NO_CLEAR_DIFFERENCE: Accuracy._Verdict.ValueType  # 3
+        """The difference is within chance, at 95%."""
+        VERDICT_TOO_FEW_OPERATIONS: Accuracy._Verdict.ValueType  # 4
+        VERDICT_UNCONFIRMED: Accuracy._Verdict.ValueType  # 5
+        """The finishes are the camera's own."""
+
+    class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
+        """Which of the two was better."""
+
+    VERDICT_UNSPECIFIED: Accuracy.Verdict.ValueType  # 0
+    VERDICT_CAMERA: Accuracy.Verdict.ValueType  # 1
+    VERDICT_STANDARD_TIME: Accuracy.Verdict.ValueType  # 2
+    VERDICT_NO_CLEAR_DIFFERENCE: Accuracy.Verdict.ValueType  # 3
+    """The difference is within chance, at 95%."""
+    VERDICT_TOO_FEW_OPERATIONS: Accuracy.Verdict.ValueType  # 4
+    VERDICT_UNCONFIRMED: Accuracy.Verdict.ValueType  # 5
+    """The finishes are the camera's own."""
+
+    @_typing.final
+    class Stage(_message.Message):
+        """The errors at one moment of the operations."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SHARE_FIELD_NUMBER: _builtins.int
+        CAMERA_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
+        STANDARD_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
+        share: _builtins.float
+        """How much of an operation's time had passed, from 0 to 1."""
+        camera_error_seconds: _builtins.float
+        standard_error_seconds: _builtins.float
+        def __init__(
+            self,
+            *,
+            share: _builtins.float = ...,
+            camera_error_seconds: _builtins.float = ...,
+            standard_error_seconds: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_error_seconds", b"camera_error_seconds", "share", b"share", "standard_error_seconds", b"standard_error_seconds"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RECIPE_FIELD_NUMBER: _builtins.int
+    FINISH_SOURCE_FIELD_NUMBER: _builtins.int
+    OPERATIONS_FIELD_NUMBER: _builtins.int
+    CAMERA_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
+    STANDARD_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
+    IN_RANGE_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    recipe: _builtins.str
+    finish_source: _work_pb2.Source.ValueType
+    operations: _builtins.int
+    camera_error_seconds: _builtins.float
+    standard_error_seconds: _builtins.float
+    in_range: _builtins.float
+    """The share of the moments at which the 80% range held the finish."""
+    verdict: Global___Accuracy.Verdict.ValueType
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Accuracy.Stage]: ...
+    def __init__(
+        self,
+        *,
+        recipe: _builtins.str = ...,
+        finish_source: _work_pb2.Source.ValueType = ...,
+        operations: _builtins.int = ...,
+        camera_error_seconds: _builtins.float = ...,
+        standard_error_seconds: _builtins.float = ...,
+        in_range: _builtins.float | None = ...,
+        verdict: Global___Accuracy.Verdict.ValueType = ...,
+        stages: _abc.Iterable[Global___Accuracy.Stage] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_in_range", b"_in_range", "in_range", b"in_range"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_in_range", b"_in_range", "camera_error_seconds", b"camera_error_seconds", "finish_source", b"finish_source", "in_range", b"in_range", "operations", b"operations", "recipe", b"recipe", "stages", b"stages", "standard_error_seconds", b"standard_error_seconds", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__in_range: _TypeAlias = _typing.Literal["in_range"]  # noqa: Y015
+    _WhichOneofArgType__in_range: _TypeAlias = _typing.Literal["_in_range", b"_in_range"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__in_range) -> _WhichOneofReturnType__in_range | None: ...
+
+Global___Accuracy: _TypeAlias = Accuracy  # noqa: Y015

@@ -51,6 +51,11 @@ class EventServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.PruneObservationsRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_events__pb2.ObservationsPruned.FromString,
                 _registered_method=True)
+        self.GetEstimateReport = channel.unary_unary(
+                '/taktsight_api.v1.EventService/GetEstimateReport',
+                request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.FromString,
+                _registered_method=True)
 
 
 class EventServiceServicer:
@@ -78,6 +83,13 @@ class EventServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetEstimateReport(self, request, context):
+        """Says for each recipe whether the cameras' estimates beat the standard time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EventServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +107,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.PruneObservations,
                     request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.PruneObservationsRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_events__pb2.ObservationsPruned.SerializeToString,
+            ),
+            'GetEstimateReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEstimateReport,
+                    request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -179,6 +196,33 @@ class EventService:
             '/taktsight_api.v1.EventService/PruneObservations',
             taktsight__api_dot_v1_dot_event__service__pb2.PruneObservationsRequest.SerializeToString,
             taktsight__api_dot_v1_dot_events__pb2.ObservationsPruned.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEstimateReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.EventService/GetEstimateReport',
+            taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.FromString,
             options,
             channel_credentials,
             insecure,

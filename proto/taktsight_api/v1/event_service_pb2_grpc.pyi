@@ -40,6 +40,8 @@ class EventServiceStub:
     """Streams events from a position, with no gap and no repeat. A response comes at least every 5 s."""
     PruneObservations: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.PruneObservationsRequest, _events_pb2.ObservationsPruned]
     """Erases worker observations, and leaves a tombstone in each position. Role: planner."""
+    GetEstimateReport: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetEstimateReportRequest, _event_service_pb2.EstimateReport]
+    """Says for each recipe whether the cameras' estimates beat the standard time."""
 
 @_typing.type_check_only
 class EventServiceAsyncStub(EventServiceStub):
@@ -52,6 +54,8 @@ class EventServiceAsyncStub(EventServiceStub):
     """Streams events from a position, with no gap and no repeat. A response comes at least every 5 s."""
     PruneObservations: _aio.UnaryUnaryMultiCallable[_event_service_pb2.PruneObservationsRequest, _events_pb2.ObservationsPruned]  # type: ignore[assignment]
     """Erases worker observations, and leaves a tombstone in each position. Role: planner."""
+    GetEstimateReport: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetEstimateReportRequest, _event_service_pb2.EstimateReport]  # type: ignore[assignment]
+    """Says for each recipe whether the cameras' estimates beat the standard time."""
 
 class EventServiceServicer(metaclass=_abc_1.ABCMeta):
     """The log itself."""
@@ -79,5 +83,13 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_events_pb2.ObservationsPruned, _abc.Awaitable[_events_pb2.ObservationsPruned]]:
         """Erases worker observations, and leaves a tombstone in each position. Role: planner."""
+
+    @_abc_1.abstractmethod
+    def GetEstimateReport(
+        self,
+        request: _event_service_pb2.GetEstimateReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_event_service_pb2.EstimateReport, _abc.Awaitable[_event_service_pb2.EstimateReport]]:
+        """Says for each recipe whether the cameras' estimates beat the standard time."""
 
 def add_EventServiceServicer_to_server(servicer: EventServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -34,14 +34,14 @@ function onTime(title, jobs, late) {
 }
 
 function accuracy(recipes) {
-  if (!recipes.length) return h("p.muted", {}, "None yet. An estimate is judged once the MES or a person reports that operation's finish.");
+  if (!recipes.length) return h("p.muted", {}, "None yet. An estimate is judged once its operation has finished.");
   const row = (recipe) => [
     recipe.recipe,
     recipe.operations,
     length(recipe.camera_error_s),
     length(recipe.standard_error_s),
-    recipe.camera_error_s < recipe.standard_error_s ? h("span.good", {}, "✓ camera") : "standard time",
-    recipe.in_range === null ? "" : percent(recipe.in_range),
+    recipe.better === "camera" ? h("span.good", {}, "✓ camera") : recipe.better,
+    recipe.in_range_percent === null ? "" : `${recipe.in_range_percent}%`,
   ];
   return table(["Recipe", "Operations", "Camera is off by", "Standard is off by", "Better", "Within the 80% range"], recipes.map(row));
 }

@@ -9,6 +9,7 @@ from scheduler.domain.records import EVENT_FIELDS, Record
 from scheduler.service.api.calls import numbers_in, page_size
 from scheduler.service.feed import BATCH_EVENTS, Feed
 from scheduler.service.writer import Writer
+from scheduler.store.periods import estimate_report
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import event_service_pb2 as api
 from taktsight_api.v1.events_pb2 import Event, ObservationsPruned
@@ -21,6 +22,7 @@ class EventService:
         self._writer, self._feed = writer, feed
         self._last_sent: tuple[list[Record], list[Event]] = ([], [])
         self._erasures: set[asyncio.Task[ObservationsPruned]] = set()
+        self._reporting = asyncio.Lock()  # Each report holds a whole state in memory.
 
     async def list_events(
         self, request: api.ListEventsRequest, actor: str
@@ -44,6 +46,12 @@ class EventService:
             yield api.WatchEventsResponse(
                 events=self._last_sent[1], position=position, caught_up=caught_up
             )
+
+    async def get_estimate_report(
+        self, request: api.GetEstimateReportRequest, actor: str
+    ) -> api.EstimateReport:
+        async with self._reporting:
+            return await asyncio.to_thread(estimate_report, self._writer.log, request)
 
     async def prune_observations(
         self, request: api.PruneObservationsRequest, actor: str
