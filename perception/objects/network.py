@@ -7,6 +7,7 @@ the same for every class, so that a rare class gains from the common ones.
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,73 +21,94 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
 from torchvision.models.detection.rpn import RPNHead
-from torchvision.ops import (
-    Conv2dNormActivation,
-    FrozenBatchNorm2d,
-    MultiScaleRoIAlign,
-    batched_nms,
-    clip_boxes_to_image,
-)
+from torchvision.ops import batched_nms, clip_boxes_to_image
+from torchvision.ops.misc import FrozenBatchNorm2d
 
 from perception.objects.card import Card, not_a_model, read_card
 from perception.objects.pictures import Detections
+from perception.objects.regions import mean_under, pooled, spread
 from perception.video.frame import Image
 
 CHANNELS = 96
-STRIDE_PX = 16
+FINE_PX, COARSE_PX = 8, 16
+"""The cells of the two stages that the heads read."""
+STRIDE_PX = 32
+"""The coarsest anchors' spacing. Torchvision misplaces them unless it divides both sides."""
+BINS = 8
+MARGIN = 0.15
+"""The heads see this share of a box beyond each side, and so can tell a part from a whole."""
 ANCHOR_SIDES_PX = ((20, 32, 50), (78, 120, 180), (270, 400, 600))
 ANCHOR_SHAPES = (0.2, 0.45, 1.0, 2.2, 5.0)
 """Height over width. Tools are long and thin."""
 LEAST_SCORE = 0.05
-SAME_OBJECT_IOU = 0.45
+SAME_OBJECT_IOU = 0.55
 """Lower leaves fewer doubles, and loses more of the objects that lie across each other."""
+PART_SHARE = 0.65
+"""A mask of which a better one covers so much is a part of that object."""
+MASK_CELL_PX = 4
 
 
-class BoxPredictor(nn.Module):  # type: ignore[misc, unused-ignore]
-    """Scores for the background and each class, and one correction of the box for all of them."""
+class Features(NamedTuple):
+    stages: dict[str, Tensor]
+    pyramid: dict[str, Tensor]
 
-    def __init__(self, features: int, classes: int) -> None:
+
+class Verdicts(NamedTuple):
+    """A row for each region. All but the corrections are logits."""
+
+    fits: Tensor
+    """How well the corrected box fits one object."""
+    corrections: Tensor
+    masks: Tensor
+    classes: Tensor
+
+
+class Predictor(nn.Module):  # type: ignore[misc, unused-ignore]
+    """The last layers: a box's fit and correction, and apart from them its class."""
+
+    def __init__(self, features: int, appearance: int, classes: int) -> None:
         super().__init__()
-        self.scores = nn.Linear(features, classes + 1)
+        self.fit = nn.Linear(features, 1)
         self.correction = nn.Linear(features, 4)
-        for layer in (self.scores, self.correction):
+        self.classes = nn.Sequential(
+            nn.BatchNorm1d(features + appearance),
+            nn.Linear(features + appearance, 128),
+            nn.ReLU(),
+            nn.Linear(128, classes),
+        )
+        for layer in (self.fit, self.correction):
             nn.init.normal_(layer.weight, std=0.005)
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.scores(features), self.correction(features)
 
 
 def build(classes: int) -> MaskRCNN:
-    norm = partial(nn.GroupNorm, 8)
-    pool = partial(MultiScaleRoIAlign, ["0", "1"], canonical_scale=112)
     stages = {"layer2": "0", "layer3": "1"}
     resnet = resnet18(norm_layer=FrozenBatchNorm2d)
     model = MaskRCNN(
-        BackboneWithFPN(resnet, stages, [128, 256], CHANNELS, norm_layer=norm),
+        BackboneWithFPN(resnet, stages, [128, 256], CHANNELS),
         rpn_anchor_generator=AnchorGenerator(ANCHOR_SIDES_PX, (ANCHOR_SHAPES,) * 3),
         rpn_head=RPNHead(CHANNELS, len(ANCHOR_SIDES_PX[0]) * len(ANCHOR_SHAPES)),
         rpn_fg_iou_thresh=0.55,
         rpn_bg_iou_thresh=0.35,
         rpn_batch_size_per_image=512,
-        rpn_pre_nms_top_n_train=300,
+        rpn_pre_nms_top_n_train=400,
         rpn_post_nms_top_n_train=100,
-        rpn_post_nms_top_n_test=200,
-        box_roi_pool=pool(7, sampling_ratio=1),
+        rpn_post_nms_top_n_test=300,
         box_head=nn.Sequential(
-            Conv2dNormActivation(CHANNELS, 64, norm_layer=norm),
             nn.Flatten(),
-            nn.Linear(64 * 7 * 7, 256, bias=False),
-            nn.BatchNorm1d(256),  # Lets so wide a layer take the learning rate of a short run.
+            nn.Linear(48 * BINS**2, 192, bias=False),
+            nn.BatchNorm1d(192),  # Lets so wide a layer take the learning rate of a short run.
             nn.ReLU(),
         ),
-        box_predictor=BoxPredictor(256, classes),
-        box_batch_size_per_image=80,
+        box_predictor=Predictor(192, 128 + 256, classes),
+        box_fg_iou_thresh=0.4,
+        box_bg_iou_thresh=0.4,
+        box_batch_size_per_image=64,
         box_positive_fraction=0.5,
-        mask_roi_pool=pool(14, sampling_ratio=1),
-        mask_head=MaskRCNNHeads(CHANNELS, [32, 32], 1, norm_layer=norm),
-        mask_predictor=MaskRCNNPredictor(32, 16, 1),
+        mask_head=MaskRCNNHeads(CHANNELS, [48, 48], 1, norm_layer=partial(nn.GroupNorm, 4)),
+        mask_predictor=MaskRCNNPredictor(48, 16, 1),
     )
-    model.backbone.to(memory_format=torch.channels_last)
+    for part in (model.backbone, model.roi_heads.mask_head):
+        part.to(memory_format=torch.channels_last)
     return model
 
 
@@ -100,40 +122,75 @@ def batch_of(model: MaskRCNN, images: Sequence[Image]) -> ImageList:
     return ImageList(batch, [(height, width)] * len(images))
 
 
-def judge(
-    model: MaskRCNN, features: dict[str, Tensor], regions: list[Tensor], batch: ImageList
-) -> tuple[Tensor, Tensor]:
-    """Each region's logits, and the correction of its box."""
-    heads = model.roi_heads
-    pooled = heads.box_roi_pool(features, regions, batch.image_sizes)
-    logits, corrections = heads.box_predictor(heads.box_head(pooled))
-    return logits, corrections
+def features_of(model: MaskRCNN, batch: ImageList) -> Features:
+    stages = model.backbone.body(batch.tensors)
+    return Features(stages, model.backbone.fpn(stages))
+
+
+def surroundings(boxes: Tensor) -> Tensor:
+    margins = MARGIN * (boxes[:, 2:] - boxes[:, :2])
+    return boxes + torch.cat([-margins, margins], 1)
+
+
+def judge(model: MaskRCNN, features: Features, regions: list[Tensor]) -> Verdicts:
+    """The box head reads the mask head's layers, which tell an object from those across it.
+
+    The class comes from the backbone's mean under the mask. That is much the same however the
+    object is turned, and leaves out its neighbours.
+    """
+    heads, finest = model.roi_heads, features.pyramid["0"]
+    regions = [surroundings(it) for it in regions]
+    crops = [pooled(it, own / FINE_PX, BINS) for it, own in zip(finest, regions, strict=True)]
+    shapes = heads.mask_head(torch.cat(crops))
+    masks, summary = heads.mask_predictor(shapes)[:, 0], heads.box_head(shapes)
+    covers = masks.detach().sigmoid().split([len(it) for it in regions])
+    appearance = [
+        torch.cat(
+            [
+                mean_under(it, own / cell_px, cover)
+                for it, own, cover in zip(stage, regions, covers, strict=True)
+            ]
+        )
+        for stage, cell_px in zip(features.stages.values(), (FINE_PX, COARSE_PX), strict=True)
+    ]
+    last = heads.box_predictor
+    classes = last.classes(torch.cat([summary, *appearance], 1))
+    return Verdicts(last.fit(summary)[:, 0], last.correction(summary), masks, classes)
 
 
 def detect(model: MaskRCNN, card: Card, image: Image) -> Detections:
     """Finds objects by kind: what may be a spanner or a wrench is surely a tool, and is one tool.
 
-    Each box is judged again where its correction has put it. Rules need no mask, so none is made.
+    Each box is judged again where its correction has put it.
     """
     with torch.inference_mode():
         batch = batch_of(model, [image])
-        features = model.backbone(batch.tensors)
-        (boxes,), _ = model.rpn(batch, features)
+        features = features_of(model, batch)
+        (boxes,), _ = model.rpn(batch, features.pyramid)
         for _ in range(2):
-            logits, corrections = judge(model, features, [boxes], batch)
-            chances = logits.softmax(1)[:, 1:]
-            likely = chances.sum(1) >= LEAST_SCORE
-            boxes = model.roi_heads.box_coder.decode_single(corrections, boxes)[likely]
-            boxes, chances = clip_boxes_to_image(boxes, image.shape[:2]), chances[likely]
-        boxes, chances = boxes.cpu(), chances.cpu()
+            regions, verdicts = boxes, judge(model, features, [boxes])
+            likely = verdicts.fits.sigmoid() >= LEAST_SCORE
+            boxes = model.roi_heads.box_coder.decode_single(verdicts.corrections, regions)[likely]
+            boxes = clip_boxes_to_image(boxes, image.shape[:2])
+        fits, _, masks, logits, regions = (it[likely].cpu() for it in (*verdicts, regions))
+        boxes, chances = boxes.cpu(), fits.sigmoid()[:, None] * logits.softmax(1)
         kind_of = torch.from_numpy(
             np.unique([c.kind for c in card.classes], return_inverse=True)[1]
         )
         scores, kinds = (chances @ nn.functional.one_hot(kind_of).float()).max(1)
         class_scores, classes = (chances * (kind_of == kinds[:, None])).max(1)
         kept = batched_nms(boxes, scores, kinds, SAME_OBJECT_IOU)
+        kept = kept[~parts(masks[kept], regions[kept], kinds[kept], image.shape[:2])]
         columns = boxes, classes, scores, class_scores > scores / 2
         return Detections(*(column[kept].numpy() for column in columns))
+
+
+def parts(masks: Tensor, regions: Tensor, kinds: Tensor, size: Sequence[int]) -> Tensor:
+    """Which are parts of an earlier one. Boxes cannot tell a handle from a small tool beside it."""
+    cells = (side // MASK_CELL_PX + 1 for side in size)
+    covers = (spread(masks.sigmoid(), surroundings(regions) / MASK_CELL_PX, *cells) > 0.5).float()
+    covered = covers @ covers.T > PART_SHARE * covers.sum(1, keepdim=True)
+    return (covered & (kinds == kinds[:, None])).tril(-1).any(1)
 
 
 def to_bytes(model: MaskRCNN, card: Card) -> bytes:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from torch.optim.lr_scheduler import LambdaLR
 from torch.optim.swa_utils import AveragedModel
 from torchvision.models.detection import MaskRCNN
 
@@ -16,14 +18,17 @@ from perception.objects import network
 from perception.objects.card import Card
 from perception.training.objects.examples import Example
 from perception.training.objects.losses import loss_of
+from perception.training.objects.muon import Muon
 from perception.training.objects.scenes import Scenes
 from perception.training.objects.scoring import Scores, score
 from taktsight_api.errors import BadInput, Failure, Unavailable
 
 BACKBONE = "timm/resnet18.a1_in1k"
 SCENES_A_STEP = 2
-HEAD_RATE, BACKBONE_RATE = 1.2e-3, 2e-3
-WARM_UP_STEPS = 40
+HEAD_RATE, BACKBONE_RATE = 0.025, 0.006
+"""Muon's, for the hidden layers."""
+ADAM_RATE = 2e-3
+WARM_UP_STEPS = 20
 FEWEST_VALIDATIONS = 8
 
 
@@ -62,10 +67,8 @@ def fit(
     model = _pretrained(len(card.classes), backbone)
     model.to("cuda" if torch.cuda.is_available() else "cpu")
     average = AveragedModel(model, avg_fn=_towards, use_buffers=True).eval()
-    optimiser = _optimiser(model)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1, 0.03 + 1.6 * (1 - step / steps))
-    )
+    optimisers = _optimisers(model)
+    schedules = [LambdaLR(it, partial(_pace, steps=steps)) for it in optimisers]
     scenes, best = Scenes(learning, seed), -1.0
     # Often enough that a stop loses little, and seldom enough to cost a tenth of the time.
     between = max(1, min(steps // FEWEST_VALIDATIONS, max(250, 4 * len(held_out))))
@@ -74,11 +77,11 @@ def fit(
         loss = loss_of(model, scenes.batch(SCENES_A_STEP))
         if not loss.isfinite():
             raise Failure(f"training broke down at step {step}; try another --seed")
-        optimiser.zero_grad()
+        model.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call, unused-ignore]
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
-        optimiser.step()
-        schedule.step()
+        for part in (*optimisers, *schedules):
+            part.step()
         if step % 4 == 0 or step in checks:
             average.update_parameters(model)
         show(step)
@@ -105,11 +108,22 @@ def _pretrained(classes: int, path: Path) -> MaskRCNN:
     return model
 
 
-def _optimiser(model: MaskRCNN) -> torch.optim.Optimizer:
+def _optimisers(model: MaskRCNN) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers, and AdamW for the biases, norms and outputs."""
+    heads = model.roi_heads
+    hidden = model.backbone.fpn, model.rpn.head.conv, heads.mask_head, heads.box_head
     body = [it for it in model.backbone.body.parameters() if it.requires_grad]
-    heads = [it for name, it in model.named_parameters() if not name.startswith("backbone.body.")]
-    groups = [{"params": body, "lr": BACKBONE_RATE}, {"params": heads, "lr": HEAD_RATE}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
+    matrices = [it for part in hidden for it in part.parameters() if it.ndim > 1]
+    taken = {*body, *matrices}
+    rest = [it for it in model.parameters() if it.requires_grad and it not in taken]
+    return [
+        Muon([{"params": body, "lr": BACKBONE_RATE}, {"params": matrices, "lr": HEAD_RATE}]),
+        torch.optim.AdamW(rest, ADAM_RATE, betas=(0.9, 0.99), weight_decay=0.02, fused=True),
+    ]
+
+
+def _pace(step: int, steps: int) -> float:
+    return min((step + 1) / WARM_UP_STEPS, 1, 0.03 + 1.4 * (1 - step / steps))
 
 
 def _towards(mean: torch.Tensor, latest: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:

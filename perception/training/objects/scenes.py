@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from perception.training.objects.examples import Example, Item, Mask
 from perception.video.frame import Image
 
-CROWD = 14
+CROWD = 18
 """Objects are pasted in until a scene has up to this many."""
-FULL = 0.2
+FULL = 0.25
 """Or until they cover this share of it."""
 LEAST_VISIBLE = 0.3
 """An object of which less is left in view loses its label."""
@@ -37,7 +37,6 @@ class Scene(NamedTuple):
     boxes: NDArray[np.float32]
     labels: NDArray[np.int64]
     masks: list[Mask]
-    outlined: NDArray[np.bool_]
 
 
 class Scenes:
@@ -45,13 +44,13 @@ class Scenes:
         self._examples = examples
         self._random = np.random.default_rng(seed)
         self._image = lru_cache(256)(lambda i: examples[i].image)
-        self._picture_odds = _odds([(1 + len(it.items)) ** 0.5 for it in examples])
         items = [(i, item) for i, example in enumerate(examples) for item in example.items]
         counts = Counter(item.label for _, item in items)
         self._donors = [(i, item) for i, item in items if item.outlined]
         self._donor_odds = _odds([counts[item.label] ** -0.3 for _, item in self._donors])
         long_px = np.percentile([max(item.mask.shape) for _, item in items], [70, 95])
-        self._sides_px = (long_px // 32 * 32 + 32).clip([208, 288], [384, 640]).astype(int)
+        self._sides_px = (long_px // 32 * 32 + 32).clip([192, 288], [384, 640]).astype(int)
+        self._picture_odds = {it: _picture_odds(examples, it) for it in self._sides_px.tolist()}
         self._side_px = 0
 
     def batch(self, count: int) -> list[Scene]:
@@ -60,7 +59,7 @@ class Scenes:
         return [self._scene() for _ in range(count)]
 
     def _scene(self) -> Scene:
-        image, shown = self._view(self._draw(self._picture_odds))
+        image, shown = self._view(self._draw(self._picture_odds[self._side_px]))
         if self._donors and self._random.random() < 0.8:
             for _ in range(self._random.integers(CROWD // 3, CROWD + 1) - len(shown)):
                 if sum(it.mask.mean() for it in shown) < 255 * FULL:
@@ -72,7 +71,6 @@ class Scenes:
             np.array([(x, y, x + w, y + h) for x, y, w, h in boxes], np.float32).reshape(-1, 4),
             np.array([it.item.label for it in shown], np.int64),
             [it.mask for it in shown],
-            np.array([it.item.outlined for it in shown], np.bool_),
         )
 
     def _view(self, number: int) -> tuple[Image, list[Shown]]:
@@ -93,7 +91,7 @@ class Scenes:
         """Of a few objects and places, takes a free place and an object from a like background."""
         random = self._random
         taken = np.array([_middle(it.mask) for it in shown] or [(0, 0)])
-        spots = random.uniform(0.08, 0.92, (3, 2)) * self._side_px
+        spots = random.uniform(0.08, 0.92, (2, 2)) * self._side_px
         spot = max(spots, key=lambda it: np.linalg.norm(taken - it, axis=1).min())
         level = np.median(image[::16, ::16])
         donors = (self._donors[self._draw(self._donor_odds)] for _ in range(3))
@@ -146,6 +144,12 @@ class Scenes:
 
 def _odds(weights: list[float]) -> NDArray[np.float64]:
     return np.cumsum(weights, dtype=np.float64)
+
+
+def _picture_odds(examples: Sequence[Example], side_px: int) -> NDArray[np.float64]:
+    """A picture is drawn as often as it has objects, but seldom for those too large for a scene."""
+    shares = ([max(item.mask.shape) / side_px for item in it.items] for it in examples)
+    return _odds([0.5 + sum(1 if it < 0.9 else 0.2 for it in own) for own in shares])
 
 
 def _centre(item: Item) -> NDArray[np.float64]:
