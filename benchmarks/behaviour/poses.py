@@ -31,9 +31,6 @@ from taktsight_api.rules import POSES, rules_for
 from taktsight_api.v1.observation_pb2 import Briefing
 from taktsight_api.v1.site_pb2 import Site
 
-FOLD_STEPS = 3000
-"""Fewer than the shipped network gets, to keep the benchmark to a few minutes."""
-
 # Model-labelled. When each person lies is the publisher's label.
 UR_FALL_SPANS = {
     "fall-01.mp4": ("walking", 1.6, 2.5),
@@ -94,7 +91,7 @@ def main() -> None:
     for fold in (0, 1):
         per_frame = PerFrame()
         known = [clip for clip in clips if fold_of(clip.person) != fold]
-        network = from_nothing(known, FOLD_STEPS, fold, lambda _: None, [per_frame]).export()
+        network = from_nothing(known, shipped.STEPS, fold, lambda _: None, [per_frame]).export()
         network.save(fold_model(fold))
         for filmed, kind in ((False, "projected"), (True, "video")):
             held = [

@@ -1,4 +1,4 @@
-"""The trained pose network, run in NumPy: a dense layer, an LSTM, and a layer of class scores."""
+"""The trained pose network, run in NumPy: two dense layers, an LSTM, and the class scores."""
 
 import zipfile
 from dataclasses import dataclass, fields
@@ -8,8 +8,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from perception.behaviour.features import FEATURES
-from perception.behaviour.skeleton import Floats
+from perception.behaviour.features import features_of
+from perception.behaviour.skeleton import JOINTS, Floats
 from taktsight_api.errors import BadInput
 from taktsight_api.rules import POSES
 
@@ -27,8 +27,10 @@ class PoseNetwork:
 
     dense: Floats
     dense_bias: Floats
+    narrow: Floats
+    narrow_bias: Floats
     gates: Floats
-    """Reads the dense layer's output, then the LSTM's own last output."""
+    """Reads the narrow layer's output, then the LSTM's own last output."""
     gates_bias: Floats
     scores: Floats
     scores_bias: Floats
@@ -42,7 +44,8 @@ class PoseNetwork:
         output, cell = memory
         n = output.shape[-1]
         dense = np.maximum(features @ self.dense + self.dense_bias, 0)
-        gates = np.concatenate([dense, output], axis=-1) @ self.gates + self.gates_bias
+        narrow = np.maximum(dense @ self.narrow + self.narrow_bias, 0)
+        gates = np.concatenate([narrow, output], axis=-1) @ self.gates + self.gates_bias
         opened = 0.5 + 0.5 * np.tanh(0.5 * gates)
         cell = opened[..., n : 2 * n] * cell + opened[..., :n] * np.tanh(gates[..., 2 * n : 3 * n])
         output = opened[..., 3 * n :] * np.tanh(cell)
@@ -65,7 +68,11 @@ class PoseNetwork:
                 if stored["format"] != FORMAT or tuple(stored["poses"]) != POSES:
                     raise BadInput(f"{path}: this pose model needs a later release of Taktsight")
                 network = cls(*(stored[part.name].astype(np.float32) for part in fields(cls)))
-            trial, _ = network.step(np.ones(FEATURES, np.float32), network.blank_memory())
+            # This also compiles the features now, and not when the first worker walks in.
+            features = features_of(
+                np.ones((1, 1, JOINTS, 5), np.float32), np.ones((1, 1), np.float32)
+            )
+            trial, _ = network.step(features[0, 0], network.blank_memory())
             if trial.shape != (len(POSES),) or not np.isfinite(trial).all():
                 raise ValueError("wrong weights")
         except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:

@@ -1,22 +1,22 @@
 """Follows one person's pose from frame to frame."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from perception.behaviour.features import features_of
+from perception.behaviour.features import FORGET_S, STEP_S, History, features_of
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.skeleton import Skeleton
 from taktsight_api.rules import POSES
 
+__all__ = ["STEP_S", "SURE", "UNKNOWN", "PoseReader", "Reading"]
+
 UNKNOWN = "unknown"
-STEP_S = 0.09
-"""The least time between two steps of the network, so that it runs at 10 Hz or a little under."""
 SURE = 0.4
 """A pose less likely than this is unknown."""
-FORGET_S = 1.0
-"""After a longer gap the network starts afresh."""
-
+CRAWL_S = 1.0
+"""For about this long, a crawl counts against lying: between two pulls a crawler looks the same."""
 
 _CRAWLING, _LYING = POSES.index("crawling"), POSES.index("lying")
 
@@ -27,6 +27,7 @@ class Reading:
     chance: float
     """The probability of the likeliest pose."""
     lying: float
+    """The probability of lying, less that of having just been crawling."""
     low: float
     """The probability of lying or crawling."""
 
@@ -35,17 +36,20 @@ class PoseReader:
     def __init__(self, network: PoseNetwork) -> None:
         self._network = network
         self._memory = network.blank_memory()
-        self._before: Skeleton | None = None
-        self._before_t = 0.0
+        self._history = History.blank(1)
+        self._before_t = -math.inf
+        self._crawled = 0.0
 
     def read(self, t: float, skeleton: Skeleton) -> Reading:
-        elapsed_s = t - self._before_t
-        if self._before is None or elapsed_s > FORGET_S:
-            self._memory, self._before, elapsed_s = self._network.blank_memory(), skeleton, STEP_S
-        features = features_of(skeleton, self._before, np.array(elapsed_s, np.float32))
-        chances, self._memory = self._network.step(features, self._memory)
-        self._before, self._before_t = skeleton, t
+        elapsed_s, self._before_t = min(t - self._before_t, 60.0), t
+        if elapsed_s > FORGET_S:
+            self._memory = self._network.blank_memory()
+        elapsed = np.array([[elapsed_s]], np.float32)
+        features = features_of(skeleton[None, None], elapsed, self._history)
+        chances, self._memory = self._network.step(features[0, 0], self._memory)
         each = chances.tolist()
         best = max(each)
         pose = POSES[each.index(best)] if best >= SURE else UNKNOWN
-        return Reading(pose, best, each[_LYING], each[_LYING] + each[_CRAWLING])
+        self._crawled += (each[_CRAWLING] - self._crawled) * (1 - math.exp(-elapsed_s / CRAWL_S))
+        lying = max(each[_LYING] - self._crawled, 0)
+        return Reading(pose, best, lying, each[_LYING] + each[_CRAWLING])

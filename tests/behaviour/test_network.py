@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perception.behaviour.features import features_of
+from perception.behaviour.features import HAS_STANCE, History, features_of
 from perception.behaviour.network import SHIPPED, PoseNetwork, shipped_network
 from perception.behaviour.posture import PoseReader
 from perception.behaviour.skeleton import SCALE, skeleton_of
@@ -30,9 +30,52 @@ def test_the_scale_is_the_pixels_that_a_metre_takes():
 @given(st.floats(0.2, 10), st.floats(-2000, 2000), st.floats(-2000, 2000))
 def test_features_do_not_depend_on_where_or_how_large_the_person_is(zoom, x, y):
     moved = (WALK * [zoom, zoom, 1, 1, zoom] + [x, y, 0, 0, 0]).astype(np.float32)
-    elapsed_s = np.full(len(WALK) - 3, 0.1, np.float32)
-    here, there = (features_of(it[3:], it[:-3], elapsed_s) for it in (WALK, moved))
+    elapsed_s = np.full((1, len(WALK[::3])), 0.1, np.float32)
+    here, there = (features_of(it[None, ::3], elapsed_s) for it in (WALK, moved))
+    assert here[0, -1, HAS_STANCE] == 1
     assert there == pytest.approx(here, abs=5e-3)
+
+
+def test_features_are_the_same_frame_by_frame_as_in_one_batch():
+    fall = skeletons(acted("standing", "lying", hold_s=0.5))[None, ::3]
+    elapsed_s, history = np.full(fall.shape[:2], 0.1, np.float32), History.blank(1)
+    steps = [features_of(fall[:, [i]], elapsed_s[:, :1], history) for i in range(fall.shape[1])]
+    assert np.array_equal(np.hstack(steps), features_of(fall, elapsed_s))
+
+
+@pytest.mark.parametrize(
+    ("aside_m", "lower_m", "is_kept"), [(0.5, 0, True), (2.5, 0, False), (0, -1.2, False)]
+)
+def test_a_stance_measures_only_the_floor_near_it(aside_m, lower_m, is_kept):
+    (upright,), (seated,) = skeletons(standing(1)[:1]), skeletons(acted("sitting")[:1])
+    seated[:, :2] += np.multiply([aside_m, lower_m], PX_PER_M)
+    features = features_of(np.array([[upright, seated]]), np.full((1, 2), 5, np.float32))
+    assert features[0, :, HAS_STANCE].tolist() == [1, is_kept]
+
+
+def read(frames):
+    reader = PoseReader(shipped_network())
+    return [reader.read(i / 10, it).pose for i, it in enumerate(frames)]
+
+
+def shrunk(skeleton, size, trunk_row):
+    small = skeleton * np.float32([size, size, 1, 1, size])
+    small[:, :2] += [500, trunk_row] - small[[1, 2, 7, 8], :2].mean(axis=0)
+    return small
+
+
+def test_a_small_upright_figure_fitted_to_a_fallen_body_is_lying_for_as_long_as_it_lasts():
+    fall = skeletons(acted("standing", "lying", hold_s=1.0, turn_deg=0))[::3]
+    misfit = shrunk(fall[0], 0.5, fall[-1, [1, 2, 7, 8], 1].mean())
+    assert set(read([*fall[:-8], *[misfit] * 600])[-590:]) == {"lying"}
+
+
+def test_a_worker_who_reappears_twice_as_far_away_is_not_lying():
+    near = skeletons(standing(2))[::3]
+    far = shrunk(near[0], 0.5, near[0, [1, 2, 7, 8], 1].mean())
+    poses = read([*near, *[far] * 50])
+    assert "lying" not in poses
+    assert poses[-1] == "standing"
 
 
 @pytest.mark.parametrize("pose", POSES)
@@ -40,9 +83,7 @@ def test_the_shipped_network_names_each_pose_from_most_sides_and_heights(pose):
     answers = []
     for view in range(12):
         frames = acted(pose, seed=100 + view, turn_deg=30 * view, down_deg=10 + 15 * (view % 3))
-        reader = PoseReader(shipped_network())
-        readings = [reader.read(i / 10, it) for i, it in enumerate(skeletons(frames[::3]))]
-        answers += [reading.pose for reading in readings[10:]]
+        answers += read(skeletons(frames[::3]))[10:]
     assert answers.count(pose) > 0.85 * len(answers)
 
 
@@ -91,3 +132,12 @@ def test_a_model_of_a_later_format_says_so(tmp_path):
 def test_poses_are_read_without_torch():
     check = "import sys, perception.behaviour.monitor; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_pause_in_a_crawl_counts_as_lying_only_once_it_has_lasted():
+    crawl = list(skeletons(acted("crawling", seed=37))[::3])
+    (still,) = skeletons(acted("lying")[:1])
+    reader = PoseReader(shipped_network())
+    readings = [reader.read(i / 10, it) for i, it in enumerate(crawl + [still] * 50)]
+    first = next(it for it in readings[len(crawl) :] if it.pose == "lying")
+    assert first.lying < 0.6 < 0.9 < readings[-1].lying

@@ -184,7 +184,7 @@ def test_the_network_gives_the_same_answers_in_numpy_as_in_torch():
 @pytest.mark.extras
 def test_a_site_retrains_for_a_camera_that_the_shipped_model_misreads(taktsight, tmp_path):
     for seed, person in enumerate(["a", "b", "<c>"]):
-        overhead = {"person": person, "seed": seed, "down_deg": 86, "turn_deg": 150}
+        overhead = {"person": person, "seed": seed, "down_deg": 115, "turn_deg": 150}
         takes = (recorded(pose, **overhead) for pose in ("standing", "bending", "squatting"))
         write_samples(tmp_path / f"{seed}.csv", [sample for take in takes for sample in take])
     done = taktsight("train", "poses", "0.csv", "1.csv", "2.csv", "--out", "m.npz", "--steps", 120)

@@ -10,31 +10,35 @@ from torch import nn
 from perception.behaviour.features import FEATURES, POSTURE_FEATURES
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.skeleton import Floats
+from perception.training.objects.muon import Muon
 from perception.training.poses.mocap_labels import EVERYDAY, EVERYDAY_POSES
 from perception.training.poses.sampling import Clip, Pool
 from perception.training.poses.shipped import LEARNING_RATE, training_pools
 from taktsight_api.rules import POSES
 
-DENSE, HIDDEN = 128, 64
+DENSE, NARROW, HIDDEN = 160, 64, 64
+MUON_RATE, DECAY = 3.0, 0.08
+"""The hidden matrices' step and weight decay, as multiples of the learning rate."""
 WINDOWS = 64
 """In one step of training."""
-DRAWN_STEPS = 4
-"""Windows are drawn for this many steps at once, which spreads NumPy's overhead."""
+DRAWN_STEPS, PASSES = 6, 2
+"""Windows cost as much to draw as to learn, so they are drawn in bulk and each is used twice."""
 
 
 class Temporal(nn.Module):  # type: ignore[misc, unused-ignore]
     """The LSTM. Half of the windows start from another's memory, as in an endless stream."""
 
-    def __init__(self, dense: int = DENSE, hidden: int = HIDDEN) -> None:
+    def __init__(self, dense: int = DENSE, narrow: int = NARROW, hidden: int = HIDDEN) -> None:
         super().__init__()
         self.dense = nn.Linear(FEATURES, dense)
-        self.lstm = nn.LSTM(dense, hidden, batch_first=True)
+        self.narrow = nn.Linear(dense, narrow)
+        self.lstm = nn.LSTM(narrow, hidden, batch_first=True)
         self.scores = nn.Linear(hidden, len(POSES))
         self._memory: tuple[torch.Tensor, torch.Tensor] | None = None
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         outputs, (output, cell) = self.lstm(
-            self.dense(features).relu(), self._memory if self.training else None
+            self.narrow(self.dense(features).relu()).relu(), self._memory if self.training else None
         )
         kept = torch.rand(1, len(features), 1) < 0.5
         self._memory = output.detach() * kept, cell.detach() * kept
@@ -46,6 +50,8 @@ class Temporal(nn.Module):  # type: ignore[misc, unused-ignore]
         return PoseNetwork(
             weights["dense.weight"],
             weights["dense.bias"],
+            weights["narrow.weight"],
+            weights["narrow.bias"],
             np.vstack([weights["lstm.weight_ih_l0"], weights["lstm.weight_hh_l0"]]),
             weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"],
             weights["scores.weight"],
@@ -54,13 +60,15 @@ class Temporal(nn.Module):  # type: ignore[misc, unused-ignore]
 
     @classmethod
     def starting_from(cls, network: PoseNetwork) -> "Temporal":
-        dense = len(network.dense_bias)
-        model = cls(dense, len(network.scores))
+        dense, narrow = network.narrow.shape
+        model = cls(dense, narrow, len(network.scores))
         weights = {
             "dense.weight": network.dense,
             "dense.bias": network.dense_bias,
-            "lstm.weight_ih_l0": network.gates[:dense],
-            "lstm.weight_hh_l0": network.gates[dense:],
+            "narrow.weight": network.narrow,
+            "narrow.bias": network.narrow_bias,
+            "lstm.weight_ih_l0": network.gates[:narrow],
+            "lstm.weight_hh_l0": network.gates[narrow:],
             "lstm.bias_ih_l0": network.gates_bias,
             "lstm.bias_hh_l0": np.zeros_like(network.gates_bias),
             "scores.weight": network.scores,
@@ -103,25 +111,34 @@ def fit(
 ) -> None:
     """Trains the models on the same windows, which come from each pool in its share."""
     torch.set_num_threads(1)  # More gain nothing on matrices this small.
-    optimiser = torch.optim.AdamW(nn.ModuleList(models).parameters(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, learning_rate, total_steps=steps, pct_start=0.1
+    parameters = list(nn.ModuleList(models).parameters())
+    hidden = [it for it in parameters if it.ndim == 2 and len(it) != len(POSES)]
+    others = [it for it in parameters if it.ndim != 2 or len(it) == len(POSES)]
+    muon, adam = (
+        Muon([{"params": hidden}]),
+        torch.optim.AdamW(others, weight_decay=0.02, fused=True),
     )
     shares = np.cumsum([0, *(share for _, share in pools)])
     counts = np.diff((shares / shares[-1] * WINDOWS * DRAWN_STEPS).round().astype(int))
     for step in range(steps):
-        if step % DRAWN_STEPS == 0:
+        if step % (DRAWN_STEPS * PASSES) == 0:
             drawn = [pool.draw(n, rng) for (pool, _), n in zip(pools, counts, strict=True)]
             features, labels = (
                 torch.from_numpy(np.concatenate(p)) for p in zip(*drawn, strict=True)
             )
-        batch = slice(step % DRAWN_STEPS, None, DRAWN_STEPS)
-        optimiser.zero_grad()
+        if step % DRAWN_STEPS == 0:
+            batches = torch.randperm(len(labels)).view(DRAWN_STEPS, WINDOWS)
+        batch = batches[step % DRAWN_STEPS]
         for model in models:
+            model.zero_grad()
             _loss(model(features[batch]).flatten(0, 1), labels[batch].flatten()).backward()
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        rate = learning_rate * min((step + 1) / (0.05 * steps), 1, (1 - step / steps) / 0.8)
+        for matrix in hidden:
+            matrix.detach().mul_(1 - DECAY * rate)
+        for optimiser, factor in ((muon, MUON_RATE), (adam, 1)):
+            optimiser.param_groups[0]["lr"] = factor * rate
+            optimiser.step()
         after_step(step + 1)
 
 

@@ -93,13 +93,38 @@ STANCES: dict[str, list[Stance]] = {
     ],
 }  # fmt: skip
 
+_AWKWARD: dict[str, list[Stance]] = {
+    "sitting": [
+        {"trunk": (-15, 25), "thigh": (55, 90), "shin": (-25, 15), "uneven": (-35, 35),
+         "splay": (0, 35), "arm": (-20, 40), "elbow": (0, 70)},
+        {"trunk": (-8, 25), "thigh": (75, 92), "shin": (-22, -3), "uneven": (-3, 3)},
+        {"trunk": (-18, 15), "thigh": (58, 90), "shin": (-32, 20), "arm": (50, 160),
+         "elbow": (0, 70), "arm splay": (5, 55)},
+    ],
+    "squatting": [{"trunk": (5, 50), "thigh": (70, 100), "shin": (-75, -45), "splay": (0, 25)}],
+    "crawling": [_BELLY | {"trunk": (80, 96), "thigh": (-72, -45), "shin": (-120, -98),
+                           "stride": (10, 35), "pace": (0.08, 0.35)}],
+    "lying": [
+        _BELLY | {"stride": (0, 0), "arm swing": (0, 0), "thigh": (-90, -70), "splay": (0, 25),
+                  "shin": (-120, -90), "roll": (-40, 40)},
+        _BACK | {"thigh": (120, 165), "shin": (15, 110), "splay": (0, 30), "uneven": (-20, 20),
+                 "elbow": (0, 50), "arm splay": (20, 80)},
+    ],
+}  # fmt: skip
+ALL_STANCES = {pose: usual + _AWKWARD.get(pose, []) for pose, usual in STANCES.items()}
+"""With those that resemble another pose, such as a squat on the toes or a rest on the elbows."""
+
 
 def act(
-    poses: Sequence[str], rng: np.random.Generator, hold_s: float = 3.0, change_s: float = 1.0
+    poses: Sequence[str],
+    rng: np.random.Generator,
+    hold_s: float = 3.0,
+    change_s: float = 1.0,
+    stances: dict[str, list[Stance]] = STANCES,
 ) -> tuple[Floats, Labels]:
     """Holds each pose in turn. The frames between one pose and the next have no label."""
     hold, change = round(hold_s * RATE_HZ), round(change_s * RATE_HZ)
-    keys = np.array([_draw(STANCES[pose][rng.integers(len(STANCES[pose]))], rng) for pose in poses])
+    keys = np.array([_draw(stances[pose][rng.integers(len(stances[pose]))], rng) for pose in poses])
     turn, phase = np.divmod(np.arange(len(poses) * (hold + change) - change), hold + change)
     blend = np.clip((phase - hold + 1) / change, 0, 1)[:, None]
     blend = blend * blend * (3 - 2 * blend)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perception.behaviour.posture import FORGET_S
+from perception.behaviour.features import FORGET_S
 from perception.behaviour.skeleton import JOINTS, SCALE, Skeleton, skeleton_of
 from perception.people.person import Person
 from perception.training.poses.mocap_labels import UNLABELLED

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.behaviour.features import features_of
+from perception.behaviour.features import STEP_S, features_of
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.posture import STEP_S, SURE
+from perception.behaviour.posture import SURE
 from perception.behaviour.skeleton import KNEES, VISIBILITY, VISIBLE, Floats
 from perception.training.poses import projection
 from perception.training.poses.mocap_labels import Labels
@@ -43,9 +43,8 @@ def exam_of(clip: Clip, rng: np.random.Generator, views: int = 12) -> Exam:
         skeletons = projection.film(joints, projection.test_angles_deg(views, rng), rng)
         skeletons = projection.misjudge(skeletons, rng)
         projection.occlude(skeletons, rng)
-    before = skeletons[:, np.maximum(np.arange(len(rows)) - 1, 0)]
     elapsed_s = np.diff(clip.t[rows], prepend=clip.t[0] - STEP_S).astype(np.float32)
-    features = features_of(skeletons, before, np.tile(elapsed_s, (len(skeletons), 1)))
+    features = features_of(skeletons, np.tile(elapsed_s, (len(skeletons), 1)))
     has_knees = skeletons[..., KNEES, VISIBILITY].max(axis=-1) > VISIBLE
     return Exam(features, clip.labels[rows], has_knees)
 
