@@ -42,7 +42,8 @@ class BoardLink:
         self._shown: tuple[Lamps | None, float] = None, -math.inf
         self._inbox: SimpleQueue[Lamps | Message | Exception | None] = SimpleQueue()
         self._present: bool | None = None
-        self._trouble = ""
+        self.trouble = ""
+        """Why no board answers; set before `on_presence(False)`."""
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="board", daemon=True)
         self._thread.start()
@@ -136,7 +137,7 @@ class BoardLink:
 
     def _check(self, host: Host) -> None:
         if host.present:
-            self._trouble = ""
+            self.trouble = ""
         elif host.version not in (None, VERSION):
             self._complain(f"its firmware speaks protocol {host.version}, and not {VERSION}")
         elif host.present is False:
@@ -147,8 +148,8 @@ class BoardLink:
             raise TimeoutError("it does not answer")
 
     def _complain(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            self._trouble = trouble
+        if trouble != self.trouble:
+            self.trouble = trouble
             _log.warning("no alarm board", port=self._url, cause=trouble)
 
     def _report(self, present: bool) -> None:
