@@ -5,7 +5,7 @@ import io
 import os
 import pkgutil
 import sys
-from typing import cast
+from typing import Annotated, cast
 
 import typer
 
@@ -15,15 +15,31 @@ from taktsight_api.errors import Failure
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="A production scheduler driven by cameras.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
     return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"taktsight {version('taktsight')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A production scheduler driven by cameras."""
 
 
 def main() -> None:
