@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Self
 
-from perception.behaviour.layout import Size
+from perception.behaviour.layout import Size, gap_px
 from perception.behaviour.posture import Reading
 from perception.behaviour.skeleton import SCALE, VISIBILITY, VISIBLE, Skeleton, X, Y
 from perception.people.person import Box
@@ -24,6 +24,8 @@ FLOOR = 0.29
 """Shoulders and hips below this are on the floor. Raising it finds falls sooner, and deep bends."""
 TOP = 0.38
 """So is a box whose top is below this."""
+GROUND = 0.15
+"""Hips below this are on no bed or seat."""
 DROP = 0.2
 """A person who now lies has fallen if the shoulders came down this far."""
 UP = 0.6
@@ -32,6 +34,8 @@ SETTLE_S = 0.25
 """How long they must be down. Lowering it lets a slip of the landmarks pass for a fall."""
 EDGE = 0.15
 """A box this near the picture's edge may be of somebody who is leaving."""
+TOPPLED_S = 1.0
+"""For this long after the landmarks showed them going down, they are not leaving."""
 STAYS_M = 0.15
 RAISED_RATE = 0.2
 """Lying on a bed or a bench counts at this share of lying on the floor."""
@@ -110,7 +114,9 @@ class FallWatch:
         self._stature_px = 0.0
         self._support = _Support()
         self._lying_rate = 0.0
-        self._at_edge_t = float("-inf")
+        self._lost: tuple[Footing, Box] | None = None
+        """Where they had stood, and where they were, when the landmarks failed."""
+        self._at_edge_t = self._toppled_t = self._floored_t = float("-inf")
 
     @property
     def fell(self) -> bool:
@@ -128,9 +134,15 @@ class FallWatch:
 
     def see_body(self, t: float, elapsed_s: float, skeleton: Skeleton, reading: Reading) -> None:
         body, footing = Body.of(t, skeleton), self._footing(t)
+        if footing is not None and footing.body.feet - body.hips < GROUND * footing.stature_px:
+            self._support = _Support()  # What passed for a seat was the way down.
         raised = self._support.bears(body, reading.pose, elapsed_s)
         down = footing is not None and not raised and _is_down(body, reading, footing)
         self._weigh(down, elapsed_s)
+        if down:
+            self._floored_t = t
+        if down or (footing is not None and _has_toppled(body, footing)):
+            self._toppled_t = t
         self.looks_upright = body.looks_upright
         lies = reading.pose == "lying" and (not self.looks_upright or self.is_down)
         self._lying_rate = -2 if not lies else RAISED_RATE if raised else 1
@@ -142,6 +154,8 @@ class FallWatch:
         self.up_s = self.up_s + elapsed_s if up else 0.0
         if up:
             self.lying_s = min(self.lying_s, 1.0)
+        if erect:
+            self._lost = None
         if erect and not self.is_down:
             self._stances.append(body)
 
@@ -151,8 +165,16 @@ class FallWatch:
         if footing is not None and _may_be_leaving(box, size, t, footing):
             self._at_edge_t = t
         is_heap = footing is not None and _is_heap(box, t, footing)
-        self._weigh(is_heap and t - self._at_edge_t > FALL_S, elapsed_s)
-        if self.lying_s > SETTLE_S and box[3] - box[1] < 1.5 * (box[2] - box[0]):
+        if t - self._floored_t < TOPPLED_S:
+            is_heap |= box[2] - box[0] > 1.2 * (box[3] - box[1])
+        stays = t - self._at_edge_t > FALL_S or t - self._toppled_t < TOPPLED_S
+        self._weigh(is_heap and stays, elapsed_s)
+        if footing is not None and self._lost is None:
+            self._lost = footing, box
+        if self._lost and _has_stayed_down(box, size, *self._lost):
+            self.lying_s += max(self._lying_rate, HEAP_RATE) * elapsed_s
+            self.up_s = 0.0
+        elif self.lying_s > SETTLE_S and box[3] - box[1] < 1.5 * (box[2] - box[0]):
             self.lying_s += max(self._lying_rate, 0) * elapsed_s
 
     def see_heap(self, elapsed_s: float, reading: Reading | None) -> None:
@@ -229,12 +251,30 @@ def _is_down(body: Body, reading: Reading, footing: Footing) -> bool:
     return floor - min(body.shoulders, body.hips) < (FLOOR + 0.08 * reading.lying) * stature_px
 
 
+def _has_toppled(body: Body, footing: Footing) -> bool:
+    """The shoulders of somebody who walks out below the camera sink too, but with their trunk."""
+    before = footing.body
+    sunk = body.shoulders - before.shoulders > 0.45 * footing.stature_px
+    return sunk and body.trunk_px < 0.5 * before.trunk_px
+
+
 def _is_heap(box: Box, t: float, footing: Footing) -> bool:
     """Low, and of a body's bulk: a shadow or a pair of legs under a shelf is too slight."""
     left, top, right, bottom = box
     width, height = (right - left) / footing.stature_px, (bottom - top) / footing.stature_px
     is_low = footing.floor(t) - top < TOP * footing.stature_px
     return is_low and height < 0.9 and width > 0.35 and width * height > 0.12
+
+
+def _has_stayed_down(box: Box, size: Size, footing: Footing, first_box: Box) -> bool:
+    """For a fall that went unnoticed: a wide body, wholly in view, on the floor where it stood."""
+    left, top, right, bottom = box
+    in_view = min(left, size[0] - right, size[1] - bottom) > 0.01 * size[1]
+    is_wide = right - left > max(bottom - top, 0.5 * footing.stature_px)
+    on_floor = (
+        max(footing.body.feet - top, 3 * (footing.body.feet - bottom)) < TOP * footing.stature_px
+    )
+    return in_view and is_wide and on_floor and gap_px(box, first_box) < 0
 
 
 def _may_be_leaving(box: Box, size: Size, t: float, footing: Footing) -> bool:

@@ -41,10 +41,17 @@ def associate(
             places = np.array([track.box, track.pose.box if track.pose else track.recognised_box])
             overlaps = boxes.iou(places, found).max(axis=0) * (found[:, 4] > 0.25) * ~scenery
             overlaps *= [track.could_wear(each) for each in colours]
+            overlaps *= ~_is_above(found, track.recognised_box)
             overlaps[list(matches.values())] = 0
             if overlaps.max() > _ALONE_IOU:
                 matches[track] = int(overlaps.argmax())
     return matches
+
+
+def _is_above(found: Floats, box: Floats) -> NDArray[np.bool_]:
+    """Nobody falls upwards: such a shape is something that their fall has uncovered."""
+    height = box[3] - box[1]
+    return np.asarray((found[:, 3] < box[3] - 0.2 * height) & (found[:, 1] < box[1] + 0.1 * height))
 
 
 def earlier_self(newcomer: Track, lost: Sequence[Track]) -> Track | None:

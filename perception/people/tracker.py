@@ -157,8 +157,8 @@ class PeopleTracker:
         wanted = sorted(filter(self._needs_look, self._tracks), key=lambda track: track.checked_t)
         windows = self._windows(wanted)
         found = self._lookout.look(frame.image, windows)
-        if unmoving := [row for row in found if not self._evidence.stands_out(row, share=0.5)]:
-            self._lying.note(np.array(unmoving), frame.t, self._accounted_for())
+        if len(found):
+            self._lying.note(found, frame.t, self._accounted_for())
         colours = np.array([appearance.colours(frame.image, row) for row in found])
         scenery = np.array([self._evidence.is_scenery(row) for row in found])
         matches = associate(self._tracks, found, colours, scenery)

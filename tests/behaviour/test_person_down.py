@@ -141,6 +141,18 @@ def test_the_shadow_of_somebody_who_has_walked_out_of_the_picture_is_no_fall():
     assert Stage().play(frames + boxed(820, 360, 960, 415, seconds=1) + nobody(5)).steps == []
 
 
+def test_a_fall_near_the_edge_counts_if_the_landmarks_saw_it_begin():
+    frames = fall(x=985, turn_deg=0)[:141]
+    stage = Stage().play(frames + boxed(880, 360, 1000, 415, seconds=5))
+    assert stage.steps == DOWN
+    assert stage.times[0] < FALL_AT_S + 2
+
+
+def test_a_body_without_landmarks_that_stays_on_the_floor_is_down_though_its_fall_was_missed():
+    stage = Stage().play(standing(2) + boxed(460, 290, 550, 405, seconds=4))
+    assert stage.play(boxed(420, 360, 600, 415, seconds=10)).steps == DOWN
+
+
 def test_a_slip_of_the_landmarks_is_no_fall():
     slip = acted("lying", hold_s=0.1)
     frames = standing(2) + slip + boxed(470, 200, 530, 405, seconds=5) + standing(1) + slip

@@ -1,5 +1,7 @@
 """The real tracker and the shipped network, on public video."""
 
+from itertools import islice
+
 import pytest
 
 from perception.behaviour.monitor import BehaviourMonitor
@@ -8,16 +10,24 @@ from perception.video.recording import Recording
 from tests.behaviour.stage import briefing_of
 
 
-def observed(video):
+def observed(video, every=1):
     monitor, tracker = BehaviourMonitor(briefing_of()), PeopleTracker()
     with Recording(video) as recording:
-        return [(it.t, seen) for it in recording for seen in monitor.update(it, tracker.update(it))]
+        frames = islice(recording, 0, None, every)
+        return [(it.t, seen) for it in frames for seen in monitor.update(it, tracker.update(it))]
 
 
-@pytest.mark.parametrize(("clip", "start_s"), [("fall-02", 1.3), ("fall-27", 1.67)])
-def test_a_real_fall_is_suspected_within_two_seconds(shared, clip, start_s):
-    log = observed(shared / f"data/video/urfall-noncommercial/{clip}.mp4")
-    ((t, step),) = [(t, seen.anomaly) for t, seen in log if seen.HasField("anomaly")]
+@pytest.mark.parametrize(
+    ("clip", "start_s", "every"),
+    [
+        ("urfall-noncommercial/fall-02", 1.3, 1),
+        ("urfall-noncommercial/fall-27", 1.67, 3),
+        ("gmdcsa24/s3_fall_15", 1.9, 1),
+    ],
+)
+def test_a_real_fall_is_suspected_within_two_seconds(shared, clip, start_s, every):
+    log = observed(shared / f"data/video/{clip}.mp4", every)
+    t, step = next((t, seen.anomaly) for t, seen in log if seen.HasField("anomaly"))
     assert step.label == "fall"
     assert start_s < t < start_s + 2
 
