@@ -54,6 +54,14 @@ def locate(weights: Weights) -> Path:
     return path
 
 
+def is_at_hand(weights: Weights) -> bool:
+    """Whether `locate` would need to fetch nothing. It refuses what `locate` refuses."""
+    folder = named_folder()
+    if folder is not None and (folder / weights.file).exists():
+        return locate(weights).is_file()
+    return _holds(cache_folder() / "models" / weights.file, weights)
+
+
 def fetch_all(folder: Path | None = None, wanted: Iterable[Weights] = ALL_WEIGHTS) -> list[Path]:
     """Every model's path: in `folder`, or else wherever `locate` finds it."""
     return [fetch(weights, folder) if folder else locate(weights) for weights in wanted]
@@ -63,10 +71,14 @@ def fetch(weights: Weights, folder: Path) -> Path:
     """Makes sure that `folder` holds the right file. A damaged one is replaced."""
     path = folder / weights.file
     with _fetching:
-        if not (path.is_file() and _is_right(path.read_bytes(), weights)):
+        if not _holds(path, weights):
             folder.mkdir(parents=True, exist_ok=True)
             _write_whole(path, _obtain(weights))
     return path
+
+
+def _holds(path: Path, weights: Weights) -> bool:
+    return path.is_file() and _is_right(path.read_bytes(), weights)
 
 
 def _is_right(content: bytes, weights: Weights) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import replace
 import pytest
 
 from perception.models.catalogue import ALL_WEIGHTS, Weights
-from perception.models.store import locate
+from perception.models.store import is_at_hand, locate
 from taktsight_api.errors import BadInput, Unavailable
 
 CONTENT = b"weights " * 1000
@@ -61,7 +61,9 @@ def install_npm(folder, member):
 
 
 def test_a_model_is_downloaded_once(weights, host):
+    assert not is_at_hand(weights)
     assert locate(weights).read_bytes() == CONTENT
+    assert is_at_hand(weights)
     assert locate(weights).read_bytes() == CONTENT
     assert host.requests == 1
 
