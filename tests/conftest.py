@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path_factory):
     """No test reads the user's settings, or writes to their state."""
-    for name in ("DB", "SERVER", "TOKEN", "CERTIFICATE", "CREDENTIALS"):
+    for name in ("DB", "SERVER", "TOKEN", "CERTIFICATE", "CREDENTIALS", "SOURCE"):
         monkeypatch.delenv(f"TAKTSIGHT_{name}", raising=False)
     monkeypatch.setenv("TAKTSIGHT_STATE", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
@@ -37,6 +38,14 @@ def program():
         return shutil.which(name) or pytest.skip(f"needs the program {name}")
 
     return find
+
+
+@pytest.fixture
+def nobody():
+    """An address of our own at which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The checks of `taktsight doctor`. None of them changes anything."""

@@ -1,0 +1,107 @@
+"""Whether the scheduler answers, what its clock says, and whether the boards are there."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from scheduler.domain.facts import seconds_of
+from scheduler.domain.observations import CLOCK_ERROR_S
+from scheduler.outputs.link import BoardLink
+from taktsight.doctor.findings import Finding, fault, note, ok
+from taktsight_api.client import Client, pages
+from taktsight_api.errors import Failure, Forbidden, Unavailable
+from taktsight_api.v1.alarm_pb2 import Alarm
+from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
+from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
+
+PATIENCE_S = 10
+_USE_NTP = "Run `timedatectl set-ntp true`, with a time server of the plant's if it is offline."
+_BOARD = (
+    "Check the cable and the port's name, that this user is in the group dialout, that no other "
+    "program holds the port, and that the board has this release's firmware."
+)
+_MENDS = {
+    "board_missing": _BOARD,
+    "camera_silent": "Start its `taktsight watch`, and run `taktsight doctor` on that machine.",
+    "camera_blind": "Look at the camera, with `taktsight snapshot` on its machine.",
+}
+
+
+class Answer(NamedTuple):
+    """A token's role may allow only one of the last two."""
+
+    trouble: Failure | None = None
+    ahead_s: float | None = None
+    alarms: list[Alarm] | None = None
+
+
+def ask(server: str) -> Answer:
+    ahead_s = alarms = None
+    try:
+        with Client(server) as client:
+            with suppress(Forbidden):
+                listed = pages(client.alarms.ListAlarms, ListAlarmsRequest(), PATIENCE_S)
+                alarms = [alarm for page in listed for alarm in page.alarms]
+            with suppress(Forbidden):
+                # The heartbeat of a camera that nobody expects leaves no trace.
+                heartbeat, sent = ReportObservationsRequest(camera="(doctor)", run="1"), time.time()
+                answer = client.cameras.ReportObservations(heartbeat, timeout=PATIENCE_S)
+                theirs = seconds_of(answer.receive_time)
+                ahead_s = theirs - min(max(theirs, sent), time.time())
+    except Failure as failure:
+        return Answer(failure)
+    return Answer(None, ahead_s, alarms)
+
+
+def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[Finding]:
+    if isinstance(answer.trouble, Unavailable):
+        mend = "Start `taktsight serve`, or name its address in --server."
+        yield (fault if is_expected else note)(str(answer.trouble), mend)
+    elif answer.trouble:
+        yield fault(answer.trouble, "Check --server, TAKTSIGHT_TOKEN and TAKTSIGHT_CERTIFICATE.")
+    else:
+        yield ok(f"it answers at {server}")
+    for alarm in answer.alarms or ():
+        if alarm.tracks and alarm.kind in _MENDS:
+            yield fault(alarm.text, _MENDS[alarm.kind])
+
+
+def check_clock(answer: Answer) -> Iterator[Finding]:
+    now = time.strftime("%Y-%m-%d %H:%M:%S %z")
+    if _is_synchronised():
+        yield ok(f"{now}, kept by a time server")
+    else:
+        yield note(f"{now}, with no time server known", f"Check it by eye. {_USE_NTP}")
+    if answer.ahead_s is not None and abs(answer.ahead_s) > CLOCK_ERROR_S:
+        side = "ahead of" if answer.ahead_s > 0 else "behind"
+        yield fault(f"the scheduler's is {abs(answer.ahead_s):,.0f} s {side} it", _USE_NTP)
+    elif answer.ahead_s is not None:
+        yield ok("it agrees with the scheduler's")
+
+
+def check_boards(ports: list[str], is_served: bool) -> Iterator[Finding]:
+    """It only greets a board, so nothing lights up or sounds."""
+    if not ports:
+        text = "left to the scheduler, which reports one that is missing" if is_served else "none"
+        yield note(text, "Name a port in --serial. `taktsight alarms test` tries the lamps.")
+    for port in ports:
+        presence: SimpleQueue[bool] = SimpleQueue()
+        try:
+            with closing(BoardLink(port, lambda: None, presence.put)) as link:
+                answers = presence.get(timeout=PATIENCE_S)
+                yield ok(f"{port} answers") if answers else fault(f"{port}: {link.trouble}", _BOARD)
+        except Empty:
+            yield fault(f"{port} does not open", _BOARD)
+        except Failure as failure:
+            yield fault(failure, "Name a device such as /dev/ttyACM0, or socket://HOST:PORT.")
+
+
+def _is_synchronised() -> bool:
+    if not (program := shutil.which("timedatectl")):
+        return False
+    question = [program, "show", "--property=NTPSynchronized", "--value"]
+    return subprocess.run(question, capture_output=True, text=True).stdout.strip() == "yes"
