@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-extras lint protos
+.PHONY: install demo test test-extras lint protos benchmarks
 
 install: .venv/installed
 
@@ -34,6 +34,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd proto && ../$(BIN)/buf lint
+
+benchmarks: install .venv-extras/installed
+	$(BIN)/python -m benchmarks $(ONLY)
 
 protos: install
 	proto/generate.sh
