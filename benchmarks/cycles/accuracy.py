@@ -5,7 +5,7 @@ python -m benchmarks.cycles.accuracy [SEED]
 The seed draws the references, the cameras' bearings and the landmark noise.
 """
 
-import json
+import csv
 import sys
 from collections import defaultdict
 
@@ -15,15 +15,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cycles.recordings import Recorded, everyday_actions, filmed, folds, recordings
 from benchmarks.reporting import RESULTS, report
 from perception.progress.execution import estimator
+from scheduler.simulation.news import ERRORS_FILE
+from scheduler.simulation.settings import Errors
 
 SHOWN = (0.25, 0.5, 0.75)
 PROGRESS = (0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9)
 METHODS = ("clock", "curvature", "default")
-FREE_TO_SHIP = {
-    "ui-prmd": "UI-PRMD (Vakanski, Jun, Paul and Baker, 2018), ODC PDDL 1.0",
-    "crafts": "Olivas-Padilla, Glushkova, Manitsaris and Menychtas, "
-    "doi:10.5281/zenodo.5356992, CC BY 4.0",
-}
 
 
 def measure(recorded: list[Recorded], seed: int) -> dict[tuple[str, float], np.ndarray]:
@@ -62,19 +59,12 @@ def main(seed: int) -> None:
     with threadpool_limits(1):
         results = {name: measure(recorded, seed) for name, recorded in sets.items()}
     report("cycles-accuracy", [summary(name, found) for name, found in results.items()])
-    errors = {
-        name: {
-            "source": source,
-            "errors": np.array([found["default", s][:, 0] - 1 for s in PROGRESS])
-            .T.round(3)
-            .tolist(),
-        }
-        for name, found in results.items()
-        if (source := FREE_TO_SHIP.get(name.split(",")[0]))
-    }
-    meaning = "estimated over true duration, less 1: a row an execution, a column a progress"
-    record = {"format": 1, "meaning": meaning, "progress": PROGRESS, "sets": errors}
-    (RESULTS / "estimate-errors.json").write_text(json.dumps(record))
+    with (RESULTS / ERRORS_FILE.name).open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["set", *PROGRESS])
+        for name in Errors:
+            errors = [results[f"{name}, filmed"]["default", s][:, 0] - 1 for s in PROGRESS]
+            table.writerows([name, *row] for row in np.array(errors).T.round(3).tolist())
 
 
 if __name__ == "__main__":
