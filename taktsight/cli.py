@@ -46,6 +46,8 @@ def main() -> None:
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     # gRPC's own log would repeat, less clearly, the failures that the commands report.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Its own resolver knows only DNS, and so no name such as plant-pc.local.
+    os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
     try:
         build_app()(prog_name="taktsight")
     except Failure as failure:
