@@ -119,16 +119,18 @@ def read_samples(path: Path) -> list[Sample]:
 def read_spans(path: Path, person: str = "") -> dict[str, list[Span]]:
     """By the `file` column, or all under "" where there is none."""
     table = _Table(path, ["pose", "start_s", "end_s"])
-    spans: dict[str, list[Span]] = {}
+    listed = []
     for row in table.rows:
         start_s, end_s = table.number(row, "start_s"), table.number(row, "end_s")
         span = Span(table.pose(row), table.text(row, "person") or person, start_s, end_s)
-        others = spans.setdefault(table.text(row, "file"), [])
         if not 0 <= start_s < end_s:
             raise table.fault(row, "end_s", "it must come after start_s, and that at 0 or later")
-        if any(it.start_s < end_s and start_s < it.end_s for it in others):
-            raise table.fault(row, "start_s", "this stretch overlaps an earlier row's")
-        others.append(span)
+        listed.append((table.text(row, "file"), span, row))
+    spans: dict[str, list[Span]] = {file: [] for file, _, _ in listed}
+    for file, span, row in sorted(listed, key=lambda it: it[1].start_s):
+        if spans[file] and span.start_s < spans[file][-1].end_s:
+            raise table.fault(row, "start_s", "this stretch overlaps another row's")
+        spans[file].append(span)
     if not spans:
         raise BadInput(f"{path}: there are no rows under the header")
     return spans
