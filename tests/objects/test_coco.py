@@ -274,3 +274,12 @@ def test_any_value_in_any_field_is_read_or_refused(tmp_path):
             assert str(tmp_path) in str(fault)
 
     check()
+
+
+@pytest.mark.parametrize("side_px", [12_000, 30_000])
+def test_a_huge_picture_labelled_as_small_is_refused_by_its_header(tmp_path, side_px):
+    coco, path = drawn(tmp_path), tmp_path / "frame0.png"
+    data = bytearray(cv2.imencode(".bmp", picture())[1].tobytes())
+    struct.pack_into("<ii", data, 18, side_px, side_px)
+    path.write_bytes(data)
+    assert "more than 120,000,000 pixels" in refusal(save(coco, tmp_path / "a.json"))

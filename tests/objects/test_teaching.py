@@ -12,7 +12,7 @@ from perception.objects.pictures import Detections
 from perception.training.objects.dataset import read_dataset
 from perception.training.objects.examples import Example, Item, split
 from perception.training.objects.kinds import classes_of, word_for
-from perception.training.objects.scenes import Scenes
+from perception.training.objects.scenes import INSIDE, Scenes
 from perception.training.objects.scoring import Matching
 from taktsight_api.errors import BadInput
 from tests.objects.bench import drawn, save
@@ -96,9 +96,9 @@ def test_labels_follow_their_objects_through_every_turn_and_paste(examples):
         for box, label, mask in zip(scene.boxes, scene.labels, scene.masks, strict=True):
             blue, _, red = np.median(scene.image[mask > 200], axis=0)
             assert abs(blue - red) < 8 or (red > blue) == (label == 0)  # Some scenes are grey.
-            rows, columns = np.nonzero(mask > 127)
+            rows, columns = np.nonzero(mask > INSIDE)
             extent = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
-            assert box == pytest.approx(extent, abs=1)
+            assert tuple(box) == extent
 
 
 def test_a_box_with_no_outline_is_only_turned_by_right_angles(examples):

@@ -8,13 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from perception.training.objects.folder import Folder, read_picture
+from perception.training.objects.folder import LARGEST_PICTURE_PX, TOO_LARGE, Folder, read_picture
 from perception.training.objects.kinds import word_for
 from perception.training.objects.outlines import Outline, Size, read_outline
 from taktsight_api.errors import BadInput
 
 FAULTS_SHOWN = 10
-LARGEST_PICTURE_PX = 120_000_000
 
 
 class Label(NamedTuple):
@@ -122,7 +121,7 @@ def _photo(folder: Folder, file: Path, entry: dict[str, Any]) -> Photo:
     if min(width, height) <= 0:
         height, width = read_picture(path).shape[:2]
     if width * height > LARGEST_PICTURE_PX:
-        raise ValueError(f"it has more than {LARGEST_PICTURE_PX:,} pixels")
+        raise ValueError(TOO_LARGE)
     try:
         taken = datetime.fromisoformat(str(entry.get("date_captured"))).astimezone()
     except (ValueError, OverflowError):

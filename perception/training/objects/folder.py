@@ -1,19 +1,26 @@
 """Finds the labels and pictures of a COCO folder, however a labelling tool has laid them out."""
 
 import json
+import math
+import warnings
 from collections import defaultdict
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import cv2
 import numpy as np
+import PIL.Image
 
 from perception.video.frame import Image
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import decode, read_bytes
 
 LARGEST_FILE_BYTES = 256_000_000
+LARGEST_PICTURE_PX = 120_000_000
+TOO_LARGE = f"it has more than {LARGEST_PICTURE_PX:,} pixels"
+_DAMAGED = "it is damaged, or is no JPEG, PNG, WebP, BMP or TIFF"
 _LISTS = ("images", "annotations", "categories")
 
 
@@ -72,19 +79,32 @@ class Folder:
 
 def read_picture(path: Path, size: tuple[int, int] | None = None) -> Image:
     """Upright, as labelling tools show it, unless `size` tells that one ignored the EXIF turn."""
-    data = np.frombuffer(read_bytes(path, LARGEST_FILE_BYTES), np.uint8)
+    data = read_bytes(path, LARGEST_FILE_BYTES)
+    if _pixels(data) > LARGEST_PICTURE_PX:
+        raise ValueError(TOO_LARGE)
     for flags in (cv2.IMREAD_COLOR, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION):
         try:
-            image = cv2.imdecode(data, flags)
+            image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
         except cv2.error:
             image = None
         if image is None:
-            raise ValueError("it is damaged, or is no JPEG, PNG, WebP, BMP or TIFF")
+            raise ValueError(_DAMAGED)
         height, width = image.shape[:2]
         if size is None or abs(width * size[1] / (height * size[0]) - 1) < 0.02:
             return np.asarray(image, np.uint8)
     assert size
     raise ValueError(f"it is {width} x {height}, but was labelled as {size[0]} x {size[1]}")
+
+
+def _pixels(data: bytes) -> float:
+    """By the header alone: a small file can unpack to gigabytes."""
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(BytesIO(data)) as picture:
+            return math.prod(picture.size)
+    except PIL.Image.DecompressionBombError:
+        return math.inf
+    except (OSError, ValueError):
+        raise ValueError(_DAMAGED) from None
 
 
 def _document(path: Path) -> dict[str, Any] | None:
