@@ -1,11 +1,13 @@
 """What a camera is told: its zones and rules, and the work at its stations."""
 
+from collections.abc import Iterator
+
 from scheduler.calendars import DAY_S
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.jobs import standard_s
 from scheduler.domain.site import calendar_named, tolerance_s
 from scheduler.domain.state import State
-from scheduler.domain.views import queue_at
+from scheduler.domain.views import Row, queue_at
 from scheduler.planning.plan import Key
 from taktsight_api.rules import rules_for
 from taktsight_api.v1.observation_pb2 import Briefing, Period, Station, StationTask
@@ -19,14 +21,8 @@ CONFIRMED_KEPT = 5
 def brief(state: State, camera: str, now_s: float) -> Briefing:
     site = state.site
     briefing = Briefing(camera=site.cameras.get(camera), rules=rules_for(site, camera))
-    for name, resource in sorted(site.resources.items()):
-        if resource.camera == camera:
-            queue = queue_at(state, name)
-            task = _task(state, queue[0], name) if queue else None
-            confirmed = [_task(state, key, name) for key in _confirmed(state, name)]
-            briefing.stations.append(
-                Station(name=name, resource=resource, task=task, confirmed=confirmed)
-            )
+    names = sorted(name for name, resource in site.resources.items() if resource.camera == camera)
+    briefing.stations.extend(_stations(state, names) if names else ())
     named = {rule.calendar for rule in briefing.rules.values()}
     named |= {station.resource.calendar for station in briefing.stations}
     # From a midnight, so that the briefing does not change by the second.
@@ -40,6 +36,27 @@ def brief(state: State, camera: str, now_s: float) -> Briefing:
                 for opens, closes in calendar.windows(since, today + DAYS_AHEAD * DAY_S)
             )
     return briefing
+
+
+def _stations(state: State, names: list[str]) -> Iterator[Station]:
+    """The plan and the finished work are read once, however many stations there are."""
+    planned: dict[str, list[Row]] = {name: [] for name in names}
+    for row in state.plan.items():
+        if row[1].resource in planned:
+            planned[row[1].resource].append(row)
+    reported: dict[str, list[tuple[int, Key]]] = {name: [] for name in names}
+    for key, operation in state.finished.items():
+        progress = operation.progress
+        if progress.resource in reported and progress.finish_source == SOURCE_REPORT:
+            reported[progress.resource].append((progress.finish_time.seconds, key))
+    for name in names:
+        queue, latest = queue_at(state, name, planned[name]), sorted(reported[name])
+        yield Station(
+            name=name,
+            resource=state.site.resources[name],
+            task=_task(state, queue[0], name) if queue else None,
+            confirmed=[_task(state, key, name) for _, key in latest[-CONFIRMED_KEPT:]],
+        )
 
 
 def _task(state: State, key: Key, resource: str) -> StationTask:
@@ -58,13 +75,3 @@ def _task(state: State, key: Key, resource: str) -> StationTask:
         # Half, so that the plan hears of a drift before it has passed the whole tolerance twice.
         tolerance=span(max(tolerance_s(state.site) / 2, 1)),
     )
-
-
-def _confirmed(state: State, resource: str) -> list[Key]:
-    finished = (
-        (operation.progress.finish_time.seconds, key)
-        for key in state.operations.keys() - state.plan.keys()
-        if (operation := state.operations[key]).progress.resource == resource
-        and operation.progress.finish_source == SOURCE_REPORT
-    )
-    return [key for _, key in sorted(finished)[-CONFIRMED_KEPT:]]

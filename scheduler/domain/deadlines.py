@@ -45,15 +45,19 @@ def _deadlines(state: State, now: float) -> Iterator[Deadline]:
             yield deadline
     yield from _overruns(state, int(now))
     yield from _missed_start(state)
-    for name, job in state.jobs.items():
-        if job.HasField("end_record_time"):
-            yield Deadline(
-                job.end_record_time.seconds + CORRECTION_S, partial(events.JobClosed, job=name)
-            )
+    yield from _closings(state, now)
     for name, downtime in state.downtimes.items():
         if downtime.HasField("end_time"):
             removal = partial(events.DowntimeRemoved, name=name, expired=True)
             yield Deadline(downtime.end_time.seconds + CORRECTION_S, removal)
+
+
+def _closings(state: State, now: float) -> Iterator[Deadline]:
+    """Those that are due, and the next."""
+    for name, end_s in state.ended.items():
+        yield Deadline(end_s + CORRECTION_S, partial(events.JobClosed, job=name))
+        if end_s + CORRECTION_S > now:
+            return
 
 
 def _alarm_deadline(state: State, alarm: Alarm) -> Deadline | None:

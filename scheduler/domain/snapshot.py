@@ -64,6 +64,12 @@ def load(data: bytes) -> State:
         copy = Job()
         copy.CopyFrom(job)
         put_job(state, copy)
+    ends = (
+        (job.end_record_time.seconds, name)
+        for name, job in state.jobs.items()
+        if job.HasField("end_record_time")
+    )
+    state.ended = {name: end_s for end_s, name in sorted(ends)}
     for entry in snapshot.received:
         state.received.setdefault(entry.camera, {})[entry.run] = entry.sequences[:]
     return state

@@ -27,6 +27,10 @@ class State:
     """An index: the very messages that are inside `jobs`."""
     running: dict[Key, Operation] = field(default_factory=dict)
     """An index: those that run, in a job that is not cancelled."""
+    finished: dict[Key, Operation] = field(default_factory=dict)
+    """An index: those that have finished."""
+    ended: dict[str, int] = field(default_factory=dict)
+    """An index: when each finished or cancelled job was recorded so, the earliest first."""
     last_work: dict[str, LastWork] = field(default_factory=dict)
 
     plan: Plan = field(default_factory=dict)

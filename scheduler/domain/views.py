@@ -7,7 +7,7 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.jobs import id_of
 from scheduler.domain.state import State
 from scheduler.planning.plan import Key, Placement, Plan
-from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+from taktsight_api.v1.work_pb2 import Job, Operation
 
 Row: TypeAlias = tuple[Key, Placement]
 
@@ -32,14 +32,15 @@ def is_late(job: Job, finish: int | None) -> bool:
 
 def plan_rows(state: State, show_finished: bool = False) -> list[Row]:
     """Every operation that runs or waits, by start. Work with no place comes last."""
-    rows = list(state.plan.items())
-    for key in state.operations.keys() - state.plan.keys():
-        operation = state.operations[key]
-        if operation.progress.state == Progress.STATE_FINISHED:
-            if show_finished:
-                rows.append((key, _actual(operation)))
-        elif state.jobs[key[0]].state != Job.STATE_CANCELLED:
-            rows.append((key, NOT_PLANNED))
+    plan, finished = state.plan, state.finished
+    rows = list(plan.items())
+    rows += [
+        (key, NOT_PLANNED)
+        for key in state.operations
+        if not (key in plan or key in finished or key[0] in state.ended)
+    ]
+    if show_finished:
+        rows += [(key, _actual(operation)) for key, operation in finished.items()]
     return in_order(rows)
 
 
@@ -54,13 +55,17 @@ def _actual(operation: Operation) -> Placement:
     return Placement(progress.resource, start, end, operator=progress.operator, note="finished")
 
 
-def queue_at(state: State, resource: str) -> list[Key]:
-    """What runs at a resource, and then what the plan has waiting there."""
+def queue_at(state: State, resource: str, rows: Iterable[Row] | None = None) -> list[Key]:
+    """What runs at a resource, and then what the plan has waiting there.
+
+    `rows` saves reading the whole plan, for a caller that has the resource's part of it.
+    """
     running = [key for key, step in state.running.items() if step.progress.resource == resource]
     running.sort(key=lambda key: (state.running[key].progress.start_time.seconds, key))
-    planned = in_order(row for row in state.plan.items() if row[1].resource == resource)
+    if rows is None:
+        rows = (row for row in state.plan.items() if row[1].resource == resource)
     return running + [
         key
-        for key, _ in planned
+        for key, _ in in_order(rows)
         if key not in state.running and state.jobs[key[0]].state == Job.STATE_OPEN
     ]

@@ -17,8 +17,11 @@ def put_job(state: State, job: Job) -> None:
     for operation in job.operations:
         key = (name, operation.operation_id)
         state.operations[key] = operation
-        runs = operation.HasField("progress") and operation.progress.state == _RUNNING
-        if runs and job.state != Job.STATE_CANCELLED:
+        if not operation.HasField("progress"):
+            continue
+        if operation.progress.state == _FINISHED:
+            state.finished[key] = operation
+        elif operation.progress.state == _RUNNING and job.state != Job.STATE_CANCELLED:
             state.running[key] = operation
 
 
@@ -57,7 +60,7 @@ def job_resumed(state: State, event: events.JobResumed, record: Record) -> None:
 def job_cancelled(state: State, event: events.JobCancelled, record: Record) -> None:
     job = state.jobs[event.job]
     job.state, job.reason = Job.STATE_CANCELLED, event.reason
-    job.end_record_time.seconds = record.recorded_us // 1_000_000
+    _end(state, job, record)
     for operation in job.operations:
         state.plan.pop((event.job, operation.operation_id), None)
         state.running.pop((event.job, operation.operation_id), None)
@@ -66,8 +69,10 @@ def job_cancelled(state: State, event: events.JobCancelled, record: Record) -> N
 
 def job_closed(state: State, event: events.JobClosed, record: Record) -> None:
     job = state.jobs.pop(event.job)
+    state.ended.pop(event.job, None)
     for operation in job.operations:
         del state.operations[event.job, operation.operation_id]
+        state.finished.pop((event.job, operation.operation_id), None)
     data = job.SerializeToString()
     state.archived.append(Archived(ArchiveKind.JOB, event.job, record.position, data))
 
@@ -121,6 +126,7 @@ def operation_finished(state: State, event: events.OperationFinished, record: Re
     progress.state, progress.resource = _FINISHED, event.resource
     progress.finish_time.seconds, progress.finish_source = end_s, event.source
     progress.ClearField("outlook")
+    state.finished[key] = operation
     state.running.pop(key, None)
     state.plan.pop(key, None)
     if event.resource:
@@ -144,6 +150,7 @@ def operation_overran(state: State, event: events.OperationOverran, record: Reco
 
 def _run(state: State, key: tuple[str, str], outlook: Outlook) -> None:
     operation = state.running[key] = state.operations[key]
+    state.finished.pop(key, None)
     progress = operation.progress
     progress.state = _RUNNING
     progress.outlook.CopyFrom(outlook)
@@ -153,6 +160,7 @@ def _run(state: State, key: tuple[str, str], outlook: Outlook) -> None:
 
 def _wait(state: State, key: tuple[str, str]) -> Progress:
     state.running.pop(key, None)
+    state.finished.pop(key, None)
     progress = state.operations[key].progress
     for field in ("state", "outlook", "finish_time", "finish_source"):
         progress.ClearField(field)
@@ -181,12 +189,19 @@ def _progressed(state: State, job: Job, record: Record) -> None:
     # From the back, where the first unfinished operation is found at once.
     if all(operation.progress.state == _FINISHED for operation in reversed(job.operations)):
         job.finish_time.seconds = max(o.progress.finish_time.seconds for o in job.operations)
-        job.end_record_time.seconds = record.recorded_us // 1_000_000
+        _end(state, job, record)
         job.state, job.reason = Job.STATE_FINISHED, ""
     elif job.state == Job.STATE_FINISHED:
         job.state = Job.STATE_OPEN
         job.ClearField("finish_time")
         job.ClearField("end_record_time")
+        del state.ended[id_of(job)]
+
+
+def _end(state: State, job: Job, record: Record) -> None:
+    """Recorded time never runs backwards, so the index stays in order."""
+    state.ended.pop(name := id_of(job), None)
+    state.ended[name] = job.end_record_time.seconds = record.recorded_us // 1_000_000
 
 
 STEPS = (
