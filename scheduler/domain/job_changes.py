@@ -1,6 +1,7 @@
 """Creating, changing, holding, cancelling and pinning jobs."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from scheduler.domain import limits
@@ -14,6 +15,7 @@ from scheduler.planning.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
+from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
 Outcome = api.BatchChangeJobsResponse.Outcome
@@ -36,6 +38,17 @@ class Decision(NamedTuple):
 _UNCHANGED = Decision(Outcome.OUTCOME_UNCHANGED)
 
 
+class Foreseen(NamedTuple):
+    """A decision made ahead of its batch, and all that it rests on."""
+
+    decision: Decision
+    site: Site
+    job: bytes | None
+
+    def holds(self, state: State, job_id: str) -> bool:
+        return self.site is state.site and self.job == _as_it_is(state, job_id)
+
+
 def job_id_in(change: api.JobChange) -> str:
     """Unchecked: it serves to look a job up."""
     kind = change.WhichOneof("change")
@@ -45,8 +58,29 @@ def job_id_in(change: api.JobChange) -> str:
     return name.removeprefix("jobs/")
 
 
+def foresee(state: State, changes: Iterable[api.JobChange]) -> Iterator[Foreseen]:
+    """The slow part of `decide_batch`, in steps between which the state may change.
+
+    It ends at a change that is refused, and leaves that to `decide_batch`.
+    """
+    offer = Offer(state.site)
+    with suppress(Failure):
+        for change in changes:
+            decision = _decide(state, change, (), offer)
+            yield Foreseen(decision, offer.site, _as_it_is(state, job_id_in(change)))
+
+
+def _as_it_is(state: State, job_id: str) -> bytes | None:
+    job = state.jobs.get(job_id)
+    return None if job is None else job.SerializeToString()
+
+
 def decide_batch(
-    state: State, changes: Sequence[api.JobChange], closed: Container[str], now: float
+    state: State,
+    changes: Sequence[api.JobChange],
+    closed: Container[str],
+    now: float,
+    foreseen: Sequence[Foreseen] = (),
 ) -> list[Decision]:
     """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids."""
     decisions, named, offer = [], set(), Offer(state.site)
@@ -55,7 +89,10 @@ def decide_batch(
             if (name := job_id_in(change)) in named:
                 raise BadInput(f"job {name} is changed twice in one batch", "name")
             named.add(name)
-            decisions.append(_decide(state, change, closed, offer))
+            if index < len(foreseen) and name not in closed and foreseen[index].holds(state, name):
+                decisions.append(foreseen[index].decision)
+            else:
+                decisions.append(_decide(state, change, closed, offer))
         except Failure as failure:
             path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
             failure.field = ".".join(filter(None, path))

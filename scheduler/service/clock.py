@@ -2,8 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+SLICE_S = 0.002
+"""A call takes several turns of the loop, and waits for one slice in each."""
 
 
 class Clock(Protocol):
@@ -48,6 +54,17 @@ async def wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
         async with asyncio.timeout(timeout_s):
             await event.wait()
     return event.is_set()
+
+
+async def in_slices(steps: Iterable[T]) -> list[T]:
+    """Does long work on the event loop, and lets all else have its turn in between."""
+    done, began = [], time.perf_counter()
+    for step in steps:
+        done.append(step)
+        if time.perf_counter() - began > SLICE_S:
+            await asyncio.sleep(0)
+            began = time.perf_counter()
+    return done
 
 
 def rest_s(since: float) -> float:

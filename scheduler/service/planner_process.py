@@ -1,6 +1,7 @@
 """The planner's own process: repair now, improve while nothing else happens, answer questions."""
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -121,7 +122,14 @@ class PlannerProcess:
             self._pipe.send(message)
 
 
+def _end_with_the_service() -> None:
+    """Its end of standard input closes however it ends, also while this process is compiling."""
+    os.read(0, 1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_service, daemon=True).start()
     warm_live()
     # A full collection over Numba's modules and a large plan takes longer than a repair may.
     gc.freeze()

@@ -18,6 +18,7 @@ import structlog
 from scheduler.domain import fold, revisions, snapshot
 from scheduler.domain.records import Record
 from scheduler.service import metrics
+from scheduler.service.clock import wait_for
 from scheduler.service.planner_messages import (
     Answer,
     Changes,
@@ -35,6 +36,10 @@ HUNG_S = 600
 """A process with work to do that says nothing for so long is replaced. It may be compiling."""
 BACKLOG_BYTES = 256 << 20
 FORECAST_S = 5
+STARVED_DRAFTS, STARVED_S = 2, 1.0
+"""Once so many drafts in a row have come too late, over so long a time, writes to jobs wait for
+the next. Less gives a busy MES fresher plans, and slower writes."""
+GIVE_WAY_S = 10
 
 _NOT_FED = fold.IGNORED | {
     "ObservationsReceived",
@@ -56,6 +61,9 @@ class Replanner:
         self._numbers = count()
         self._is_ready = False
         """The process has planned once, so that a question gets a quick answer."""
+        self._late_drafts, self._first_late_s = 0, 0.0
+        self._unhurried = asyncio.Event()
+        self._unhurried.set()
         writer.on_commit.append(self._committed)
         writer.on_reload.append(self._reloaded)
 
@@ -70,6 +78,13 @@ class Replanner:
         needed = min(position, self._fed)
         async with self._progress:
             await self._progress.wait_for(lambda: self._settled >= needed)
+
+    async def give_way(self) -> None:
+        """Before a write that would void the draft in hand. Writes that come faster than a repair
+        would otherwise keep any plan from being published.
+        """
+        if not self._unhurried.is_set() and not await wait_for(self._unhurried, GIVE_WAY_S):
+            self._let_writes_go()
 
     async def ask(self, kind: Any, subject: object) -> Any:
         if self._pipe is None:
@@ -113,7 +128,7 @@ class Replanner:
             process = await asyncio.create_subprocess_exec(
                 *command,
                 str(theirs.fileno()),
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=asyncio.subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the service, which then ends it.
             )
@@ -166,8 +181,22 @@ class Replanner:
                 await self._settle(event.basis_position)
                 return
         self._send(Refused())
+        self._note_late_draft()
+
+    def _note_late_draft(self) -> None:
+        if not self._late_drafts:
+            self._first_late_s = time.monotonic()
+        self._late_drafts += 1
+        late_for_s = time.monotonic() - self._first_late_s
+        if self._late_drafts >= STARVED_DRAFTS and late_for_s >= STARVED_S:
+            self._unhurried.clear()
+
+    def _let_writes_go(self) -> None:
+        self._late_drafts = 0
+        self._unhurried.set()
 
     async def _settle(self, position: int) -> None:
+        self._let_writes_go()
         async with self._progress:
             self._settled = max(self._settled, position)
             self._progress.notify_all()
@@ -196,6 +225,7 @@ class Replanner:
         if self._pipe:
             self._pipe.transport.abort()
         self._pipe, self._is_ready = None, False
+        self._let_writes_go()
         for question in self._questions.values():
             if not question.done():
                 question.set_exception(Unavailable("the planner is restarting"))

@@ -11,7 +11,8 @@ from scheduler.domain.problems import is_open
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.service.api import archive
-from scheduler.service.api.calls import Answering, page_by_name, write
+from scheduler.service.api.calls import Answering, M, page_by_name, write
+from scheduler.service.clock import in_slices
 from scheduler.service.replanner import Replanner
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Failure
@@ -64,9 +65,12 @@ class JobService:
     async def batch_change_jobs(
         self, request: api.BatchChangeJobsRequest, actor: str
     ) -> api.BatchChangeJobsResponse:
+        # Checking a large import takes seconds, and an alarm must not wait for that.
+        foreseen = await in_slices(job_changes.foresee(self._writer.state, request.changes))
+
         def command(state: State, now: float) -> Answering[api.BatchChangeJobsResponse]:
             closed = self._closed(state, request.changes)
-            decisions = job_changes.decide_batch(state, request.changes, closed, now)
+            decisions = job_changes.decide_batch(state, request.changes, closed, now, foreseen)
             if not request.validate_only:
                 yield from job_changes.facts_of(decisions)
             outcomes = [decision.outcome for decision in decisions]
@@ -74,7 +78,7 @@ class JobService:
 
         if request.validate_only:
             request.ClearField("request_id")
-        return await write(self._writer, request, actor, api.BatchChangeJobsResponse, command)
+        return await self._write(request, actor, api.BatchChangeJobsResponse, command)
 
     async def report_start(self, request: api.ReportStartRequest, actor: str) -> Job:
         return await self._on_job(request, actor, reports.report_start)
@@ -102,7 +106,7 @@ class JobService:
             yield from job_changes.facts_of(decisions)
             return Job.FromString(closed[job_id]) if closed else copy_of(state.jobs[job_id])
 
-        return await write(self._writer, request, actor, Job, command)
+        return await self._write(request, actor, Job, command)
 
     async def _on_job(
         self, request: Any, actor: str, decide: Callable[[State, Any, float], Facts]
@@ -111,7 +115,17 @@ class JobService:
             yield from decide(state, request, now)
             return copy_of(state.jobs[request.name.removeprefix("jobs/")])
 
-        return await write(self._writer, request, actor, Job, command)
+        return await self._write(request, actor, Job, command)
+
+    async def _write(
+        self,
+        request: Any,
+        actor: str,
+        response_type: type[M],
+        command: Callable[[State, float], Answering[M]],
+    ) -> M:
+        await self._replanner.give_way()
+        return await write(self._writer, request, actor, response_type, command)
 
     def _closed(self, state: State, changes: Sequence[api.JobChange]) -> dict[str, bytes]:
         """The archived jobs among those named, with any that this very commit archives."""

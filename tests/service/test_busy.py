@@ -1,0 +1,122 @@
+"""A busy MES, a large import and a killed service keep nobody else waiting."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import pytest
+
+from scheduler.domain import job_changes
+from scheduler.service import clock
+from scheduler.service.replanner import Replanner
+from taktsight_api.errors import AlreadyExists
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, GetJobRequest
+from tests.domain.plant import HOUR, MONDAY, anomaly, job, put
+from tests.service.harness import PATIENCE_S, eventually
+
+
+def test_an_mes_that_writes_faster_than_a_repair_still_gets_plans(running, monkeypatch):
+    running.put(job("first"))
+    running.plan()
+    publish, stop = Replanner._publish, threading.Event()
+
+    async def after_the_next_write(replanner, draft):
+        """Whatever this machine's speed, each draft loses the race to a write that is let in."""
+        if replanner._unhurried.is_set():
+            while not stop.is_set() and running.head <= draft.basis_position:
+                await asyncio.sleep(0.005)
+        await publish(replanner, draft)
+
+    def mes():
+        for number in count():
+            running.put(job("moving", due=MONDAY + HOUR + number))
+            if stop.wait(0.01):
+                return
+
+    monkeypatch.setattr(Replanner, "_publish", after_the_next_write)
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(mes)
+        try:
+            eventually(lambda: ("moving", "weld") in running.server.writer.state.plan)
+            head = running.head
+            eventually(lambda: running.head > head + 3)
+        finally:
+            stop.set()
+    writing.result()
+
+
+@pytest.fixture
+def halfway(running, monkeypatch):
+    """Sends a batch, and does something else while the batch is being checked."""
+    foresee, checked, go_on = job_changes.foresee, threading.Event(), threading.Event()
+
+    def slowly(*arguments):
+        yield from foresee(*arguments)
+        checked.set()
+
+    async def in_slices(steps):
+        done = await clock.in_slices(steps)
+        await asyncio.to_thread(go_on.wait, PATIENCE_S)
+        return done
+
+    def send(changes, meanwhile):
+        with ThreadPoolExecutor() as pool, monkeypatch.context() as patch:
+            patch.setattr(job_changes, "foresee", slowly)
+            patch.setattr("scheduler.service.api.jobs.in_slices", in_slices)
+            batch = BatchChangeJobsRequest(changes=changes)
+            answer = pool.submit(running.client.jobs.BatchChangeJobs, batch)
+            try:
+                assert checked.wait(PATIENCE_S)
+                patch.undo()
+                meanwhile()
+            finally:
+                go_on.set()
+        return answer.result()
+
+    return send
+
+
+def test_long_work_in_slices_lets_other_tasks_run(monkeypatch):
+    monkeypatch.setattr(clock, "SLICE_S", -1)
+    heard = []
+
+    async def both():
+        asyncio.get_running_loop().call_soon(heard.append, "alarm")
+        await clock.in_slices(heard.append(step) for step in range(2))
+
+    asyncio.run(both())
+    assert heard == [0, "alarm", 1]
+
+
+def test_an_alarm_overtakes_an_import_that_is_being_checked(running, halfway):
+    halfway([put(job("J1"))], lambda: running.see(anomaly("confirmed")))
+    order = [event.type for event in running.events("JobCreated", "AlarmConfirmed")]
+    assert order == ["AlarmConfirmed", "JobCreated"]
+
+
+def test_a_start_that_comes_while_an_import_is_checked_is_kept(running, halfway):
+    running.put(job("J1"))
+    halfway([put(job("J1", due=MONDAY + HOUR))], lambda: running.start("J1", "cell-1"))
+    changed = running.client.jobs.GetJob(GetJobRequest(name="jobs/J1"))
+    assert changed.due_time.seconds == MONDAY + HOUR
+    assert changed.operations[0].progress.resource == "cell-1"
+
+
+def test_an_id_that_is_taken_while_a_batch_is_checked_refuses_all_of_it(running, halfway):
+    changes = [put(job("J1")), {"create": {"job_id": "J2", "job": job("J2")}}]
+    with pytest.raises(AlreadyExists):
+        halfway(changes, lambda: running.put(job("J2")))
+    assert len(running.events("JobCreated")) == 1
+
+
+def test_a_planner_that_is_still_compiling_ends_with_its_service():
+    compiling_for_ever = (
+        "import runpy, threading, scheduler.planning.warm as warm;"
+        "warm.warm_live = threading.Event().wait;"
+        "runpy.run_module('scheduler.service.planner_process', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", compiling_for_ever]
+    assert subprocess.run(command, input=b"", timeout=PATIENCE_S).returncode == 0
