@@ -19,7 +19,7 @@ from scheduler.service import metrics
 from scheduler.service.api import archive
 from scheduler.service.feed import Feed
 from scheduler.service.writer import Writer
-from taktsight_api.errors import BadInput, Failure
+from taktsight_api.errors import BadInput, Failure, Unavailable
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.events_pb2 import WebhookDelivered
 from taktsight_api.v1.site_pb2 import Site, Webhook
@@ -61,6 +61,8 @@ class Webhooks:
     def __init__(self, writer: Writer, feed: Feed) -> None:
         self._writer, self._feed = writer, feed
         self._receivers = receivers_of(writer.state.site)
+        self._posted: dict[str, int] = {}
+        """By webhook: the last position that it took, which the log may have failed to record."""
 
     async def run(self) -> None:
         """A task for each receiver, so that a dead one delays no other."""
@@ -87,11 +89,14 @@ class Webhooks:
             while True:
                 try:
                     after = self._writer.state.delivered.get(name, self._writer.position)
+                    after = max(after, self._posted.get(name, 0))
                     async with aclosing(self._feed.watch(after, webhook.ANNOUNCED)) as batches:
                         async for batch in batches:
                             for record in batch.records:
                                 if await self._deliver(client, name, receiver, record):
                                     pause_s = FIRST_PAUSE_S
+                except Unavailable:  # The log, not the receiver: alarms may wait once it is back.
+                    await asyncio.sleep(FIRST_PAUSE_S)
                 except (Failure, httpx.HTTPError, TimeoutError) as error:
                     # httpx's own messages hold the URL, which is often a secret.
                     cause = str(error) if isinstance(error, Failure) else type(error).__name__
@@ -120,6 +125,7 @@ class Webhooks:
         ):
             if not response.is_success:
                 raise Failure(f"the receiver answered {response.status_code}")
+        self._posted[name] = record.position
         delivered = WebhookDelivered(webhook=name, position=record.position)
         await writer.execute(lambda *_: [Fact(delivered)])
         return True

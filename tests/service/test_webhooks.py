@@ -7,12 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from taktsight_api.errors import BadInput
+from scheduler.service import metrics
+from taktsight_api.errors import BadInput, Unavailable
 from taktsight_api.v1.alarm_service_pb2 import AcknowledgeAlarmRequest, ResetAlarmRequest
 from taktsight_api.v1.site_pb2 import Webhook
 from taktsight_api.v1.site_service_pb2 import UpdateSiteRequest
 from tests.domain.plant import HOUR, MINUTE, MONDAY, anomaly, sight, workshop
 from tests.service.harness import Running, eventually
+from tests.store.waiting import once_available
 
 KEY = b"a key of the test's own"
 
@@ -91,6 +93,29 @@ def test_delivery_resumes_after_a_restart_and_a_stale_alarm_is_not_announced_as_
     assert receiver.messages[1]["text"].startswith(
         "Earlier, at 2027-03-01 08:00, and since answered"
     )
+
+
+def test_trouble_with_the_log_neither_repeats_a_message_nor_blames_the_receiver(
+    tmp_path, receiver, monkeypatch
+):
+    failed = metrics.FAILED_DELIVERIES.labels("chat")
+    with Running(tmp_path, site=hooked()) as running:
+        log, refused, before = running.server.writer.log, [], failed._value.get()
+        append = log.append
+
+        def refuse_the_first_receipt(records, archived):
+            if not refused and any(record.type == "WebhookDelivered" for record in records):
+                refused.append(records)
+                raise Unavailable("the disk is full")
+            append(records, archived)
+
+        monkeypatch.setattr(log, "append", refuse_the_first_receipt)
+        running.see(anomaly("confirmed"), sight("ended"))
+        eventually(lambda: refused)
+        request = AcknowledgeAlarmRequest(name="alarms/1")
+        once_available(running.client.alarms.AcknowledgeAlarm, request)
+        assert types(receiver, 2) == ["confirmed", "acknowledged"]
+    assert failed._value.get() == before
 
 
 def test_a_dead_receiver_delays_no_other_and_each_hears_only_its_priorities(
