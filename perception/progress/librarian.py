@@ -46,10 +46,13 @@ class Librarian:
         shelf = Shelf(self._folder, station, task.recipe or task.operation)
 
         def learn() -> None:
-            curve = worker_curve(*samples)
+            curve, known = worker_curve(*samples), shelf.read()
             if curve and (
-                pieces := worth_keeping(curve.between(start_s, end_s), task.quantity, shelf.read())
+                pieces := worth_keeping(curve.between(start_s, end_s), task.quantity, known)
             ):
+                # Unattended learning must not take away the count of a station that has one.
+                if known and not can_be_counted([*known, *pieces]) and can_be_counted(known):
+                    return
                 shelf.add(pieces, LEARNED)
                 shelf.prune()
 

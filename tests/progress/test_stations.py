@@ -303,6 +303,18 @@ def test_learning_leaves_out_slow_paused_and_foreign_work(taught, tmp_path):
     assert [curve.duration_s for curve in learned] == pytest.approx([10] * 4, abs=1)
 
 
+def test_learning_does_not_take_away_the_count_of_a_taught_station(taught, monkeypatch):
+    poor = [curve_of(work(0, 1), waves=True), curve_of(work(1, 0))] * 2
+    monkeypatch.setattr("perception.progress.librarian.worth_keeping", lambda *_: poor)
+    camera = taught(briefing(task(quantity=2, start_s=0)))
+    camera.play([*work(0, 2), *rest(0, 2)])
+    camera.monitor.brief(briefing(task("J2"), [task(quantity=2, start_s=0, finish_s=20)]))
+    camera.wait(1)
+    restarted = taught(briefing(task("J3")))
+    restarted.play(work(0, 1.3))
+    assert restarted.work(COUNTED, "J3") == [near(10, 1)]
+
+
 def test_learned_references_stay_bounded_and_never_displace_taught_ones(tmp_path):
     shelf = Shelf(tmp_path, "press", "gear")
     taught = shelf.add(references(), TAUGHT)
