@@ -1,8 +1,9 @@
 """A TCP relay on loopback, between a test's client and its server, that can fail on purpose."""
 
 import socket
+import struct
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 
 class Relay:
@@ -14,6 +15,7 @@ class Relay:
         """Clear it, and both ends stay connected to a peer that says nothing."""
         self.flowing.set()
         self._sockets = []
+        self._swallowing, self._lost = False, set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -23,6 +25,26 @@ class Relay:
         sockets, self._sockets = self._sockets, []
         for end in sockets:
             _drop(end)
+
+    def reset(self):
+        """Like `cut`, but both ends get a TCP reset."""
+        sockets, self._sockets = self._sockets, []
+        self._lost.update(sockets)
+        for end in sockets:
+            with suppress(OSError):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                end.shutdown(socket.SHUT_RD)  # Wakes its pump, and sends nothing.
+            end.close()
+
+    @contextmanager
+    def black_hole(self):
+        """Swallows all, as a firewall that has lost its tables does. Afterwards new connections
+        work, but the old ones stay silent for good, and neither end is told.
+        """
+        self._swallowing = True
+        yield
+        self._lost.update(self._sockets)
+        self._swallowing = False
 
     def __enter__(self):
         return self
@@ -48,17 +70,22 @@ class Relay:
 
     def _pump(self, source, sink, from_client):
         with suppress(OSError):
-            while data := source.recv(4096):
+            while data := source.recv(65_536):
                 self.flowing.wait()
                 if not from_client and self.lose_answer and self.lose_answer in data:
                     self.lose_answer = None
                     _drop(source)
                     _drop(sink)
                     return
-                sink.sendall(data)
+                if self._carries(source):
+                    sink.sendall(data)
         self.flowing.wait()
         with suppress(OSError):
-            sink.shutdown(socket.SHUT_WR)
+            if self._carries(source):
+                sink.shutdown(socket.SHUT_WR)
+
+    def _carries(self, source):
+        return not self._swallowing and source not in self._lost
 
 
 def _drop(end):

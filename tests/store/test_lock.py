@@ -129,6 +129,22 @@ def test_a_hung_database_blocks_no_call_for_ever(relay, monkeypatch):
         assert list(writer.read()) == observations(1, 2)
 
 
+def test_after_a_black_hole_the_writer_waits_out_only_its_own_connection(relay, monkeypatch):
+    with open_writer(relay.url) as writer:
+        assert writer.head() == 0
+        pooled = writer.database.engine.raw_connection()
+        dead = pooled.dbapi_connection
+        pooled.close()
+        asked = []
+        monkeypatch.setattr(dead, "wait", lambda *arguments, **_: asked.append(arguments))
+        writer._tenure._driver.patience_s = 0.3
+        with relay.black_hole():
+            pass
+        once_available(lambda: writer.append(observations(1, 1)))
+        assert list(writer.read()) == observations(1, 1)
+        assert not asked
+
+
 def test_a_writer_that_stalls_in_mid_statement_loses_its_lock(postgres_url, monkeypatch):
     with open_writer(postgres_url) as old, pytest.raises(LockLost):
         monkeypatch.setattr(postgres_module, "LEASE_S", 1)
