@@ -1,0 +1,1 @@
+"""A shift on real processes, while they are killed and their links are cut."""
