@@ -14,9 +14,12 @@ from taktsight_api.v1.event_service_pb2 import EstimateReport, GetEstimateReport
 
 USUAL_DAYS = 30
 
+_WITHOUT_BEARING = {"ObservationsReceived", "RequestAnswered", "ScheduleRevised"}
+"""The figures need none of these, and folding them would be most of the work."""
+
 
 def figures_after(log: EventLog, position: int, end_s: float = inf) -> Figures:
-    records = log.read(position, types=EVENT_TYPES.keys() - fold.IGNORED - {"ObservationsReceived"})
+    records = log.read(position, types=EVENT_TYPES.keys() - fold.IGNORED - _WITHOUT_BEARING)
     return figures_of(load_state(log, position), records, end_s)
 
 
