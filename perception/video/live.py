@@ -11,7 +11,13 @@ import numpy as np
 import structlog
 
 from perception.video.address import is_url, is_webcam, redact
-from perception.video.capture import READ_TIMEOUT_S, codec, open_capture, timestamp_s
+from perception.video.capture import (
+    OPEN_TIMEOUT_S,
+    READ_TIMEOUT_S,
+    codec,
+    open_capture,
+    timestamp_s,
+)
 from perception.video.clock import StreamClock
 from perception.video.frame import Frame
 from perception.video.recording import Recording
@@ -84,7 +90,9 @@ class LiveSource:
     def close(self) -> None:
         self._closing.set()
         if self._thread.is_alive():
-            self._thread.join(timeout=1.0)  # A read that hangs ends by its own timeout.
+            # A call that hangs ends by its own timeout. Coming back from OpenCV while Python is
+            # shutting down would abort the process.
+            self._thread.join(timeout=OPEN_TIMEOUT_S + READ_TIMEOUT_S)
 
     def _open(self, source: str) -> Iterator[tuple[Frame, float]]:
         if is_url(source):

@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 import time
 from contextlib import ExitStack
 from itertools import pairwise
@@ -48,6 +49,15 @@ def test_a_stream_that_stops_is_reported_and_comes_back_with_time_still_rising(r
     assert all(a.t < b.t and a.number < b.number for a, b in pairwise(frames))
     assert frames[-1].t - frames[-2].t > 2
     assert "s3cret" not in "".join(capfd.readouterr())
+
+
+def test_closing_waits_for_a_read_that_hangs(rtsp):
+    others = set(threading.enumerate())
+    with LiveSource(rtsp.url) as source:
+        next(filter(None, (source.read() for _ in range(200))))
+        rtsp.server.send_signal(signal.SIGSTOP)
+        source.read()
+    assert "camera" not in [thread.name for thread in set(threading.enumerate()) - others]
 
 
 def test_a_slow_reader_gets_the_newest_frame(rtsp):
