@@ -132,12 +132,15 @@ class FallWatch:
         self._stature_px = max(self._stature_px, other._stature_px)
         self._at_edge_t = max(self._at_edge_t, other._at_edge_t)
 
-    def see_body(self, t: float, elapsed_s: float, skeleton: Skeleton, reading: Reading) -> None:
+    def see_body(
+        self, t: float, elapsed_s: float, skeleton: Skeleton, reading: Reading, box: Box
+    ) -> None:
         body, footing = Body.of(t, skeleton), self._footing(t)
         if footing is not None and footing.body.feet - body.hips < GROUND * footing.stature_px:
             self._support = _Support()  # What passed for a seat was the way down.
         raised = self._support.bears(body, reading.pose, elapsed_s)
         down = footing is not None and not raised and _is_down(body, reading, footing)
+        down = down and not _stands_tall(box, self._stature_px)
         self._weigh(down, elapsed_s)
         if down:
             self._floored_t = t
@@ -249,6 +252,11 @@ def _is_down(body: Body, reading: Reading, footing: Footing) -> bool:
     if body.has_feet:
         floor = min(floor, max(body.feet, before.feet))
     return floor - min(body.shoulders, body.hips) < (FLOOR + 0.08 * reading.lying) * stature_px
+
+
+def _stands_tall(box: Box, stature_px: float) -> bool:
+    """Then landmarks that have shrunk have jumped to a neighbour, as they may in a crowd."""
+    return box[3] - box[1] > max(0.95 * stature_px, 2.2 * (box[2] - box[0]))
 
 
 def _has_toppled(body: Body, footing: Footing) -> bool:

@@ -71,7 +71,7 @@ class Worker:
             self.falls.see_box(t, elapsed_s, person.box, size)
         else:
             reading = self._reader.read(t, skeleton)
-            self.falls.see_body(t, elapsed_s, skeleton, reading)
+            self.falls.see_body(t, elapsed_s, skeleton, reading, person.box)
             doubtful = reading.pose == "lying" and self.falls.looks_upright
             self._posed_t, self._pose_now = t, UNKNOWN if doubtful else reading.pose
 
