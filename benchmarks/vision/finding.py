@@ -66,7 +66,9 @@ def starts() -> Iterator[dict[str, object]]:
     falls = [pictures(path, -8) for path in sorted((DATA / "video").glob("*/*fall*.mp4"))]
     mirrored = [[cv2.flip(image, 1) for image in images] for images in falls]
     chores = [pictures(path, n) for path in (DATA / "video").glob("*/*adl*.mp4") for n in (40, -40)]
-    benches = [[cv2.imread(path)] for path in sorted((DATA / "objects/images").iterdir())[::32]]
+    benches = [
+        [np.asarray(cv2.imread(path))] for path in sorted((DATA / "objects/images").iterdir())[::32]
+    ]
     empty = [pictures(TABLE, 0), pictures(TABLE.with_name("bottle-detection.mp4"), 0), *benches]
     for scene, clips, background in (
         ("lying", falls, True),

@@ -38,7 +38,7 @@ def stock(frames: Sequence[Frame]) -> tuple[Poses, float]:
 def stock_shifted(frames: Sequence[Frame]) -> tuple[Poses, float]:
     """On the picture moved by two pixels: how far MediaPipe is from itself."""
     poses, cpu_s = stock([replace(it, image=np.roll(it.image, 2, axis=1)) for it in frames])
-    return [None if pose is None else pose - np.float32([2, 0, 0]) for pose in poses], cpu_s
+    return [None if pose is None else pose - np.array([2, 0, 0], "f4") for pose in poses], cpu_s
 
 
 def ours(frames: Sequence[Frame], **settings: bool) -> tuple[Poses, float]:
