@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 DAY_S = 86_400
 HORIZON_S = 10 * 365 * DAY_S
 """No open time is looked for further ahead than this."""
+LATEST_S = 7_258_118_400
+"""The end of the year 2199. No date lies beyond it, and no plan."""
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DASH = r"\s*(?:-|\u2013|\u2014|\bto\b)\s*"

@@ -1,6 +1,7 @@
 """What the rules of a site mean: the ready-made ones, their defaults, and what is refused."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.camera_pb2 import (
@@ -78,17 +79,17 @@ def rules_for(site: Site, camera: str) -> dict[str, Rule]:
 
 def check_rules(site: Site) -> None:
     """Refuses a misdrawn camera, and a rule that is misspelt or could never raise its alarm."""
-    faults = [
-        *((f"cameras.{name}.{field}", fault)
-          for name, camera in sorted(site.cameras.items())
-          for field, fault in _camera_faults(camera)),
-        *(("rule_sets", _unknown("rule set", name, list(RULE_SETS)))
-          for name in site.rule_sets if name not in RULE_SETS),
-        *((f"rules.{name}" if name in site.rules else f"rule_sets: {name}", fault)
-          for name, rule in _all_rules(site).items()
-          for fault in _rule_faults(name, rule, site)),
-    ]  # fmt: skip
-    if faults:
+    every = chain(
+        ((f"cameras.{name}.{field}", fault)
+         for name, camera in sorted(site.cameras.items())
+         for field, fault in _camera_faults(camera)),
+        (("rule_sets", _unknown("rule set", name, list(RULE_SETS)))
+         for name in site.rule_sets if name not in RULE_SETS),
+        ((f"rules.{name}" if name in site.rules else f"rule_sets: {name}", fault)
+         for name, rule in _all_rules(site).items()
+         for fault in _rule_faults(name, rule, site)),
+    )  # fmt: skip
+    if faults := list(islice(every, 50)):
         message = "\n".join(f"{field}: {fault}" for field, fault in faults)
         raise BadInput(message, field=faults[0][0].partition(":")[0])
 
@@ -149,8 +150,8 @@ def _can_see_object(rule: Rule, camera: Camera) -> bool:
 
 
 def _unknown(what: str, name: str, known: Sequence[str]) -> str:
-    choice = f"choose from {', '.join(known)}" if known else "the site has none"
-    return f"there is no {what} {name!r}; {choice}"
+    choice = f"choose from {', '.join(known[:30])}" if known else "the site has none"
+    return f"there is no {what} {name[:200]!r}; {choice}{', ...' * (len(known) > 30)}"
 
 
 def _camera_faults(camera: Camera) -> Iterator[tuple[str, str]]:
@@ -188,7 +189,7 @@ def _rule_faults(name: str, rule: Rule, site: Site) -> Iterator[str]:
         yield "this would replace the ready-made rule everywhere; give the exception another name"
     yield from _sign_faults(rule)
     yield from _value_faults(rule)
-    yield from list(_name_faults(rule, site)) or _blind_spots(rule, site)
+    yield from list(islice(_name_faults(rule, site), 50)) or _blind_spots(rule, site)
 
 
 def _kind_name(kind: Rule.Kind.ValueType) -> str:
@@ -232,8 +233,10 @@ def _name_faults(rule: Rule, site: Site) -> Iterator[str]:
     if rule.camera and rule.camera not in site.cameras:
         yield _unknown("camera", rule.camera, sorted(site.cameras))
         return
-    zones = sorted({zone for camera in _cameras_of(rule, site).values() for zone in camera.zones})
-    yield from (_unknown("zone", zone, zones) for zone in rule.zones if zone not in zones)
+    cameras = _cameras_of(rule, site).values() if rule.zones else ()
+    for zone in dict.fromkeys(rule.zones):
+        if not any(zone in camera.zones for camera in cameras):
+            yield _unknown("zone", zone, sorted({z for camera in cameras for z in camera.zones}))
 
 
 def _blind_spots(rule: Rule, site: Site) -> Iterator[str]:
@@ -247,13 +250,13 @@ def _blind_spots(rule: Rule, site: Site) -> Iterator[str]:
         for name, camera in sorted(cameras.items()):
             if set(rule.zones) & set(camera.zones) and not _can_see_object(rule, camera):
                 yield f"on camera {name!r}, {_missing_object(rule)}"
-    watched = any(
+    watched = (
         station.camera
         and rule.camera in ("", station.camera)
         and (not rule.zones or station.zone in rule.zones or (rule.stalled and not station.zone))
         for station in site.resources.values()
     )
-    if (rule.stalled or rule.kind == Rule.KIND_UNATTENDED) and not watched:
+    if (rule.stalled or rule.kind == Rule.KIND_UNATTENDED) and not any(watched):
         yield "it needs a station: give a resource this rule's camera and zone"
 
 

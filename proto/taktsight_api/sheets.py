@@ -16,12 +16,13 @@ from taktsight_api.workbooks import MAX_CELLS, Number, Row, workbook_tabs
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
+MAX_COLUMNS = 16_384
 HEADER_WITHIN_ROWS = 50
 
 IsHeader: TypeAlias = Callable[[list[str]], bool]
 
 _SEPARATORS = ",;\t|"
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
 
 class AmbiguousNumber(ValueError):
@@ -104,7 +105,22 @@ def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> S
         separator, text = stated[1], "\n" + text[stated.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda mark: _fit(text[:200_000], mark, is_header))
+    # A spreadsheet may save a million empty rows below the table.
+    text = text.rstrip(f"{separator} \r\n")
+    # Counted first, as a row takes up to fifty times more memory than its text.
+    _check_size(name, line_count(text) - HEADER_WITHIN_ROWS, text.count(separator))
     return _table(name, _text_rows(text, separator, name), is_header, separator)
+
+
+def line_count(text: str) -> int:
+    return max(text.count("\n"), text.count("\r") - text.count("\r\r\n")) + 1
+
+
+def _check_size(name: str, rows: int, cells: int, columns: int = 0) -> None:
+    sizes = (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"), (cells, MAX_CELLS, "cells")
+    for count, most, what in sizes:
+        if count > most:
+            raise BadInput(f"{name}: has more than the limit of {most:,} {what}")
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int]:
@@ -120,7 +136,7 @@ def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int]:
 
 def _text_rows(text: str, separator: str, name: str) -> Iterator[Row]:
     # A quote that is never closed takes in the rest of the file, and so this last line too.
-    lines = chain(io.StringIO(text, newline=""), ["\0"])
+    lines = chain(_lines(text, separator, name), ["\0"])
     number = 0
     with suppress(csv.Error):
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
@@ -132,6 +148,14 @@ def _text_rows(text: str, separator: str, name: str) -> Iterator[Row]:
             if any(stripped := list(map(str.strip, cells))):
                 yield number, stripped
     raise BadInput(f"{name}, row {number + 1}: a quote is never closed, or a cell is far too long")
+
+
+def _lines(text: str, separator: str, name: str) -> Iterator[str]:
+    # Not StringIO, which takes four bytes for each character.
+    for line in io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""):
+        if len(line) > MAX_COLUMNS:
+            _check_size(name, 0, 0, columns=line.count(separator))
+        yield line
 
 
 def _chosen_tab(data: bytes, name: str, is_header: IsHeader, tab: str) -> Iterator[Row]:
@@ -153,11 +177,8 @@ def _table(name: str, rows: Iterator[Row], is_header: IsHeader, separator: str) 
         raise BadInput(f"{name}: is empty")
     at = next((index for index, (_, cells) in enumerate(top) if is_header(cells)), 0)
     header, body = top[at][1], top[at + 1 :] + list(islice(rows, MAX_ROWS + 1))
-    if len(body) > MAX_ROWS:
-        raise BadInput(f"{name}: has more than the limit of {MAX_ROWS:,} rows")
     width = max(len(header), max((len(cells) for _, cells in body), default=0))
-    if width * len(body) > MAX_CELLS:
-        raise BadInput(f"{name}: has more than the limit of {MAX_CELLS:,} cells")
+    _check_size(name, len(body), width * len(body), width)
     for cells in (header, *(cells for _, cells in body)):
         if len(cells) < width:
             cells.extend([""] * (width - len(cells)))

@@ -5,14 +5,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from copy import copy
 from datetime import date, datetime, time, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 from taktsight_api.errors import BadInput
 
 MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_STRUCTURE_BYTES = 16 * 2**20
+"""For the list of sheets or of styles. These are held as trees, at thirty times their size."""
 MAX_CELLS = 20_000_000
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its result."""
@@ -22,7 +25,12 @@ Row: TypeAlias = tuple[int, list[str]]
 _Grid: TypeAlias = list[list[Any]]
 
 _CELL = rb' r="([A-Z]{1,3})(\d{1,9})"'
-_FILLED = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]{0,200}>""")
+_IN_TAG = rb"""(?:[^<>"']|"[^"]*+"|'[^']*+')"""
+_PLACE = rb"""\sr\s*=\s*["']\$?([A-Za-z]*+)\$?(\d*+)"""
+_ROW_OR_CELL = re.compile(
+    rb"<(?:[^\s<>:/]++:)?(row|c)(?=[\s/>])(?:(?=%s*?%s)|)%s*+(?<=([\s\S]))>"
+    % (_IN_TAG, _PLACE, _IN_TAG)
+)
 _BARE_FORMULA = re.compile(
     _CELL + rb'(?: s="\d+")?(?: t="n")?><f[^<>]*>(?:[^<>]*</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
@@ -44,7 +52,7 @@ def workbook_tabs(data: bytes, name: str, only: str = "") -> Iterator[tuple[str,
 
     try:
         archive = _open(data, name)
-        members, formats = _members(archive), _formats(archive)
+        members, formats = _members(archive, name), _formats(archive, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         tabs = [t for t in book.sheet_names if t.casefold() == only.casefold()] if only else shown
@@ -81,14 +89,33 @@ def _open(data: bytes, name: str) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(io.BytesIO(data))
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise BadInput(f"{name}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
+    if not all(_has_its_stated_size(archive, member) for member in archive.infolist()):
+        raise zipfile.BadZipFile
     return archive
 
 
-def _members(archive: zipfile.ZipFile) -> dict[str, str]:
+def _has_its_stated_size(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+    """`zipfile` stops unpacking at that size, and the workbook's library does not."""
+    longer = copy(member)
+    longer.file_size += 1
+    with archive.open(longer) as stream:
+        return sum(map(len, iter(partial(stream.read, 2**20), b""))) == member.file_size
+
+
+def _tree(archive: zipfile.ZipFile, member: str, name: str) -> ElementTree.Element:
+    if archive.getinfo(member).file_size > MAX_STRUCTURE_BYTES:
+        raise BadInput(
+            f"{name}: its styles or names pass the limit of {MAX_STRUCTURE_BYTES >> 20} MiB; "
+            "save it as CSV"
+        )
+    return ElementTree.fromstring(archive.read(member))
+
+
+def _members(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
     """Where in the archive each sheet lies."""
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    links = _tree(archive, "xl/_rels/workbook.xml.rels", name)
     targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    book = _tree(archive, "xl/workbook.xml", name)
     return {
         sheet.attrib["name"]: "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
         for sheet in book.iterfind("{*}sheets/{*}sheet")
@@ -97,11 +124,11 @@ def _members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _formats(archive: zipfile.ZipFile) -> dict[bytes, int]:
+def _formats(archive: zipfile.ZipFile, name: str) -> dict[bytes, int]:
     """The styles that matter: the width of those that pad with zeros, 0 for a date with a time."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
-    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    styles = _tree(archive, "xl/styles.xml", name)
     meanings = {_DATE_AND_TIME: 0}
     for form in styles.iterfind("{*}numFmts/{*}numFmt"):
         code = re.sub(r'\[[^][]*\]|"[^"]*"', "", form.attrib["formatCode"][:255].lower())
@@ -113,17 +140,29 @@ def _formats(archive: zipfile.ZipFile) -> dict[bytes, int]:
     return {b"%d" % at: meanings[id] for at, id in enumerate(ids) if id in meanings}
 
 
+@lru_cache(maxsize=4096)
 def _column(letters: bytes) -> int:
-    return int(sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))))
+    places = enumerate(reversed(letters[:10].upper()))
+    return int(sum((letter - 64) * 26**place for place, letter in places))
 
 
 def _span(xml: bytes) -> int:
-    """Rows times columns, up to the furthest cells that hold a value."""
-    columns, rows = {b"A"}, {b"0"}
-    for cell in _FILLED.finditer(xml):
-        columns.add(cell[1])
-        rows.add(cell[2])
-    return max(map(_column, columns)) * max(map(int, rows))
+    """Rows times columns, up to the furthest cells that hold a value.
+
+    A row or cell that does not name its place follows the one before it.
+    """
+    row = column = rows = columns = 0
+    for tag in _ROW_OR_CELL.finditer(xml):
+        kind, letters, number, last = tag.groups()
+        if kind == b"row":
+            row, column = int(number) if number else row + 1, 0
+            continue
+        column = _column(letters) if letters else column + 1
+        if last != b"/":
+            rows, columns = max(rows, int(number) if number else row, 1), max(columns, column)
+            if rows * columns > MAX_CELLS:
+                break
+    return rows * columns
 
 
 def _shared_text_bytes(archive: zipfile.ZipFile, xml: bytes) -> int:
@@ -157,6 +196,9 @@ def _mark_uncalculated(grid: _Grid, xml: bytes) -> None:
 
 def _fill_merged(grid: _Grid, ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
     """A cell that is merged down several rows speaks for each of them that holds anything."""
+    heights = (min(bottom, len(grid)) - top for (top, _), (bottom, _) in ranges)
+    if sum(height for height in heights if height > 0) > len(grid) * len(grid[0]):
+        raise ValueError("merged cells overlap")
     filled = [any(cell != "" for cell in row) for row in grid] if ranges else []
     for (top, left), (bottom, _) in ranges:
         for row in range(top + 1, min(bottom + 1, len(grid))):

@@ -62,6 +62,11 @@ def _definition_faults(job: Job, offer: Offer) -> Faults:
     if not 0 < len(job.operations) <= limits.OPERATIONS_IN_JOB:
         yield BadInput(f"it needs 1 to {limits.OPERATIONS_IN_JOB:,} operations", "operations")
         return
+    if job.ByteSize() > limits.JOB_BYTES:
+        yield BadInput(
+            f"it is larger than the limit of {limits.JOB_BYTES // 10**6} MB", "operations"
+        )
+        return
     for index, operation in enumerate(job.operations):
         for fault in _operation_faults(operation, offer):
             name = operation.operation_id[: limits.NAME_LENGTH]
@@ -89,6 +94,9 @@ def _operation_faults(operation: Operation, offer: Offer) -> Faults:
 def _option_faults(operation: Operation, offer: Offer) -> Faults:
     if not operation.options:
         yield BadInput("it names no resource", "options")
+    if len(operation.options) > limits.RESOURCES:
+        yield BadInput(f"it names more than the limit of {limits.RESOURCES:,} resources", "options")
+        return
     named = set()
     for index, option in enumerate(operation.options):
         resource, field = option.resource, f"options[{index}]"
@@ -134,7 +142,8 @@ def _routing_faults(job: Job) -> Faults:
             yield BadInput(f"operation {name} is independent, yet names predecessors", field)
         for earlier in operation.after:
             if earlier not in index_of:
-                yield BadInput(f"operation {name} follows {earlier!r}, which is not in it", field)
+                stray = earlier[: limits.NAME_LENGTH]
+                yield BadInput(f"operation {name} follows {stray!r}, which is not in it", field)
             follows_later_work |= index_of.get(earlier, -1) >= index
     if follows_later_work:
         try:
@@ -142,4 +151,5 @@ def _routing_faults(job: Job) -> Faults:
         except CycleError as error:
             cycle = error.args[1]
             field = f"operations[{min(index_of[name] for name in cycle)}].after"
-            yield BadInput(f"its predecessors form a cycle: {' -> '.join(cycle)}", field)
+            shown = cycle if len(cycle) <= 12 else [*cycle[:10], "...", cycle[-1]]
+            yield BadInput(f"its predecessors form a cycle: {' -> '.join(shown)}", field)

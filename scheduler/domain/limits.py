@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 
-from scheduler.calendars import DAY_S
+from scheduler.calendars import DAY_S, LATEST_S
 from taktsight_api.errors import BadInput
 
 NAME_LENGTH = 200
 TEXT_LENGTH = 1_000
 OPERATIONS_IN_JOB = 10_000
+JOB_BYTES = 8_000_000
+RESOURCES = 10_000
+"""In a site, or to choose from for one operation."""
+CAMERAS = 1_000
 OPEN_OPERATIONS = 500_000
 DURATION_S = 5 * 365 * DAY_S
 QUANTITY = 10**12
 AMOUNT = 1e9
 """A weight, gain or penalty."""
-LATEST_S = 7_258_118_400
-"""The year 2200."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -53,8 +55,8 @@ def range_faults(value: float, field: str, most: float, least: float = 0) -> Fau
 
 def time_faults(message: Message, name: str, prefix: str = "") -> Faults:
     time = getattr(message, name)
-    if not (0 <= time.seconds < LATEST_S and 0 <= time.nanos < 10**9):
-        yield BadInput(f"{name} is not between the years 1970 and 2200", prefix + name)
+    if not (0 <= time.seconds <= LATEST_S and 0 <= time.nanos < 10**9):
+        yield BadInput(f"{name} is not in the years 1970 to 2199", prefix + name)
 
 
 def duration_faults(duration: Duration, field: str) -> Faults:

@@ -27,7 +27,6 @@ from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, Job, Operation, Outlook, Pr
 
 BATCH_SIZE = 10_000
 OBSERVATION_BYTES = 2_000
-CAMERAS = 1_000
 CLOCK_ERROR_S = 2
 """A smaller difference between the two clocks is taken for time in transit."""
 
@@ -46,8 +45,8 @@ def unseen(state: State, batch: ReportObservationsRequest) -> list[Observation]:
     limits.refuse(limits.name_faults(batch.run, "run"))
     if len(batch.observations) > BATCH_SIZE:
         raise BadInput(f"a batch holds at most {BATCH_SIZE:,} observations", "observations")
-    if batch.camera not in state.received and len(state.received) >= CAMERAS:
-        raise BadInput(f"a site has at most {CAMERAS:,} cameras", "camera")
+    if batch.camera not in state.received and len(state.received) >= limits.CAMERAS:
+        raise BadInput(f"a site has at most {limits.CAMERAS:,} cameras", "camera")
     by_number = {observation.sequence: observation for observation in batch.observations}
     if 0 in by_number:
         raise BadInput("sequence numbers count from 1", "observations")

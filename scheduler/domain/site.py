@@ -1,8 +1,11 @@
 """What a site's settings mean, and what makes a site acceptable."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+from itertools import islice
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from scheduler.calendars import Calendar, parse_shift
@@ -16,7 +19,20 @@ from taktsight_api.rules import check_rules
 from taktsight_api.v1.site_pb2 import Resource, Site
 
 SITE_BYTES = 8_000_000
-_COLLECTIONS = ("calendars", "resources", "operators", "cameras", "rules", "boards", "webhooks")
+_COLLECTIONS = {
+    "calendars": 1_000,
+    "resources": limits.RESOURCES,
+    "operators": 10_000,
+    "cameras": limits.CAMERAS,
+    "rules": 1_000,
+    "boards": 100,
+    "webhooks": 100,
+}
+"""With the most entries of each."""
+SHIFTS, OUTLINES = 100, 1_000
+"""In one calendar; in one camera's picture."""
+SETUP_PAIRS, CALENDAR_PAIRS = 10_000_000, 100_000
+"""The planner keeps a table of each."""
 _WEEK_MINUTES = 7 * 24 * 60
 
 
@@ -31,7 +47,7 @@ def calendar_named(site: Site, name: str) -> Calendar | None:
     return _parsed(site.timezone or "UTC", tuple(calendar.shifts), tuple(calendar.closed))
 
 
-_parsed = lru_cache(maxsize=256)(Calendar.parse)
+_parsed = lru_cache(maxsize=1024)(Calendar.parse)
 
 
 def resource_named(site: Site, name: str) -> Resource:
@@ -58,20 +74,47 @@ def check_site(site: Site) -> None:
     """Raises one BadInput with a line for each fault."""
     if site.ByteSize() > SITE_BYTES:
         raise BadInput(f"the site is larger than {SITE_BYTES // 10**6} MB")
-    if faults := list(_site_faults(site)):
-        lines = (f"{fault.field}: {fault}" for fault in faults[:50])
+    if faults := list(islice(_size_faults(site), 1)) or list(islice(_site_faults(site), 50)):
+        lines = (f"{fault.field}: {fault}" for fault in faults)
         raise BadInput("\n".join(lines), faults[0].field)
     check_rules(site)
 
 
+def _size_faults(site: Site) -> Faults:
+    for field, count, most, what in _sizes(site):
+        if count > most:
+            yield BadInput(f"there are more than the limit of {most:,} {what}", field)
+
+
+def _sizes(site: Site) -> Iterator[tuple[str, int, int, str]]:
+    for collection, most in _COLLECTIONS.items():
+        yield collection, len(getattr(site, collection)), most, collection
+    for name, calendar in site.calendars.items():
+        yield f"calendars.{name}.shifts", len(calendar.shifts), SHIFTS, "shifts"
+    for name, camera in site.cameras.items():
+        outlines = len(camera.zones) + len(camera.masks) + len(camera.equipment)
+        yield f"cameras.{name}", outlines, OUTLINES, "zones, masks and pieces of equipment"
+    families = (
+        {family for setup in resource.setups for family in (setup.from_family, setup.to_family)}
+        for resource in site.resources.values()
+    )
+    pairs = sum(len(of_one) ** 2 for of_one in families)
+    yield "resources", pairs, SETUP_PAIRS, "pairs of setup families"
+    pairs = len(site.resources) * len({operator.calendar for operator in site.operators.values()})
+    yield "operators", pairs, CALENDAR_PAIRS, "pairs of a resource and an operator's calendar"
+
+
 def _site_faults(site: Site) -> Faults:
-    try:
-        zone_of(site)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        yield BadInput(f'{site.timezone!r} is no time zone, such as "Europe/Berlin"', "timezone")
+    if not _is_time_zone(site.timezone or "UTC"):
+        fault = f'{site.timezone[:100]!r} is no time zone, such as "Europe/Berlin"'
+        yield BadInput(fault, "timezone")
     for collection in _COLLECTIONS:
         for name in getattr(site, collection):
             yield from limits.name_faults(name, collection)
+    for name, camera in site.cameras.items():
+        # An observation that quotes a longer name could pass its own limit, and be dropped.
+        for outline in (*camera.zones, *camera.masks, *camera.equipment):
+            yield from limits.text_faults(outline, f"cameras.{name}", limits.NAME_LENGTH)
     yield from _calendar_faults(site)
     for name, resource in site.resources.items():
         yield from _resource_faults(resource, site, f"resources.{name}")
@@ -81,6 +124,13 @@ def _site_faults(site: Site) -> Faults:
             yield from limits.name_faults(skill, f"operators.{name}.skills")
     yield from _output_faults(site)
     yield from _setting_faults(site)
+
+
+def _is_time_zone(name: str) -> bool:
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        # `zoneinfo` tries to import a package for each part of the name.
+        return bool(re.fullmatch(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", name) and ZoneInfo(name))
+    return False
 
 
 def _reference_faults(name: str, site: Site, kind: str, path: str) -> Faults:

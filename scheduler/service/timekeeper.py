@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from scheduler.domain import deadlines, fold, observations
+from scheduler.domain import deadlines, fold, limits, observations
 from scheduler.domain.facts import Facts
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State
@@ -45,7 +45,7 @@ class Roll:
         self._quiet_s: dict[str, int] = {}
 
     def heard(self, camera: str) -> None:
-        if camera in self._quiet_s or len(self._quiet_s) < observations.CAMERAS:
+        if camera in self._quiet_s or len(self._quiet_s) < limits.CAMERAS:
             self._quiet_s[camera] = 0
 
     async def run(self) -> None:

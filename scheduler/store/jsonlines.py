@@ -51,7 +51,7 @@ def read_records(stream: io.BufferedReader, name: str) -> Iterator[Record]:
         while line := text.readline(LONGEST_LINE):
             number += 1
             if len(line) == LONGEST_LINE:
-                raise ValueError(f"it is longer than {LONGEST_LINE >> 20} MB")
+                raise ValueError(f"it is longer than {LONGEST_LINE >> 20} MiB")
             if not line.isspace():
                 record = _parse(line)
                 _check_order(previous, record)

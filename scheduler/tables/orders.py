@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ from scheduler.domain.jobs import Offer, job_faults
 from scheduler.tables.cells import Cells
 from scheduler.tables.columns import REQUIRED, Column, Headings
 from scheduler.tables.reading import Reading
-from scheduler.tables.texts import fold, refusal
+from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, refusal
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import Sheet, parse_sheet, read_bytes
 from taktsight_api.v1 import site_pb2, work_pb2
@@ -54,8 +55,9 @@ def parse_orders(
     rows = [row for row in sheet.rows if (at and row[1][at]) or not _is_remark(row[1], columns)]
     orders = _Orders(replace(sheet, rows=rows), columns, site, reading)
     jobs = list(orders.jobs())
-    if faults := orders.faults():
-        raise refusal(faults)
+    faults = orders.faults()
+    if first := next(faults, None):
+        raise refusal(chain([first], faults))
     return jobs
 
 
@@ -88,22 +90,20 @@ class _Orders:
         for name in columns:
             self._values[name], causes = cells.read(name)
             self._faults.update({(row, name): [cause] for row, cause in causes.items()})
-        self._unreadable = set(self._faults)
+        self._unreadable, self._fault_count = set(self._faults), len(self._faults)
         given = [name for name in columns if name not in REQUIRED]
         self._of_job = [name for name in given if name in _OF_JOB]
         self._of_operation = [name for name in given if name not in _OF_JOB]
         if sum(map(len, filter(None, self._values["resources"]))) > MAX_OPTIONS:
             raise BadInput(f"{sheet.name}: names more than the limit of {MAX_OPTIONS:,} resources")
 
-    def faults(self) -> list[str]:
-        places = sorted(self._faults, key=lambda place: (place[0], self._column(place[1])))
-        return [
-            f"{self._sheet.name}, row {self._number(row)}, column {self._column(name)[1]}: {cause}"
-            for row, name in places
-            for cause in dict.fromkeys(self._faults[row, name])
-        ]
+    def faults(self) -> Iterator[str]:
+        for row, name in sorted(self._faults, key=lambda at: (at[0], self._column(at[1]))):
+            place = f"{self._sheet.name}, row {self._number(row)}, column {self._column(name)[1]}"
+            yield from (f"{place}: {cause}" for cause in dict.fromkeys(self._faults[row, name]))
 
     def jobs(self) -> Iterator[work_pb2.Job]:
+        """Stops early once there are more faults than a refusal shows."""
         routings: dict[str, _Routing] = {}
         ids = zip(self._values["job"], self._values["operation"], strict=True)
         for row, (job_id, operation_id) in enumerate(ids):
@@ -115,6 +115,8 @@ class _Orders:
             operations = list(routing.values())
             for fault in job_faults(job, self._offer):
                 self._fault(*self._place(fault.field, operations), str(fault))
+                if self._fault_count > MAX_FAULTS_SHOWN:
+                    return
             yield job
 
     def _check_spellings(self, routings: dict[str, _Routing]) -> None:
@@ -212,6 +214,7 @@ class _Orders:
     def _fault(self, row: int, name: str, cause: str) -> None:
         if (row, name) not in self._unreadable:
             self._faults.setdefault((row, name), []).append(cause)
+            self._fault_count += 1
 
     def _number(self, row: int) -> int:
         return self._sheet.rows[row][0]

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from scheduler.domain.site import check_site
-from scheduler.tables.texts import read_toml, refusal, unknown
+from scheduler.tables.texts import MAX_FAULTS_SHOWN, read_toml, refusal, unknown
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import camera_pb2, site_pb2
 
@@ -24,7 +25,7 @@ def read_site(path: Path | None) -> site_pb2.Site:
     site = site_pb2.Site()
     if path is None:
         return site
-    faults = list(_fill(site, read_toml(path), ""))
+    faults = list(islice(_fill(site, read_toml(path), ""), MAX_FAULTS_SHOWN + 1))
     if not faults:
         try:
             check_site(site)
@@ -82,7 +83,7 @@ def _fill(message: Message, table: object, path: str) -> Iterator[str]:
     fields = _fields(message)
     keys, seen = {_plain(key): key for key in fields}, set()
     for written, value in table.items():
-        where = f"{path}.{written}".removeprefix(".")
+        where = f"{path}.{written[:100]}".removeprefix(".")
         if (key := keys.get(_plain(written))) is None:
             yield f"{where}: {unknown('key', written, fields)}"
         elif key in seen:
@@ -101,7 +102,7 @@ def _set(message: Message, field: Any, value: object, path: str) -> Iterator[str
             entry = _map_value(field)
             for name, item in value.items():
                 if entry.message_type:
-                    yield from _fill(target[name], item, f"{path}.{name}")
+                    yield from _fill(target[name], item, f"{path}.{name[:200]}")
                 else:
                     target[name] = _scalar(entry, item)
         elif field.is_repeated:

@@ -4,7 +4,8 @@ import difflib
 import re
 import tomllib
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,13 @@ from taktsight_api.errors import BadInput
 from taktsight_api.sheets import decode, read_bytes
 
 MAX_TOML_BYTES = 8 * 2**20
+MAX_KEY_PARTS = 16
 MAX_FAULTS_SHOWN = 1000
 
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
+)
+"""`tomllib` takes time and memory by the square of a dotted key's parts."""
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -21,6 +27,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = decode(read_bytes(path, MAX_TOML_BYTES), str(path))
     if not text.strip():
         raise BadInput(f"{path}: is empty")
+    if _DEEP_KEY.search(text):
+        raise BadInput(f"{path}: is nested too deeply")
     try:
         return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
     except ValueError as error:
@@ -53,9 +61,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
 
 
-def refusal(faults: Sequence[str]) -> BadInput:
-    """One error with a line for each fault."""
-    lines = [printable(fault) for fault in faults[:MAX_FAULTS_SHOWN]]
-    if len(faults) > MAX_FAULTS_SHOWN:
-        lines.append(f"and {len(faults) - MAX_FAULTS_SHOWN:,} more faults")
+def refusal(faults: Iterable[str]) -> BadInput:
+    """One error with a line for each fault. It asks for no more than it shows."""
+    lines = list(map(printable, islice(faults, MAX_FAULTS_SHOWN + 1)))
+    if len(lines) > MAX_FAULTS_SHOWN:
+        lines[-1] = "and more faults"
     return BadInput("\n".join(lines))

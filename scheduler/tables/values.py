@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from scheduler.domain.limits import DURATION_S
 from scheduler.tables.reading import DateOrder
 from taktsight_api import sheets
 from taktsight_api.errors import BadInput
 from taktsight_api.workbooks import Number
 
-MAX_DURATION_S = 100 * 365 * 86_400
 UNITS_S = {
     word: seconds
     for seconds, words in {
@@ -61,7 +61,7 @@ def parse_time(
         order = f", read as {dates}" if dates and _TIMES[2].fullmatch(_tidy(text)) else ""
         raise BadInput(f"there is no such date or time as {text!r}{order}") from None
     if not 1970 <= day.year < 2200:
-        raise BadInput(f"{text!r} is not between the years 1970 and 2200")
+        raise BadInput(f"{text!r} is not in the years 1970 to 2199")
     midnight = datetime.combine(day, time(), offset or zone)
     if clock is None:
         return int((midnight + timedelta(days=end_of_day)).timestamp())
@@ -168,15 +168,15 @@ def parse_duration(text: str, *, unit_s: int = 60, decimal_comma: bool | None = 
             seconds = _with_units_s(tidy, decimal_comma)
     if seconds is None:
         raise BadInput(f"{text[:100]!r} is not a duration; write it as 90, 90s, 1h30m or 1:30")
-    if seconds > MAX_DURATION_S:
-        raise BadInput(f"{text!r} is longer than 100 years")
+    if seconds > DURATION_S:
+        raise BadInput(f"{text!r} is longer than the limit of 5 years")
     return max(round(seconds), int(seconds > 0))
 
 
 def _with_units_s(tidy: str, decimal_comma: bool | None) -> float | None:
     if iso := re.fullmatch(r"p(?=.*\d)(\d+d)?(?:t(.+))?", tidy):
         tidy = "".join(iso.groups(""))
-    seconds, last_unit_s, at = 0.0, MAX_DURATION_S, 0
+    seconds, last_unit_s, at = 0.0, DURATION_S, 0
     while part := _PART.match(tidy, at):
         if UNITS_S[part[2]] >= last_unit_s:
             return None

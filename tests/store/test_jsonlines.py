@@ -102,7 +102,7 @@ def test_a_bad_line_is_refused_with_its_number_and_cause(line, cause):
 
 def test_a_line_without_end_is_refused(monkeypatch):
     monkeypatch.setattr(jsonlines, "LONGEST_LINE", 1 << 20)
-    with pytest.raises(BadInput, match="longer than 1 MB"):
+    with pytest.raises(BadInput, match="longer than 1 MiB"):
         read(b" " * (2 << 20))
 
 

@@ -62,7 +62,7 @@ def test_day_and_month_are_never_guessed():
         ("2027-10-31 02:30", "comes twice"),
         ("2027-02-30", "no such date"),
         ("2027-03-25 25:00", "no such date"),
-        ("9999-12-31", "between the years"),
+        ("9999-12-31", "in the years"),
         ("480", "not a date"),
         ("14:30", "not a date"),
         ("2027-03-25 14:30 EST", "not a date"),
