@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from itertools import accumulate
 
-from scheduler.calendars import DAY_S, Calendar
+from scheduler.calendars import DAY_S, HORIZON_S, Calendar
 from scheduler.planning.plan import Plan
 from scheduler.planning.problem import Outage, Problem
 
@@ -77,12 +77,15 @@ class OpenHours:
         last = max([place.end for place in plan.values() if place.end is not None], default=0)
         self.since = (problem.now // _BLOCK_S - 1) * _BLOCK_S
         self._until = (max(last, problem.now) // _BLOCK_S + 1) * _BLOCK_S
+        # Work that needs no shift may lie further ahead than any shift is looked for.
+        self._shifts_until = min(self._until, self.since + HORIZON_S + 4 * _BLOCK_S)
 
     def of(self, resource: str, operator: str = "") -> Hours:
         """When both the resource and the operator, if any, can work."""
         if (hours := self._known.get((resource, operator))) is None:
             machine, person = self._resources[resource], self._operators.get(operator)
             calendars = frozenset(filter(None, (machine.calendar, person and person.calendar)))
-            hours = open_time(calendars, machine.outages, self.since, self._until)
+            until = self._shifts_until if calendars else self._until
+            hours = open_time(calendars, machine.outages, self.since, until)
             self._known[resource, operator] = hours
         return hours

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar
+from scheduler.planning.calendar_tables import Hours, write_out
 from scheduler.planning.layout import ANY, LANE, RESOURCE, Table
-from scheduler.planning.open_time import Hours, write_out
 from scheduler.planning.problem import Operator, Resource
 
 _FIRST_SPAN_S = 84 * DAY_S

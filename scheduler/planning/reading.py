@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scheduler.calendars import LATEST_S
 from scheduler.planning import placer
 from scheduler.planning.layout import (
     ANY,
@@ -26,8 +27,11 @@ def read_times(model: Model, board: Board) -> Table:
     setup_starts = np.empty(len(ops), np.int64)
     placer.find_setups(model.shop, board, setup_starts)
     times["start"], times["end"], times["setup_start"] = slots["start"], slots["end"], setup_starts
+    if (too_far := (slots["end"] > LATEST_S) & (ops["state"] == WAITING)).any():
+        for field in ("start", "end", "setup_start"):
+            times[field][too_far] = NEVER
     for field in ("option", "operator"):
-        times[field] = np.where(slots["end"] < NEVER, slots[field], ANY)
+        times[field] = np.where(times["end"] < NEVER, slots[field], ANY)
     for row, fact in model.work.running.items():
         if (end := slots["end"][row]) < NEVER:
             option = model.work.option_on(row, fact.resource)
@@ -100,6 +104,8 @@ def _why_unplaced(model: Model, times: Table, row: int) -> str:
         return "no resource can run it"
     if all(any(outage.end is None for outage in resource.outages) for resource in resources):
         return f"{names} is down until further notice"
+    if not operation.skill and not all(resource.calendar for resource in resources):
+        return "it would end after the year 2199"
     staffed = f" with an operator for {operation.skill}" if operation.skill else ""
     if not operation.splittable:
         length = duration_text(int(op["shortest_s"]))
