@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -27,14 +28,18 @@ TIMEOUT_S = 60
 
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", -1),
+    ("grpc.max_send_message_length", MESSAGE_BYTES),
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2_000),
-    # These three notice a frozen server and reach its standby in seconds. Despite its name, the
-    # last is the time allowed for connecting.
+    # These four notice a frozen server and reach its standby in seconds. Which timeout a ping
+    # gets depends on gRPC's release. Despite its name, the last is the time allowed for connecting.
     ("grpc.keepalive_time_ms", 5_000),
+    ("grpc.keepalive_timeout_ms", 4_000),
     ("grpc.http2.ping_timeout_ms", 4_000),
     ("grpc.min_reconnect_backoff_ms", 2_000),
     ("grpc.http2.max_pings_without_data", 0),
+    # A name that has moved to another machine would otherwise be followed only after 30 s.
+    ("grpc.dns_min_time_between_resolutions_ms", 2_000),
     # Otherwise a new client inherits another's wait before it connects again.
     ("grpc.use_local_subchannel_pool", 1),
     # The scheduler is on the plant's own network, whatever proxy the machine has for the web.
@@ -104,8 +109,7 @@ def _connect(address: str, token: str, certificate: Path | str) -> grpc.Channel:
     first, *others = map(Address.parse, address.split(","))
     target, options = f"dns:///{first}", _OPTIONS
     if others:
-        each = (found for one in (first, *others) for found in one.resolved(socket.AF_INET))
-        target = "ipv4:" + ",".join(map(str, each))
+        target = _target_of([first, *others])
         options = [*options, ("grpc.default_authority", str(first))]
     if not (token or certificate):
         return grpc.insecure_channel(target, options)
@@ -116,6 +120,20 @@ def _connect(address: str, token: str, certificate: Path | str) -> grpc.Channel:
     if token:
         tls = grpc.composite_channel_credentials(tls, grpc.access_token_call_credentials(token))
     return grpc.secure_channel(target, tls, options)
+
+
+def _target_of(addresses: list[Address]) -> str:
+    """gRPC takes a list only of numbers, all of one family. The name of a machine that is down may
+    not resolve, and the others must still be reached.
+    """
+    for scheme, family in (("ipv4", socket.AF_INET), ("ipv6", socket.AF_INET6)):
+        found: list[Address] = []
+        for address in addresses:
+            with suppress(Unavailable):
+                found += address.resolved(family)
+        if found:
+            return f"{scheme}:{','.join(map(str, found))}"
+    raise Unavailable(f"none of the hosts {', '.join(repr(a.host) for a in addresses)} is known")
 
 
 class _Translating:
@@ -154,6 +172,11 @@ class _Translating:
         if status.DETAILS_KEY not in trailers:
             if code == "DEADLINE_EXCEEDED":
                 message = f"the scheduler at {self._address} did not answer in time"
+            elif code == "RESOURCE_EXHAUSTED" and "larger than max" in message:
+                limit = f"{MESSAGE_BYTES >> 20} MiB"
+                return BadInput(
+                    f"the request is larger than the limit of {limit}; send it in parts"
+                )
             elif code == "UNAVAILABLE":
                 message = f"cannot reach the scheduler at {self._address}; {_advice(message)}"
         return status.failure_from(code, message, trailers.get(status.DETAILS_KEY, b""))

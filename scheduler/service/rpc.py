@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from itertools import starmap
 from typing import Any, TypeAlias
@@ -10,19 +10,20 @@ from typing import Any, TypeAlias
 import grpc
 import structlog
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from scheduler.service import metrics
 from scheduler.service.api.methods import Api, Method
+from scheduler.service.writer import WAITING_COMMANDS
 from taktsight_api import status
 from taktsight_api.addresses import Address
 from taktsight_api.client import MESSAGE_BYTES
-from taktsight_api.errors import Failure
+from taktsight_api.errors import BadInput, Failure
 
-Context: TypeAlias = "grpc.aio.ServicerContext[Message, Message]"
+Context: TypeAlias = "grpc.aio.ServicerContext[bytes, Message]"
 
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # Otherwise a second server would share the port unnoticed.
@@ -31,7 +32,14 @@ _OPTIONS = [
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 2_000),
     ("grpc.http2.max_pings_without_data", 0),
+    # Calls queue in gRPC while the event loop is busy. By default it cancels them at random once
+    # 1,000 wait, as when every watcher comes back after a restart, and all after 30 s.
+    ("grpc.server.max_pending_requests", WAITING_COMMANDS),
+    ("grpc.server.max_pending_requests_hard_limit", 2 * WAITING_COMMANDS),
+    ("grpc.server_max_unrequested_time_in_server", 600),
 ]
+CAMERA_MESSAGE_BYTES = 4 << 20
+"""A message of tiny parts takes up to seventy times its size once it is parsed."""
 
 log = structlog.get_logger()
 
@@ -90,30 +98,42 @@ class RpcServer:
             metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
             return self._api.actor(method, metadata.get("authorization", ""))
 
-        async def unary(request: Message, context: Context) -> Message:
+        def arguments(data: bytes, context: Context) -> tuple[Message, str]:
+            caller = actor(context)  # First, so that nothing from a stranger is parsed.
+            return _parsed(data, descriptor), caller
+
+        async def unary(data: bytes, context: Context) -> Message:
             began = time.perf_counter()
             try:
-                response: Message = await method.serve(request, actor(context))
+                response: Message = await method.serve(*arguments(data, context))
             except Exception as error:
                 await _abort(context, descriptor, error, began)
             succeeded.observe(time.perf_counter() - began)
             return response
 
-        async def stream(request: Message, context: Context) -> AsyncIterator[Message]:
+        async def stream(data: bytes, context: Context) -> AsyncIterator[Message]:
             began = time.perf_counter()
             try:
-                async with aclosing(method.serve(request, actor(context))) as responses:
+                async with aclosing(method.serve(*arguments(data, context))) as responses:
                     async for response in responses:
                         actor(context)  # Its token may have been revoked.
                         yield response
             except Exception as error:
                 await _abort(context, descriptor, error, began)
 
-        parse: Callable[[bytes], Message] = GetMessageClass(descriptor.input_type).FromString
         serialise = GetMessageClass(descriptor.output_type).SerializeToString
         if descriptor.server_streaming:
-            return grpc.unary_stream_rpc_method_handler(stream, parse, serialise)
-        return grpc.unary_unary_rpc_method_handler(unary, parse, serialise)
+            return grpc.unary_stream_rpc_method_handler(stream, None, serialise)
+        return grpc.unary_unary_rpc_method_handler(unary, None, serialise)
+
+
+def _parsed(data: bytes, method: MethodDescriptor) -> Message:
+    if method.containing_service.name == "CameraService" and len(data) > CAMERA_MESSAGE_BYTES:
+        raise BadInput(f"the request is larger than the limit of {CAMERA_MESSAGE_BYTES >> 20} MiB")
+    try:
+        return GetMessageClass(method.input_type).FromString(data)
+    except DecodeError:
+        raise BadInput(f"the request cannot be read as a {method.input_type.name}") from None
 
 
 async def _abort(

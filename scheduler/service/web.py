@@ -11,13 +11,15 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from scheduler.service.credentials import Credentials
 from scheduler.service.writer import Writer
 from taktsight_api.errors import BadInput, Failure, Forbidden
+
+STALL_S = 30
 
 _STATUSES = {
     "INVALID_ARGUMENT": 400,
@@ -61,12 +63,16 @@ def build_app(
 
 
 async def body_of(request: Request, limit: int) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if max(len(body), int(request.headers.get("content-length", 0))) > limit:
-            raise BadInput(f"that is more than the limit of {limit >> 20} MiB")
-    return bytes(body)
+    body, chunks = bytearray(), request.stream()
+    try:
+        while max(len(body), int(request.headers.get("content-length", 0))) <= limit:
+            # Uploads take turns, so one that has stalled would hold up all others.
+            if not (chunk := await asyncio.wait_for(anext(chunks), STALL_S)):
+                return bytes(body)
+            body += chunk
+    except (TimeoutError, ClientDisconnect):
+        raise BadInput("the request stopped before its end") from None
+    raise BadInput(f"that is more than the limit of {limit >> 20} MiB")
 
 
 async def _own_pages_only(request: Request, proceed: RequestResponseEndpoint) -> Response:

@@ -1,5 +1,6 @@
 """`taktsight serve`: the scheduler."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,6 +40,7 @@ def serve(
     """Run the scheduler."""
     import asyncio
     import gc
+    import resource
     import sys
 
     from scheduler.service.server import Settings
@@ -46,6 +48,10 @@ def serve(
     from taktsight.logs import configure_logging
 
     configure_logging()
+    # Each camera and watcher holds a socket, and the usual allowance is 1,024 files.
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS grants less than it says.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 65_536)), most))
     # A thread that reads history keeps the writer waiting this long at each turn; Python's 5 ms
     # would add up to a tenth of a second for one commit.
     sys.setswitchinterval(0.0005)

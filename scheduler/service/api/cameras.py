@@ -14,8 +14,13 @@ from scheduler.service.clock import rest_s, wait_for
 from scheduler.service.feed import Feed
 from scheduler.service.timekeeper import Roll
 from scheduler.service.writer import Writer
+from taktsight_api.errors import Unavailable
 from taktsight_api.v1 import camera_service_pb2 as api
 from taktsight_api.v1.observation_pb2 import Briefing
+
+RATE, BURST = 1_000, 250_000
+"""One camera's observations: a second, and at once, which is more than its spool holds. One that
+runs wild would otherwise fill the disk, and no alarm could be recorded then."""
 
 _CHANGES_BRIEFINGS = {"SiteConfigured", "ScheduleRevised", "ProgressReported", "StartWithdrawn"}
 _CHANGES_BRIEFINGS |= {name for name in EVENT_TYPES if name.startswith(("Job", "Operation"))}
@@ -26,6 +31,8 @@ class CameraService:
 
     def __init__(self, writer: Writer, feed: Feed, roll: Roll) -> None:
         self._writer, self._feed, self._roll = writer, feed, roll
+        self._even_at: dict[str, float] = {}
+        """By camera: when it would have sent as much at the steady rate."""
 
     async def report_observations(
         self, request: api.ReportObservationsRequest, actor: str
@@ -33,11 +40,21 @@ class CameraService:
         def command(state: State, now: float) -> Answering[api.ReportObservationsResponse]:
             new = observations.unseen(state, request)
             self._roll.heard(request.camera)
+            self._admit(request.camera, len(new), now)
             yield from observations.observe(state, request, new, now)
             return api.ReportObservationsResponse(accepted=len(new), receive_time=stamp(now))
 
         response: api.ReportObservationsResponse = await self._writer.execute(command, actor)
         return response
+
+    def _admit(self, camera: str, count: int, now: float) -> None:
+        if count:
+            even_at = max(self._even_at.get(camera, now), now) + count / RATE
+            if even_at > now + BURST / RATE:
+                raise Unavailable(
+                    f"camera {camera} sends more than the limit of {RATE:,} observations a second"
+                )
+            self._even_at[camera] = even_at
 
     async def watch_briefing(
         self, request: api.WatchBriefingRequest, actor: str
