@@ -25,6 +25,8 @@ class Database(ABC):
     UPSERT_ARCHIVED: ClassVar[Insert]
     LOCK_IS_LEASED: ClassVar[bool]
     """The lock is lost with its connection, or when that falls silent."""
+    SCRUB_NEEDS_TURN: ClassVar[bool]
+    """No commit may run beside `scrub`."""
 
     name: str
     """For messages; it holds no password."""
@@ -44,7 +46,7 @@ class Database(ABC):
 
     @abstractmethod
     def scrub(self) -> bool:
-        """Drops old copies of changed rows, holding up no append. False: try again later."""
+        """Drops old copies of changed rows, waiting for no reader. False: try again later."""
 
     @abstractmethod
     def compact(self) -> None:

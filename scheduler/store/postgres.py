@@ -24,6 +24,12 @@ VACUUM_TIMEOUT_S = 4 * 3600
 _COPY = f"COPY events ({', '.join(events.c.keys())}) FROM STDIN (FORMAT BINARY)"
 _COPY_TYPES = ("int8", "text", "int8", "int8", "text", "bytea", "int8")
 _insert = postgresql.insert(archive)
+# An administrator's defaults would cut off an import, a backup or a vacuum. The last of these
+# exists only from PostgreSQL 17.
+_LIFT_TIMEOUTS = """
+    SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN
+        ('statement_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout')
+"""
 # The server's own timeouts do not run while it waits for the rest of a statement.
 _EVICT_STALLED = text("""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -61,6 +67,7 @@ class Postgres(Database):
         set_={"position": _insert.excluded.position, "data": _insert.excluded.data},
     )
     LOCK_IS_LEASED = True
+    SCRUB_NEEDS_TURN = False
 
     def __init__(self, url: URL, writable: bool) -> None:
         self.name = urls.public_name(url)
@@ -78,8 +85,11 @@ class Postgres(Database):
     def _connect(self) -> _Impatient:
         _, given = self.engine.dialect.create_connect_args(self._url)
         defaults = {"connect_timeout": CONNECT_TIMEOUT_S, "application_name": "taktsight"}
+        if self._writable:  # A replica grants the lock too, so of several hosts it is passed over.
+            defaults["target_session_attrs"] = "read-write"
         settings = {**defaults, **given, "client_encoding": "utf8"}
         connection = _Impatient.connect(**settings, autocommit=True)
+        connection.execute(_LIFT_TIMEOUTS)
         if not self._writable:
             connection.execute("SET default_transaction_read_only = on")
         return connection

@@ -34,6 +34,9 @@ class Sqlite(Database):
     DriverError = sqlite3.Error
     UPSERT_ARCHIVED = archive.insert().prefix_with("OR REPLACE")
     LOCK_IS_LEASED = False
+    # Before SQLite 3.51.3, a checkpoint that begins as another connection commits can lose commits:
+    # https://sqlite.org/wal.html#walresetbug
+    SCRUB_NEEDS_TURN = True
 
     def __init__(self, file: str, writable: bool) -> None:
         self.name = file

@@ -43,7 +43,7 @@ class Tenure:
             threading.Thread(target=self._renew, name="log-lease", daemon=True).start()
 
     @contextmanager
-    def _my_turn(self) -> Iterator[sa.Connection]:
+    def turn(self) -> Iterator[sa.Connection]:
         """The writing connection, for one thread at a time. Fails at once while the database is
         known to be away, so that callers do not each wait out a timeout.
         """
@@ -71,12 +71,12 @@ class Tenure:
         """Commits only if this is still the log's writer."""
         database = self._database
         begin = database.BEGIN_LONG_WRITE if long else database.BEGIN_WRITE
-        with self._my_turn() as connection, database.transaction(connection, begin):
+        with self.turn() as connection, database.transaction(connection, begin):
             yield connection
             self._fence(self._driver)
 
     def check(self) -> None:
-        with self._my_turn():
+        with self.turn():
             self._fence(self._driver)
 
     def end(self) -> None:
@@ -155,6 +155,8 @@ class Tenure:
     def _regain(self) -> None:
         """Leaves in `_trouble` what stands in the way, if anything does."""
         self._disconnect()
+        # What cut this connection has cut the pooled ones, and each would cost another timeout.
+        self._database.engine.dispose()
         try:
             if connection := self._try_lock():
                 self._connection, self._driver = connection, connection.connection.dbapi_connection

@@ -153,8 +153,9 @@ class LogWriter(EventLog):
             connection.execute(self.database.UPSERT_ARCHIVED, list(latest.values()))
 
     def _scrub(self) -> None:
-        with self.database.explaining():
-            self._scrub_due = not self.database.scrub()
+        database = self.database
+        with self._tenure.turn() if database.SCRUB_NEEDS_TURN else database.explaining():
+            self._scrub_due = not database.scrub()
 
 
 def least_useful(positions: Sequence[int]) -> int:
