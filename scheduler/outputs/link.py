@@ -1,11 +1,14 @@
 """The serial line to one alarm board, kept open by its own thread."""
 
 import math
+import os
+import re
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from urllib.parse import parse_qs, urlsplit
 
 import serial
 import structlog
@@ -15,16 +18,43 @@ from scheduler.outputs.protocol import BAUD, VERSION, Decoder, Lamps, Message, e
 from taktsight_api.errors import BadInput
 
 REOPEN_PAUSE_S = 0.5
+_PORT_DESCRIPTORS = 8
+"""An open device takes five."""
 
 _log = structlog.get_logger()
 
 
 def check_url(url: str) -> None:
     try:
+        scheme, found, _ = url.lower().partition("://")
+        if found and scheme in ("socket", "rfc2217") and not urlsplit(url).port:
+            raise ValueError(f"write it as {scheme}://HOST:PORT")
+        # pyserial empties that file on merely reading the URL, which may have come over the API.
+        if found and scheme == "spy" and "file" in parse_qs(urlsplit(url).query, True):
+            raise ValueError("it may not name a file to write")
         with suppress(serial.SerialException):  # It may be plugged in later.
             serial.serial_for_url(url, do_not_open=True)
-    except ValueError as error:
+    except (ValueError, TypeError, re.error) as error:
         raise BadInput(f"{url!r} is not a serial port or a pyserial URL: {error}") from None
+
+
+class _Reserve:
+    """Keeps low file descriptors for the next opening of the port.
+
+    pyserial waits with select(), which takes none above 1023, and clients may hold all of those.
+    """
+
+    def __init__(self) -> None:
+        self._held: list[int] = []
+
+    def fill(self) -> None:
+        with suppress(OSError):
+            while len(self._held) < _PORT_DESCRIPTORS:
+                self._held.append(os.open(os.devnull, os.O_RDONLY))
+
+    def release(self) -> None:
+        while self._held:
+            os.close(self._held.pop())
 
 
 class BoardLink:
@@ -66,15 +96,19 @@ class BoardLink:
         return lamps if time.monotonic() - shown_at < FRESH_S else None
 
     def _run(self) -> None:
+        reserve = _Reserve()
         while not self._closing.is_set():
             try:
                 with self._open() as port:
+                    reserve.fill()
                     self._converse(port)
             except Exception as error:  # Each of pyserial's transports has errors of its own.
+                reserve.fill()
                 self._complain(str(error) or type(error).__name__)
                 self._report(present=False)
                 self._closing.wait(REOPEN_PAUSE_S)
                 self._drop_old_news()
+            reserve.release()
 
     def _open(self) -> serial.Serial:
         # pyserial's RFC 2217 client refuses a write timeout, and has one of its own.
@@ -96,8 +130,10 @@ class BoardLink:
         listener.start()
         try:
             self._talk(port)
-        except serial.SerialTimeoutException:
-            port.reset_output_buffer()  # Whoever reads at last should not get stale lines.
+        except (serial.SerialTimeoutException, TimeoutError):
+            # Closing a device waits up to 30 s for lines that it has not taken, and they are stale.
+            with suppress(Exception):
+                port.reset_output_buffer()
             raise
         finally:
             done.set()
