@@ -3,7 +3,9 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from math import inf
 from statistics import median
 from typing import NamedTuple
 
@@ -17,10 +19,20 @@ from scheduler.domain.problems import problem_of
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.planning.validator import validate
+from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT
 
-SAME_FALL_S = 20
-"""A camera's falls lie more than twice as far apart."""
+SLACK_S = 3
+"""Between a frame's time and the line that its camera writes of it."""
+
+
+@dataclass
+class Spell:
+    """While the log has an anomaly as confirmed, by the camera's time."""
+
+    confirmation: Record
+    start: float
+    end: float = inf
 
 
 class Check(NamedTuple):
@@ -71,22 +83,29 @@ def plans(records: Sequence[Record]) -> Check:
 
 
 def alarms(records: Sequence[Record], plant: Plant, supervisor: Supervisor) -> list[Check]:
-    """From each confirmation in a camera's own log, by its event, to its board and the webhook."""
-    confirmations = _confirmations(records)
-    arrivals: dict[str, dict[str, float | None]] = {"board": {}, "webhook": {}}
+    """From each confirmation in a camera's own output to the log, its board and the webhook."""
+    spells, missing, known, total = _confirmed_spells(records), [], 0, 0
+    board: dict[str, float | None] = {}
+    webhook: dict[str, float | None] = {}
     for line, camera in plant.cameras.items():
         buzzes = supervisor.buzzes[line]
         for at in _confirmed_by(camera):
-            near = (r for r in confirmations[line] if abs(r.observed_us / 1e6 - at) < SAME_FALL_S)
-            record = min(near, key=lambda r: abs(r.observed_us / 1e6 - at), default=None)
-            logged = record and record.recorded_us / 1e6
-            heard = logged and next(iter(buzzes[bisect_left(buzzes, logged) :]), None)
-            posted = record and plant.receiver.arrivals.get(record.position)
-            for found, time in zip(arrivals.values(), (heard, posted), strict=True):
-                found[f"{line} at {datetime.fromtimestamp(at, UTC):%X}"] = time and max(
-                    time - at, 0
-                )
-    return [_delays(f"confirmed alarms, to the {end}", found) for end, found in arrivals.items()]
+            name, total = f"{line} at {datetime.fromtimestamp(at, UTC):%X}", total + 1
+            held = (s for s in reversed(spells[line]) if s.start - SLACK_S < at < s.end + SLACK_S)
+            if (spell := next(held, None)) is None:
+                missing.append(name)
+                continue
+            event = spell.confirmation
+            known += event.observed_us / 1e6 < at - SLACK_S
+            heard = next(iter(buzzes[bisect_left(buzzes, event.recorded_us / 1e6) :]), None)
+            posted = plant.receiver.arrivals.get(event.position)
+            board[name], webhook[name] = heard and heard - at, posted and posted - at
+    note = f"{known} of them in an alarm that was confirmed already"
+    return [
+        Check("confirmed alarms, to the log", total, missing if total else ["none came"], note),
+        _delays("confirmed alarms, to the board", board),
+        _delays("confirmed alarms, to the webhook", webhook),
+    ]
 
 
 def crashes(programs: Sequence[Program]) -> Check:
@@ -105,18 +124,23 @@ def _written_by_mes(records: Sequence[Record]) -> Iterator[tuple[str, str, str]]
                 yield record.type, event.job, event.operation
 
 
-def _confirmations(records: Sequence[Record]) -> dict[str, list[Record]]:
-    """Of anomalies, by camera."""
-    raised, found = {}, defaultdict(list)
-    for record in records:
-        if record.type == "AlarmRaised":
-            alarm = record.message().alarm
-            raised[alarm.name] = alarm
-        elif record.type == "AlarmConfirmed":
-            alarm = raised[record.message().name]
-            if alarm.kind not in FAULTS:
-                found[alarm.camera].append(record)
-    return found
+def _confirmed_spells(records: Sequence[Record]) -> dict[str, list[Spell]]:
+    """By camera. A fall that comes within 10 s of another's end goes on under its confirmation."""
+    state, spells = State(), defaultdict(list)
+    confirmations, lasting = {}, dict[str, Spell]()
+    for record in (r for r in records if r.type.startswith("Alarm")):
+        apply(state, record, event := record.message())
+        name = event.alarm.name if record.type == "AlarmRaised" else event.name
+        alarm, at = state.alarms.get(name, Alarm()), record.observed_us / 1e6
+        if record.type == "AlarmConfirmed":
+            confirmations[name] = record
+        if alarm.state == Alarm.STATE_CONFIRMED and alarm.tracks and alarm.kind not in FAULTS:
+            if name not in lasting:
+                lasting[name] = Spell(confirmations[name], at)
+                spells[alarm.camera].append(lasting[name])
+        elif name in lasting:
+            lasting.pop(name).end = at
+    return spells
 
 
 def _confirmed_by(camera: Program) -> list[float]:
@@ -125,9 +149,9 @@ def _confirmed_by(camera: Program) -> list[float]:
 
 
 def _delays(name: str, delays_s: dict[str, float | None]) -> Check:
-    arrived_s = [delay_s for delay_s in delays_s.values() if delay_s is not None]
+    arrived_s = [max(delay_s, 0) for delay_s in delays_s.values() if delay_s is not None]
     faults = [f"missing: {alarm}" for alarm, delay_s in delays_s.items() if delay_s is None]
     if not arrived_s:
-        return Check(name, len(delays_s), faults or ["no camera confirmed anything"])
+        return Check(name, len(delays_s), faults)
     note = f"median {median(arrived_s):.2f} s; the longest {max(arrived_s):.1f} s"
     return Check(name, len(delays_s), faults, note)

@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler.domain import revisions
+from scheduler.domain import revisions, snapshot
 from scheduler.domain.briefing import brief
 from scheduler.domain.facts import stamp
 from scheduler.domain.problems import problem_of
@@ -247,3 +247,19 @@ def test_a_station_is_told_its_running_work_or_else_its_next_and_the_confirmed_f
     assert (station().task.job, station().task.start_time.seconds) == ("J2", MONDAY)
     plant.finish("J2")
     assert (station().task.job, [task.job for task in station().confirmed]) == ("J1", ["J2"])
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_each_job_closes_a_day_after_its_own_last_correction(restarts):
+    plant = Plant(workshop(), job("J1"), job("J2"))
+    plant.finish("J1")
+    plant.wait(HOUR)
+    plant.finish("J2")
+    plant.wait(HOUR)
+    plant.finish("J1", at=MONDAY + MINUTE)
+    if restarts:
+        plant.state = snapshot.load(snapshot.dump(plant.state))
+    plant.wait(DAY - HOUR)
+    assert list(plant.state.jobs) == list(plant.state.ended) == ["J1"]
+    plant.wait(HOUR)
+    assert not (plant.state.jobs or plant.state.ended or plant.state.finished)
