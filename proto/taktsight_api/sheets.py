@@ -107,7 +107,7 @@ def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> S
         separator = max(_SEPARATORS, key=lambda mark: _fit(text[:200_000], mark, is_header))
     # A spreadsheet may save a million empty rows below the table.
     text = text.rstrip(f"{separator} \r\n")
-    # Counted first, as a row takes up to fifty times more memory than its text.
+    # Counted first, as a row takes many times the memory of its text.
     _check_size(name, line_count(text) - HEADER_WITHIN_ROWS, text.count(separator))
     return _table(name, _text_rows(text, separator, name), is_header, separator)
 

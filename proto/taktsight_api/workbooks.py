@@ -15,7 +15,7 @@ from taktsight_api.errors import BadInput
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_STRUCTURE_BYTES = 16 * 2**20
-"""For the list of sheets or of styles. These are held as trees, at thirty times their size."""
+"""For the list of sheets or of styles. These are held as trees, at many times their size."""
 MAX_CELLS = 20_000_000
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its result."""

@@ -39,7 +39,7 @@ _OPTIONS = [
     ("grpc.server_max_unrequested_time_in_server", 600),
 ]
 CAMERA_MESSAGE_BYTES = 4 << 20
-"""A message of tiny parts takes up to seventy times its size once it is parsed."""
+"""A message of tiny parts takes dozens of times its size once it is parsed."""
 
 log = structlog.get_logger()
 

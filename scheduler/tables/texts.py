@@ -32,9 +32,17 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
     except ValueError as error:
-        raise BadInput(f"{path}: is not valid TOML: {error}") from None
+        raise BadInput(f"{path}: is not valid TOML: {error}{_look_alike(text, error)}") from None
     except RecursionError:
         raise BadInput(f"{path}: is nested too deeply") from None
+
+
+def _look_alike(text: str, error: ValueError) -> str:
+    """What pasting from a document leaves in the line at fault, and the eye does not see."""
+    at = re.search(r"at line (\d+)", str(error))
+    line = re.split(r"\r\n?|\n", text)[int(at[1]) - 1] if at else ""
+    found = re.search("[\xa0\u2000-\u200b\u2018-\u201f\u202f]", line)
+    return f"; that line holds a {unicodedata.name(found[0]).lower()}" if found else ""
 
 
 def unknown(kind: str, word: str, known: Collection[str]) -> str:

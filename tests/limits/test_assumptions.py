@@ -14,12 +14,13 @@ import pytest
 from scheduler.outputs.link import check_url
 from scheduler.outputs.protocol import Lamps
 from scheduler.outputs.virtual_board import VirtualBoard
-from scheduler.service import web
+from scheduler.service import feed, web
 from scheduler.store.writer import open_writer
 from taktsight_api.addresses import Address
 from taktsight_api.client import Client
 from taktsight_api.errors import BadInput, Unavailable
 from taktsight_api.v1.camera_service_pb2 import WatchBriefingRequest
+from taktsight_api.v1.event_service_pb2 import WatchEventsRequest
 from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 from tests.outputs.test_link import Service
 from tests.service.harness import Running
@@ -63,6 +64,12 @@ def test_no_call_of_a_crowd_is_cancelled_while_the_server_is_busy(running):
         time.sleep(1)
         over.set()
         assert {call.code() for call in calls} == {grpc.StatusCode.OK}
+
+
+def test_a_watcher_past_the_limit_is_told_to_come_back(running, monkeypatch):
+    monkeypatch.setattr(feed, "WATCHERS", 0)
+    with pytest.raises(Unavailable, match="watchers are connected already"):
+        next(running.client.events.WatchEvents(WatchEventsRequest()))
 
 
 def test_a_standby_is_reached_though_the_first_servers_name_has_gone(running, monkeypatch):

@@ -150,3 +150,14 @@ def test_a_million_empty_rows_below_the_table_count_for_nothing():
 
 def test_the_last_day_of_2199_is_a_due_date():
     assert read(f"{HEAD},due\nJ,1,m,5,2199-12-31")[0].due_time.ToDatetime().year == 2200
+
+
+@pytest.mark.extras
+def test_coco_labels_past_a_limit_are_refused(tmp_path):
+    command = ["train", "objects", ".", "--out", "tools.model"]
+    with (tmp_path / "labels.json").open("w") as file:
+        file.write("[" * MIB)
+        file.flush()
+        assert "labels.json: this is not JSON" in refusal(tmp_path, *command, cap_mib=1000)
+        file.truncate(256 * MIB + 1)
+        assert "limit of 256 MiB" in refusal(tmp_path, *command, cap_mib=1000)

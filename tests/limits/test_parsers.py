@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from perception.training.poses.recordings import read_spans
 from scheduler.outputs.protocol import Ack, Anomaly, Decoder, Hello, Ready, Set
+from scheduler.tables.site import read_site
+from taktsight_api.errors import BadInput
 from tests.limits import properties
 
 ROOT = Path(__file__).parents[2]
@@ -72,6 +75,22 @@ def test_a_damaged_site_is_refused_or_can_be_written_and_read_again(tmp_path):
     manual = (ROOT / "docs/files.md").read_text(encoding="utf-8")
     for text in damaged(re.findall(r"```toml\n(timezone[^`]+)", manual), 300):
         properties.site(text.encode(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [('timezone =\xa0"UTC"', "no-break space"), ("timezone = \u201cUTC\u201d", "quotation mark")],
+)
+def test_a_pasted_look_alike_in_a_site_is_named(tmp_path, line, cause):
+    (file := tmp_path / "site.toml").write_text(f"# Plant 1\n{line}\n", encoding="utf-8")
+    with pytest.raises(BadInput, match=f"line 2.*{cause}"):
+        read_site(file)
+
+
+def test_a_labels_file_name_may_have_a_no_break_space(tmp_path):
+    text = "file,pose,start_s,end_s\na b.mp4,lying,0,1\na\xa0b.mp4,lying,1,2\n"
+    (file := tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+    assert len(read_spans(file)["a b.mp4"]) == 2
 
 
 def test_damaged_orders_are_sound_or_refused():

@@ -17,7 +17,7 @@ from perception.video.frame import Image
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import decode, read_bytes
 
-LARGEST_FILE_BYTES = 256_000_000
+LARGEST_FILE_BYTES = 256 * 2**20
 LARGEST_PICTURE_PX = 120_000_000
 TOO_LARGE = f"it has more than {LARGEST_PICTURE_PX:,} pixels"
 _DAMAGED = "it is damaged, or is no JPEG, PNG, WebP, BMP or TIFF"

@@ -150,7 +150,8 @@ class _Table:
                 raise BadInput(f"{path}: it needs one column named {name}")
 
     def text(self, row: tuple[int, list[str]], column: str) -> str:
-        return row[1][self._columns[column]] if column in self._columns else ""
+        cell = row[1][self._columns[column]] if column in self._columns else ""
+        return cell.replace("\xa0", " ")
 
     def number(self, row: tuple[int, list[str]], column: str) -> float:
         try:
