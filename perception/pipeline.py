@@ -27,7 +27,7 @@ class Pipeline:
     ) -> None:
         """When `live`, slow work goes on beside the frames. Otherwise a run repeats exactly."""
         self.briefing = briefing
-        self.behaviour = BehaviourMonitor(briefing, poses=poses, has_object_model=True)
+        self.behaviour = BehaviourMonitor(briefing, poses=poses)
         self.tracker = tracker or PeopleTracker()
         self.objects = ObjectMonitor(briefing, background=live)
         self.stations = StationMonitor(briefing, references or default_folder(), background=live)

@@ -35,15 +35,8 @@ class Caption:
 class BehaviourMonitor:
     """Looks about ten times a second, however fast frames come, and reads no clock."""
 
-    def __init__(
-        self,
-        briefing: Briefing,
-        *,
-        poses: PoseNetwork | None = None,
-        has_object_model: bool = False,
-    ) -> None:
+    def __init__(self, briefing: Briefing, *, poses: PoseNetwork | None = None) -> None:
         self._network = poses or shipped_network()
-        self._has_object_model = has_object_model
         self._t = float("-inf")
         self._workers: dict[int, Worker] = {}
         self._lost: list[Worker] = []
@@ -54,8 +47,8 @@ class BehaviourMonitor:
         self.brief(briefing)
 
     def brief(self, briefing: Briefing) -> None:
-        """Takes new zones, rules and stations. A briefing that is refused changes nothing."""
-        self._rulebook = Rulebook(briefing, self._has_object_model)
+        """Takes new zones, rules and stations."""
+        self._rulebook = Rulebook(briefing)
         self._layout = Layout(briefing.camera)
         self._stations = list(briefing.stations)
 

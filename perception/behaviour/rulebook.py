@@ -1,32 +1,19 @@
 """Which of a camera's rules are in force in a place at a time."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from taktsight_api.errors import BadInput
+from perception.opening import is_open
 from taktsight_api.rules import needs_object_model
 from taktsight_api.v1.camera_pb2 import Rule
-from taktsight_api.v1.observation_pb2 import Briefing, OpenTime
-
-
-def is_open(open_time: OpenTime, wall_time: float) -> bool:
-    periods = open_time.periods
-    begun = bisect_right(periods, wall_time, key=lambda period: period.start_time.seconds)
-    return begun > 0 and wall_time < periods[begun - 1].end_time.seconds
+from taktsight_api.v1.observation_pb2 import Briefing
 
 
 class Rulebook:
-    def __init__(self, briefing: Briefing, has_object_model: bool) -> None:
+    def __init__(self, briefing: Briefing) -> None:
         rules = sorted(briefing.rules.items(), key=_narrowest_first)
         self.about_movables = {
             name for name, it in rules if needs_object_model(it, briefing.camera)
         }
-        for name, rule in rules:
-            if name in self.about_movables and not has_object_model:
-                raise BadInput(
-                    f"rule {name!r} needs an object model to find {rule.object!r}, and none is"
-                    " loaded; `taktsight train objects` makes one"
-                )
         self._on: dict[int, list[tuple[str, Rule]]] = {}
         self._off = [rule for _, rule in rules if rule.off]
         for name, rule in rules:
@@ -52,15 +39,7 @@ class Rulebook:
                 yield name, rule, zone
 
     def is_open(self, calendar: str, wall_time: float) -> bool | None:
-        """None if the briefing does not reach that far."""
-        if not calendar:
-            return True
-        open_time = self._calendars.get(calendar)
-        if open_time is None:
-            return None
-        if open_time.periods and wall_time >= open_time.periods[-1].end_time.seconds:
-            return None
-        return is_open(open_time, wall_time)
+        return is_open(self._calendars, calendar, wall_time)
 
     def _excuses(
         self, off: Rule, kind: int, zones: Sequence[str], wall_time: float, pose: str

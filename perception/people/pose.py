@@ -17,7 +17,6 @@ CROP_PX = 256
 CLEAR = 0.52
 """The clarity of a pose that is a person's beyond doubt."""
 FACE = slice(0, 11)
-EARS = [7, 8]
 SHOULDERS = [11, 12]
 HIPS = [23, 24]
 ANKLES = [27, 28]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perception.behaviour.layout import Layout
-from perception.behaviour.rulebook import Rulebook
+from perception.opening import is_open
 from perception.people.person import Person
 from perception.progress.body import samples_in
 from perception.progress.librarian import Librarian
@@ -27,7 +27,7 @@ class StationMonitor:
 
     def brief(self, briefing: Briefing) -> None:
         self._layout = Layout(briefing.camera)
-        self._rulebook = Rulebook(Briefing(calendars=briefing.calendars), has_object_model=False)
+        self._calendars = briefing.calendars
         watches = {}
         for station in map(copy.deepcopy, briefing.stations):  # A watch compares it with the next.
             open_time = briefing.calendars.get(station.resource.calendar)
@@ -42,8 +42,8 @@ class StationMonitor:
         for watch in self._watches.values():
             resource = watch.station.resource
             samples = samples_in(resource.zone, people, self._layout, frame.size)
-            is_open = self._rulebook.is_open(resource.calendar, frame.wall_time) is not False
-            seen += watch.update(frame.t, frame.wall_time, samples, is_open)
+            works = is_open(self._calendars, resource.calendar, frame.wall_time) is not False
+            seen += watch.update(frame.t, frame.wall_time, samples, works)
         return seen
 
     @property

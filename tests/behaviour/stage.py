@@ -85,10 +85,8 @@ def briefing_of(site=None, **more):
 
 
 class Stage:
-    def __init__(self, site=None, *, fps=30, has_object_model=False, **more):
-        self.monitor = BehaviourMonitor(
-            briefing_of(site, **more), has_object_model=has_object_model
-        )
+    def __init__(self, site=None, *, fps=30, **more):
+        self.monitor = BehaviourMonitor(briefing_of(site, **more))
         self.frames, self.every, self.log = 0, 30 // fps, []
 
     def play(self, frames, **more):

@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from perception.behaviour.monitor import BehaviourMonitor
 from perception.behaviour.movable import MovableObject
-from taktsight_api.errors import BadInput
 from taktsight_api.v1.camera_pb2 import Camera, Rule
 from taktsight_api.v1.observation_pb2 import OpenTime, Period, Station, StationTask
 from taktsight_api.v1.site_pb2 import Calendar, Resource, Site
@@ -15,7 +13,6 @@ from tests.behaviour.stage import (
     Stage,
     acted,
     area,
-    briefing_of,
     equipment,
     hidden,
     nobody,
@@ -163,7 +160,7 @@ def test_a_worker_who_leaves_away_from_the_machine_is_not_behind_it():
 
 def test_a_tool_on_the_floor_is_an_anomaly_though_the_detector_flickers():
     rule = Rule(kind=Rule.KIND_TOOL_ON_FLOOR, zones=["cell"])
-    stage = Stage(hall(litter=rule), has_object_model=True)
+    stage = Stage(hall(litter=rule))
     for _ in range(7):
         stage.play(nobody(4), objects=[ON_FLOOR, IN_HAND]).play(nobody(1))
     assert stage.steps == ["tool_on_floor suspected", "tool_on_floor confirmed"]
@@ -172,16 +169,10 @@ def test_a_tool_on_the_floor_is_an_anomaly_though_the_detector_flickers():
 
 def test_a_tool_on_the_floor_is_not_cleared_by_an_object_model_that_has_stopped():
     rule = Rule(kind=Rule.KIND_TOOL_ON_FLOOR, zones=["cell"], seconds=1)
-    stage = Stage(hall(litter=rule), has_object_model=True)
+    stage = Stage(hall(litter=rule))
     stage.play(nobody(2), objects=[ON_FLOOR]).play(nobody(20), objects=None)
     assert stage.steps == ["tool_on_floor suspected"]
     assert stage.play(nobody(1)).steps[1:] == ["tool_on_floor cleared"]
-
-
-def test_a_rule_that_needs_the_object_model_is_refused_where_none_is_loaded():
-    briefing = briefing_of(hall(litter=Rule(kind=Rule.KIND_TOOL_ON_FLOOR, zones=["cell"])))
-    with pytest.raises(BadInput, match="'litter' needs an object model"):
-        BehaviourMonitor(briefing)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +183,7 @@ def test_a_rule_that_needs_the_object_model_is_refused_where_none_is_loaded():
     ],
 )
 def test_a_minute_of_handling_suggests_a_fault_only_while_the_cycle_stalls(kind, objects, label):
-    stage = Stage(hall(fault=Rule(kind=kind)), has_object_model=True, fps=5)
+    stage = Stage(hall(fault=Rule(kind=kind)), fps=5)
     stage.play(standing(70, reach=True), objects=objects, stalled_zones={"cage"})
     stage.play(standing(61, reach=True), objects=objects, stalled_zones={"cell"})
     assert stage.steps == [f"{label} suspected"]
