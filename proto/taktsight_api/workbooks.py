@@ -25,6 +25,8 @@ Row: TypeAlias = tuple[int, list[str]]
 _Grid: TypeAlias = list[list[Any]]
 
 _CELL = rb' r="([A-Z]{1,3})(\d{1,9})"'
+_PLAIN_CELL = re.compile(_CELL.replace(b" r=", b"<c r=") + rb'(?: s="\d+")?(?: t="\w+")?>')
+_ODD_CELL_END = re.compile(rb"</(?:c\s|[^<>:]*+:c)")
 _IN_TAG = rb"""(?:[^<>"']|"[^"]*+"|'[^']*+')"""
 _PLACE = rb"""\sr\s*=\s*["']\$?([A-Za-z]*+)\$?(\d*+)"""
 _ROW_OR_CELL = re.compile(
@@ -147,10 +149,18 @@ def _column(letters: bytes) -> int:
 
 
 def _span(xml: bytes) -> int:
-    """Rows times columns, up to the furthest cells that hold a value.
+    """Rows times columns, up to the furthest cells that hold a value."""
+    letters, numbers, count = {b"A"}, {b"0"}, 0
+    for count, cell in enumerate(_PLAIN_CELL.finditer(xml), 1):  # noqa: B007
+        letters.add(cell[1])
+        numbers.add(cell[2])
+    if count != xml.count(b"</c>") or _ODD_CELL_END.search(xml) or b"<!" in xml:
+        return _walked_span(xml)
+    return max(map(_column, letters)) * max(map(int, numbers))
 
-    A row or cell that does not name its place follows the one before it.
-    """
+
+def _walked_span(xml: bytes) -> int:
+    """For any spelling, at a third of the speed. A row or cell without a place follows the last."""
     row = column = rows = columns = 0
     for tag in _ROW_OR_CELL.finditer(xml):
         kind, letters, number, last = tag.groups()
