@@ -13,6 +13,8 @@ class Failure(Exception):
         super().__init__(message)
         self.field = field
         """The path of the request's field that is at fault, such as `job.operations[2].after`."""
+        self.details: dict[str, list[str]] = {}
+        """What a page of the console needs to offer the cure."""
 
 
 class BadInput(Failure):

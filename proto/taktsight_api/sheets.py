@@ -90,7 +90,7 @@ def read_sheet(path: Path, is_header: IsHeader, tab: str = "") -> Sheet:
 
 
 def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> Sheet:
-    """The table under the first row that `is_header` accepts, or else under the first row.
+    """The table under the first row that `is_header` accepts, or else under any titles.
 
     `tab` picks a workbook's sheet, which is needed only where several hold such a table.
     """
@@ -125,13 +125,13 @@ def _check_size(name: str, rows: int, cells: int, columns: int = 0) -> None:
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int]:
     """The right separator is the one that finds the header, and cuts it into the most columns."""
-    rows = []
+    cut = 0
     with suppress(BadInput):  # Its quotes make no sense with this separator.
         for _, cells in islice(_text_rows(text, separator, ""), HEADER_WITHIN_ROWS):
             if is_header(cells):
                 return True, len(cells)
-            rows.append(cells)
-    return False, len(rows[0]) if rows else 0
+            cut += len(cells)
+    return False, cut
 
 
 def _text_rows(text: str, separator: str, name: str) -> Iterator[Row]:
@@ -171,11 +171,19 @@ def _chosen_tab(data: bytes, name: str, is_header: IsHeader, tab: str) -> Iterat
     return next(iter(tables.values()), iter(first or ()))
 
 
+def _header_index(top: list[list[str]], is_header: IsHeader) -> int:
+    """Headings that are not known yet still show by their number: a title fills few cells."""
+    filled = [sum(map(bool, cells)) for cells in top]
+    known = (index for index, cells in enumerate(top) if is_header(cells))
+    wide = (index for index, count in enumerate(filled) if 2 * count > max(filled))
+    return next(chain(known, wide), 0)
+
+
 def _table(name: str, rows: Iterator[Row], is_header: IsHeader, separator: str) -> Sheet:
     top = list(islice(rows, HEADER_WITHIN_ROWS))
     if not top:
         raise BadInput(f"{name}: is empty")
-    at = next((index for index, (_, cells) in enumerate(top) if is_header(cells)), 0)
+    at = _header_index([cells for _, cells in top], is_header)
     header, body = top[at][1], top[at + 1 :] + list(islice(rows, MAX_ROWS + 1))
     width = max(len(header), max((len(cells) for _, cells in body), default=0))
     _check_size(name, len(body), width * len(body), width)

@@ -94,7 +94,8 @@ def _refusal(request: Request, failure: Exception) -> Response:
     assert isinstance(failure, Failure)
     status = _STATUSES.get(failure.status, 409)
     challenge = {"www-authenticate": "Bearer"} if status == 401 else None
-    return JSONResponse({"message": str(failure), "field": failure.field}, status, challenge)
+    body = {"message": str(failure), "field": failure.field, **failure.details}
+    return JSONResponse(body, status, challenge)
 
 
 class _Embedded(uvicorn.Server):

@@ -9,7 +9,13 @@ from scheduler.domain.site import zone_of
 from scheduler.tables.columns import REQUIRED, Column
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.texts import fold, look
-from scheduler.tables.values import parse_duration, parse_number, parse_time, shown_date_order
+from scheduler.tables.values import (
+    parse_duration,
+    parse_number,
+    parse_seconds,
+    parse_time,
+    shown_date_order,
+)
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import Sheet
 from taktsight_api.v1 import site_pb2
@@ -23,6 +29,7 @@ _YES = frozenset(("yes", "y", "true", "1", "1.0", "ja", "wahr", "oui", "vrai"))
 _NO = frozenset(("no", "n", "false", "0", "0.0", "nein", "falsch", "non", "faux"))
 _ERROR = re.compile(r"#(?:N/A|NV|[A-Z]{3,12}(?:/0)?[!?]|#{2,})")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+_LIST_MARKS = re.compile(r"[,;/\n]| or ")
 _CURRENCY = "$\u20ac\xa3\xa5 \xa0\u202f"
 
 
@@ -61,8 +68,9 @@ class Cells:
                 zone = zone_of(site)
                 return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
             case "duration" | "lag":
-                unit_s = self._columns[name].unit_s
-                return partial(parse_duration, unit_s=unit_s, decimal_comma=self._comma)
+                column = self._columns[name]
+                parse = parse_seconds if column.per_piece else parse_duration
+                return partial(parse, unit_s=column.unit_s, decimal_comma=self._comma)
             case "weight" | "gain" | "penalty":
                 return lambda text: parse_number(
                     text.strip(_CURRENCY) if _priced(text) else text, self._comma
@@ -102,7 +110,7 @@ class Cells:
 
     def _resources(self) -> Callable[[str], tuple[str, ...]]:
         if self._site.resources:
-            return partial(_names, one=cache(_spelling(self._site.resources)))
+            return partial(self._listed, cache(_spelling(self._site.resources)))
         # With no site to refuse it, a slip of the pen would add a machine to the plant.
         first: dict[str, str] = {}
         for name in dict.fromkeys(_parts("|".join(dict.fromkeys(self._texts["resources"])))):
@@ -123,6 +131,14 @@ class Cells:
             return other
 
         return partial(_names, one=checked)
+
+    def _listed(self, spelled: Callable[[str], str], text: str) -> tuple[str, ...]:
+        """With the site's names to go by, "lathe 1, lathe 2" is as plain as with a bar."""
+        known, names = self._site.resources, list[str]()
+        for name in _names(text, spelled):
+            parts = [spelled(part.strip()) for part in _LIST_MARKS.split(name)]
+            names += parts if name not in known and all(p in known for p in parts) else [name]
+        return tuple(dict.fromkeys(names))
 
 
 def _is_empty(name: str, text: str) -> bool:

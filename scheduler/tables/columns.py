@@ -3,9 +3,10 @@
 import difflib
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from scheduler.tables.reading import Reading
-from scheduler.tables.texts import refusal, unknown
+from scheduler.tables.texts import fold, refusal, unknown
 from scheduler.tables.values import UNITS_S
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import Sheet
@@ -39,6 +40,19 @@ _FOR_PEOPLE = re.compile(
 )
 """Headings of columns that describe the work, and can have no bearing on its plan."""
 
+_PER_PIECE = re.compile(
+    r"(?:(?<![^\W_])(?:per|je|pro)|/)[ _-]*(?:piece|pcs?|part|unit|item|ea|each|stück|stk|st)"
+    r"(?![^\W_])|\beach\b|\bstück(?=zeit)"
+)
+_UNITS_ANYWHERE = ("hours", "hrs", "stunden", "seconds", "secs", "sekunden", "days", "tage")
+"""Others count only at a heading's end, as the "Std" of "Std time" is no hour."""
+
+
+class _Meaning(NamedTuple):
+    name: str
+    unit_s: int | None = None
+    per_piece: bool = False
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
@@ -49,6 +63,7 @@ class Column:
     index: int
     unit_s: int
     """What a bare number is, in a column of durations."""
+    per_piece: bool
 
 
 def _words(heading: str) -> list[str]:
@@ -67,17 +82,28 @@ _NAMES = {
 }
 
 
-def _meaning(heading: str) -> tuple[str, int] | None:
-    """Our name and the unit, for "Due date", "work_order_no" or "Duration (h)"."""
-    words = _words(heading)
-    if name := _NAMES.get("".join(words)):
-        return name, 60
-    if words and words[-1] in UNITS_S:
-        rest = "".join(words[:-1]).removesuffix("in")
-        name = _NAMES.get(rest) if rest or len(words[-1]) < 5 else "duration"
-        if name in ("duration", "lag"):
-            return name, UNITS_S[words[-1]]
-    return None
+def _measure(heading: str) -> tuple[list[str], int | None, bool]:
+    """A heading's other words, its unit, and whether it speaks of one piece."""
+    rest, per_piece = _PER_PIECE.subn(" ", fold(heading[:200]))
+    words = _words(rest)
+    for at, word in reversed(list(enumerate(words))):
+        if word in UNITS_S and (at == len(words) - 1 or word in _UNITS_ANYWHERE):
+            return words[:at] + words[at + 1 :], UNITS_S[word], bool(per_piece)
+    return words, None, bool(per_piece)
+
+
+def _meaning(heading: str) -> _Meaning | None:
+    """For "Due date", "work_order_no", "Duration (h)" or "Run time (min/pc)"."""
+    whole = "".join(_words(heading))
+    if name := _NAMES.get(whole):
+        return _Meaning(name)
+    words, unit_s, per_piece = _measure(heading)
+    rest = "".join(words).removesuffix("in")
+    if per_piece:
+        timed = _NAMES.get(rest) == "duration" or rest in ("time", "run") or (unit_s and not rest)
+        return _Meaning("duration", unit_s, True) if timed else None
+    name = _NAMES.get(rest) if rest or len(whole) < 5 else "duration"
+    return _Meaning(name, unit_s) if unit_s and name in ("duration", "lag") else None
 
 
 class Headings:
@@ -87,22 +113,24 @@ class Headings:
         for theirs, ours in reading.columns.items():
             if (meaning := _meaning(ours)) is None:
                 raise BadInput(f"--column {theirs!r}: {unknown('column', ours, SYNONYMS)}")
-            if not any(word in UNITS_S for word in _words(ours)):
-                # "Zeit (h)=duration" is still in hours.
-                meaning = meaning[0], UNITS_S.get((_words(theirs) or [""])[-1], 60)
-            self._mapped[_plain(theirs)] = meaning
+            # "Zeit (h/Stk)=duration" is still in hours, and for one piece.
+            _, unit_s, per_piece = _measure(theirs)
+            per_piece = meaning.name == "duration" and (meaning.per_piece or per_piece)
+            self._mapped[_plain(theirs)] = _Meaning(
+                meaning.name, meaning.unit_s or unit_s, per_piece
+            )
 
-    def _of(self, heading: str) -> tuple[str, int] | None:
+    def _of(self, heading: str) -> _Meaning | None:
         return self._mapped.get(_plain(heading)) or _meaning(heading)
 
     def is_header(self, cells: list[str]) -> bool:
         """Three of the four will do, so that a missing column is named as such."""
-        names = {meaning[0] for cell in cells[:1000] if cell and (meaning := self._of(cell))}
+        names = {meaning.name for cell in cells[:1000] if cell and (meaning := self._of(cell))}
         return len(names.intersection(REQUIRED)) >= 3
 
     def columns(self, sheet: Sheet) -> dict[str, Column]:
         found: dict[str, Column] = {}
-        faults = []
+        faults, strange = [], []
         for index, written in enumerate(sheet.header):
             heading = written or _letters(index)
             meaning = self._of(heading)
@@ -111,13 +139,15 @@ class Headings:
             if meaning is None:
                 if "*" not in self._ignored and not _FOR_PEOPLE.fullmatch(_plain(heading)):
                     faults += _unknown_column(sheet, index)
-            elif twin := found.get(meaning[0]):
+                    strange += [written] if written else []
+            elif twin := found.get(meaning.name):
                 faults.append(
                     f", row {sheet.header_row}: the columns {twin.heading!r} and {heading!r} "
                     f"both mean {twin.name}; leave one out with --ignore"
                 )
             else:
-                found[meaning[0]] = Column(meaning[0], heading, index, meaning[1])
+                name, unit_s, per_piece = meaning
+                found[name] = Column(name, heading, index, unit_s or 60, per_piece)
         faults += [
             f", row {sheet.header_row}: has no column {name!r}; "
             f"if it goes by another name, give --column 'NAME={name}'"
@@ -125,7 +155,9 @@ class Headings:
             if name not in found
         ]
         if faults:
-            raise refusal([sheet.name + fault for fault in faults])
+            failure = refusal([sheet.name + fault for fault in faults])
+            failure.details = {"headings": strange[:100], "meanings": list(SYNONYMS)}
+            raise failure
         return found
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from scheduler.domain.jobs import Offer, job_faults
+from scheduler.domain.limits import DURATION_S
 from scheduler.tables.cells import Cells
 from scheduler.tables.columns import REQUIRED, Column, Headings
 from scheduler.tables.reading import Reading
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, refusal
+from scheduler.tables.values import whole_seconds
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import Sheet, parse_sheet, read_bytes
 from taktsight_api.v1 import site_pb2, work_pb2
@@ -151,12 +153,24 @@ class _Orders:
         for operation_id, rows in routing.items():
             operation = job.operations.add(operation_id=operation_id)
             for resource, row in self._options(rows).items():
-                duration_s = self._values["duration"][row]
-                operation.options.add(resource=resource).duration.seconds = duration_s or 0
+                duration_s = self._duration_s(row, rows)
+                operation.options.add(resource=resource).duration.seconds = duration_s
             for name in self._of_operation:
                 if (value := self._agreed(name, rows, "operation")) is not None:
                     _set(operation, name, value)
         return job
+
+    def _duration_s(self, row: int, rows: list[int]) -> int:
+        """For the whole quantity, which may stand on any of the operation's rows."""
+        seconds = self._values["duration"][row] or 0
+        if not self._columns["duration"].per_piece:
+            return seconds
+        counted = "quantity" in self._columns
+        if (pieces := self._agreed("quantity", rows, "operation") if counted else None) is None:
+            cause = "the duration is for one piece, so the operation needs a quantity"
+            self._fault(row, "quantity" if counted else "duration", cause)
+        # Past the limit it is refused, whatever its size.
+        return whole_seconds(min(seconds * (pieces or 0), 2 * DURATION_S))
 
     def _options(self, rows: list[int]) -> dict[str, int]:
         """The row that names each of an operation's resources."""

@@ -14,10 +14,10 @@ from taktsight_api.workbooks import Number
 UNITS_S = {
     word: seconds
     for seconds, words in {
-        1: "s sec secs second seconds",
-        60: "m min mins minute minutes",
-        3600: "h hr hrs hour hours std",
-        86_400: "d day days",
+        1: "s sec secs second seconds sek sekunde sekunden",
+        60: "m min mins minute minutes minuten",
+        3600: "h hr hrs hour hours std stunde stunden",
+        86_400: "d day days tage tagen",
     }.items()
     for word in words.split()
 }
@@ -157,6 +157,15 @@ def parse_number(text: str, decimal_comma: bool | None) -> float:
 
 def parse_duration(text: str, *, unit_s: int = 60, decimal_comma: bool | None = False) -> int:
     """Whole seconds, from 90 (in `unit_s`), 90s, 1.5 h, 1h30m, 1h30, 1:30 (h:mm) or PT1H30M."""
+    return whole_seconds(parse_seconds(text, unit_s, decimal_comma))
+
+
+def whole_seconds(seconds: float) -> int:
+    """Work that takes any time takes at least a second."""
+    return max(round(seconds), int(seconds > 0))
+
+
+def parse_seconds(text: str, unit_s: int, decimal_comma: bool | None) -> float:
     tidy = _tidy(text)
     if re.match(r"[-\u2212] ?[\d.,]", tidy):
         raise BadInput(f"{text!r} is negative")
@@ -170,7 +179,7 @@ def parse_duration(text: str, *, unit_s: int = 60, decimal_comma: bool | None = 
         raise BadInput(f"{text[:100]!r} is not a duration; write it as 90, 90s, 1h30m or 1:30")
     if seconds > DURATION_S:
         raise BadInput(f"{text!r} is longer than the limit of 5 years")
-    return max(round(seconds), int(seconds > 0))
+    return seconds
 
 
 def _with_units_s(tidy: str, decimal_comma: bool | None) -> float | None:
