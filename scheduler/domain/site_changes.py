@@ -25,7 +25,7 @@ DOWNTIMES = 100_000
 def update_site(state: State, given: Site, paths: Sequence[str]) -> Facts:
     if given.etag and given.etag != state.site.etag:
         raise Stale("the site has changed since it was read", "site.etag")
-    site = updated(state.site, given, paths or ["*"], _SITE_FIELDS)
+    site = updated(state.site, given, paths, _SITE_FIELDS)
     site.DiscardUnknownFields()
     try:
         _check(state, site)

@@ -127,6 +127,16 @@ def test_the_site_and_its_downtimes_are_changed_over_the_api(running):
     assert not service.ListDowntimes(site_api.ListDowntimesRequest()).downtimes
 
 
+def test_changing_one_setting_keeps_the_rest_of_the_site(running):
+    service, change = running.client.site, {"planning": {"freeze_minutes": 30}}
+    before = service.GetSite(site_api.GetSiteRequest())
+    after = service.UpdateSite(site_api.UpdateSiteRequest(site=change))
+    assert after.planning.freeze_minutes == 30
+    assert after.cameras == before.cameras and after.resources == before.resources
+    whole = site_api.UpdateSiteRequest(site=change, update_mask={"paths": ["*"]})
+    assert before.resources and not service.UpdateSite(whole).resources
+
+
 def test_a_command_that_fails_half_way_leaves_no_trace(running, monkeypatch):
     running.put(job("J1"))
 

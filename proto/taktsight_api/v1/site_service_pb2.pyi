@@ -53,7 +53,9 @@ class UpdateSiteRequest(_message.Message):
     def site(self) -> _site_pb2.Site: ...
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """The fields to replace, such as "resources". Empty or "*" replaces the whole site."""
+        """The fields to replace, each as a whole, such as "resources". Empty: those that are set in
+        `site`. "*": all.
+        """
 
     def __init__(
         self,

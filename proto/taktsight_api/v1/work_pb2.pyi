@@ -353,7 +353,7 @@ class Progress(_message.Message):
     scrap_quantity: _builtins.int
     """Scrapped pieces so far. They have to be made again."""
     counted_quantity: _builtins.int
-    """Pieces so far, as the camera counted them."""
+    """Pieces so far: the last `good_quantity`, or the camera's count since then."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
