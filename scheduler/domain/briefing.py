@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scheduler.calendars import DAY_S
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.jobs import standard_s
-from scheduler.domain.site import calendar_named, tolerance_s
+from scheduler.domain.site import calendar_named, cameras_of, tolerance_s
 from scheduler.domain.state import State
 from scheduler.domain.views import Row, queue_at
 from scheduler.planning.plan import Key
@@ -21,6 +21,8 @@ CONFIRMED_KEPT = 5
 def brief(state: State, camera: str, now_s: float) -> Briefing:
     site = state.site
     briefing = Briefing(camera=site.cameras.get(camera), rules=rules_for(site, camera))
+    if camera not in (listed := cameras_of(site)):
+        briefing.other_cameras.extend(sorted(listed))
     names = sorted(name for name, resource in site.resources.items() if resource.camera == camera)
     briefing.stations.extend(_stations(state, names) if names else ())
     named = {rule.calendar for rule in briefing.rules.values()}

@@ -9,7 +9,7 @@ from bisect import bisect_left
 from scheduler.domain import alarms, limits
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
 from scheduler.domain.outlooks import by_the_standard, expected_end
-from scheduler.domain.site import resource_named
+from scheduler.domain.site import cameras_of, resource_named
 from scheduler.domain.state import State
 from scheduler.planning.plan import Placement
 from taktsight_api.errors import BadInput
@@ -95,9 +95,8 @@ def observe(
 
 def expected_cameras(state: State) -> set[str]:
     """Those whose silence is a fault: the site's, and any that has been heard."""
-    stations = {resource.camera for resource in state.site.resources.values() if resource.camera}
     ended = {name for name, sight in state.sight.items() if sight == SightObservation.STATE_ENDED}
-    return {*state.site.cameras, *stations, *state.sight} - ended - state.silent_cameras
+    return {*cameras_of(state.site), *state.sight} - ended - state.silent_cameras
 
 
 def fall_silent(state: State, camera: str, now: float) -> Facts:

@@ -65,6 +65,10 @@ def working_hours(
     return open_time(calendars, outages, start, end)
 
 
+def cameras_of(site: Site) -> set[str]:
+    return {*site.cameras, *(r.camera for r in site.resources.values() if r.camera)}
+
+
 def tolerance_s(site: Site) -> int:
     planning = site.planning
     return round(60 * (planning.tolerance_minutes if planning.HasField("tolerance_minutes") else 5))

@@ -42,7 +42,8 @@ def certify(folder: Folder, hosts: Hosts = None) -> None:
     from scheduler.service.credentials import Credentials
 
     credentials = Credentials(folder)
-    names = [*(hosts or [socket.gethostname()]), "localhost", "127.0.0.1", "::1"]
+    own = hosts or [socket.gethostname()]
+    names = list(dict.fromkeys([*own, "localhost", "127.0.0.1", "::1"]))
     try:
         credentials.certify(names)
     except UnicodeError:

@@ -1,7 +1,9 @@
 """`taktsight watch`: one camera, reporting to the scheduler."""
 
+import re
 import signal
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -60,10 +62,11 @@ def watch(
         briefings = stack.enter_context(
             closing(Briefings(service, camera, folder / "briefing.json"))
         )
+        briefing = briefings.current()
+        _check_name(camera, briefing.other_cameras)
         # The models take seconds to import, which a mistake need not wait for.
         from perception import watching
 
-        briefing = briefings.current()
         pipeline = open_pipeline(briefing, pose_backend, pose_model, references, live=True)
         stack.callback(pipeline.close)
         uplink = stack.enter_context(closing(Uplink(service, camera, spool)))
@@ -86,6 +89,25 @@ def watch(
         raise Failure(f"{uplink.waiting} observations wait on disk for the next watch: {cause}")
     if uplink.refused:
         raise Failure(f"the scheduler refused {uplink.refused} observations")
+
+
+def _check_name(camera: str, others: Sequence[str]) -> None:
+    """Under a name that is not the site's, a camera has none of its privacy masks or rules."""
+    import structlog
+
+    for other in others:
+        if _spoken(other) == _spoken(camera):
+            raise BadInput(f"--camera: the site has no camera {camera!r}; it has {other!r}")
+    if others:
+        structlog.get_logger().warning(
+            "The site does not list this camera, so it has no masks, zones or stations",
+            listed=others[:20],
+        )
+
+
+def _spoken(name: str) -> list[str]:
+    """The same for "Hall 1", "hall-1" and "hall1"."""
+    return re.findall(r"\d+|[^\W\d_]", name.casefold())
 
 
 def _stop_on_signals() -> threading.Event:

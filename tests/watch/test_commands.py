@@ -13,8 +13,12 @@ import pytest
 
 from perception.reports import describe
 from perception.video.recording import Recording
+from taktsight.commands.watch import watch as watch_command
+from taktsight_api.errors import BadInput
+from tests.domain.plant import workshop
 from tests.end_to_end.plant import PATIENCE_S, Plant, Process
 from tests.objects.bench import briefing
+from tests.service.harness import Running
 from tests.vision.rtsp import RtspCamera
 from tests.watch.scheduler import eventually
 
@@ -50,6 +54,15 @@ def test_the_scheduler_hears_that_a_stream_was_cut_and_is_back(plant, scheduler,
     comes_to("seeing")
     assert watch.interrupt() == 0
     assert "s3cret" not in watch.stdout + watch.stderr
+
+
+def test_a_slip_in_a_cameras_name_does_not_lift_its_masks(tmp_path, shared, monkeypatch):
+    monkeypatch.setenv("TAKTSIGHT_STATE", str(tmp_path / "state"))
+    clip = shared / "data/video/gmdcsa24/s1_adl_10.mp4"
+    with Running(tmp_path, site=workshop()) as running:
+        with pytest.raises(BadInput, match="no camera 'Cam'; it has 'cam'"):
+            watch_command(str(clip), "Cam", running.address)
+        assert not running.events("WorkerObserved")
 
 
 @pytest.mark.extras

@@ -391,6 +391,7 @@ class Briefing(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     CALENDARS_FIELD_NUMBER: _builtins.int
     STATIONS_FIELD_NUMBER: _builtins.int
+    OTHER_CAMERAS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def camera(self) -> _camera_pb2.Camera: ...
     @_builtins.property
@@ -403,6 +404,10 @@ class Briefing(_message.Message):
 
     @_builtins.property
     def stations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Station]: ...
+    @_builtins.property
+    def other_cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only if this camera is not the site's: those that are. Its name may be a slip for one of them."""
+
     def __init__(
         self,
         *,
@@ -410,10 +415,11 @@ class Briefing(_message.Message):
         rules: _abc.Mapping[_builtins.str, _camera_pb2.Rule] | None = ...,
         calendars: _abc.Mapping[_builtins.str, Global___OpenTime] | None = ...,
         stations: _abc.Iterable[Global___Station] | None = ...,
+        other_cameras: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendars", b"calendars", "camera", b"camera", "rules", b"rules", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendars", b"calendars", "camera", b"camera", "other_cameras", b"other_cameras", "rules", b"rules", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
