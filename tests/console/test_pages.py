@@ -37,7 +37,8 @@ def test_an_upload_names_its_faults_previews_and_then_imports(tab, running):
     page = tab.open("orders")
     upload(tab, ORDERS)
     tab.shows("Nothing was imported")
-    tab.shows("row 3")
+    tab.shows("orders.csv, row 3")
+    tab.shows("choose the order under Dates")
     page.get_by_label("Dates").select_option("dmy")
     tab.shows("This would change")
     assert not running.events("JobCreated")
@@ -46,6 +47,49 @@ def test_an_upload_names_its_faults_previews_and_then_imports(tab, running):
     tab.shows("Revision 1 · 1 operation")
     assert state_of(running).jobs["A-1"].due_time.seconds == MONDAY + 27 * HOUR
     assert running.plan()["A-1", "cut"].end == MONDAY + 90
+
+
+def test_an_upload_asks_once_what_a_planners_own_columns_mean(tab, running):
+    own = "KW 9\nAuftrag;Kunde;Vorgang;Platz;te;Menge\nA-1;Weiß;10;saw;1,5;40\n"
+    page = tab.open("orders")
+    upload(tab, own)
+    meanings = (
+        "job",
+        "Leave it out",
+        "operation",
+        "resources",
+        "duration (min) per piece",
+        "quantity",
+    )
+    for choice, meaning in enumerate(meanings):
+        page.locator("main form select").nth(choice).select_option(label=meaning)
+    tab.press("Read the file again")
+    tab.press("Import")
+    tab.shows("Imported")
+    assert running.plan()["A-1", "10"].end == MONDAY + HOUR
+    page.reload()
+    upload(tab, own)
+    tab.shows("This would change nothing")
+
+
+def test_a_planner_holds_resumes_and_cancels_a_job(tab, busy):
+    busy.put(job("J3", step("cut", "saw"), due=MONDAY + 15 * HOUR))
+    tab.open("plan").get_by_label("Find a job").fill("J3")
+    tab.shows("Mon 1 Mar 24:00", "aside")
+    tab.press("Hold job…")
+    tab.page.get_by_label("Reason").fill("no material")
+    tab.press("See the effect")
+    tab.press("Confirm")
+    tab.shows("on hold: no material", "aside")
+    tab.press("Resume job…")
+    tab.press("Confirm")
+    tab.shows("Hold job…", "aside")
+    tab.press("Cancel job…")
+    tab.press("See the effect")
+    tab.shows("Nothing has been changed yet", "dialog")
+    assert not busy.events("JobCancelled")
+    tab.press("Confirm")
+    tab.shows("· 3 operations")
 
 
 def test_a_revision_appears_without_reloading_and_the_slider_replays_it(tab, busy):

@@ -3,9 +3,9 @@
 import { h } from "./dom.js";
 
 export class Refusal extends Error {
-  constructor(message, status) {
+  constructor(message, status, details = {}) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, details });
   }
 }
 
@@ -21,8 +21,9 @@ export async function ask(path, { seconds = 120, ...options } = {}) {
     throw new Refusal("The scheduler does not answer.", 0);
   }
   if (response.ok) return response;
-  const { message } = await response.json().catch(() => ({ message: "The scheduler has failed." }));
-  throw new Refusal(message[0].toUpperCase() + message.slice(1), response.status);
+  const { message, ...details } = await response.json().catch(() => ({ message: "The scheduler has failed." }));
+  // A file's name keeps its case.
+  throw new Refusal(message.replace(/^[a-z](?![^,:]*\.\w+[,:])/, (first) => first.toUpperCase()), response.status, details);
 }
 
 export const read = async (path, options) => (await ask(`console/${path}`, options)).json();

@@ -52,5 +52,5 @@ function loads(resources) {
     const share = open ? busy / open : 0;
     return [resource, h("meter", { value: share, ariaLabel: resource }), open ? percent(share) : "closed", `${(busy / 3600).toFixed(1)} of ${Math.round(open / 3600)} h`];
   };
-  return table(["Resource", "Share of open time", "", "Work"], resources.map(row));
+  return table(["Resource", "Share of open time", "", "Booked"], resources.map(row));
 }

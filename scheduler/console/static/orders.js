@@ -8,6 +8,16 @@ const EXAMPLE = [
   ["J-104", "cut", "saw", "20", "2027-03-01 16:00"],
   ["J-104", "weld", "cell-1|cell-2", "1h30m", ""],
 ];
+const DURATIONS = ["duration (min)", "duration (h)", "duration (min) per piece", "duration (h) per piece"];
+/** The reader names the options of the command line, which here are the fields above. */
+const CURES = [
+  [/read a file with --dates.*/g, "choose the order under Dates"],
+  [/with --decimal.*/g, "under Decimals"],
+  [/with --sheet/g, "under Sheet"],
+  [/with --ignore (\w+)$/gm, "with the line “$1=” among your names"],
+  [/with --ignore$/gm, "with a line “NAME=” among your names"],
+  [/give --column '(.*)'$/gm, "add a line “$1” to your names"],
+];
 
 export function ordersPage() {
   const file = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx" });
@@ -15,9 +25,15 @@ export function ordersPage() {
   const decimal = select([["", "As the file shows"], ["point", "1.5"], ["comma", "1,5"]]);
   const others = select([["", "Refuse"], ["*", "Ignore"]]);
   const sheet = h("input", { size: 10 });
-  const columns = h("textarea", { rows: 2, placeholder: "Order no=job", value: localStorage.getItem("columns") ?? "" });
+  const columns = h("textarea", { rows: 2, placeholder: "Order no=job\nA column to leave out=", value: localStorage.getItem("columns") ?? "" });
   const result = h(".card.stack", { hidden: true, "aria-live": "polite" });
+  const lines = () => columns.value.split("\n").map((line) => line.trim()).filter(Boolean);
   let turn = 0;
+
+  function learn(answers) {
+    columns.value = [...lines(), ...answers].join("\n");
+    return send(true);
+  }
 
   async function send(preview) {
     const [chosen] = file.files;
@@ -25,14 +41,14 @@ export function ordersPage() {
     result.hidden = !chosen;
     if (!chosen) return;
     const query = new URLSearchParams({ name: chosen.name, dates: dates.value, decimal: decimal.value, sheet: sheet.value });
-    for (const line of columns.value.split("\n").filter((text) => text.trim())) query.append("column", line.trim());
-    if (others.value) query.set("ignore", others.value);
+    for (const line of lines()) query.append(...(line.endsWith("=") ? ["ignore", line.slice(0, -1)] : ["column", line]));
+    if (others.value) query.append("ignore", others.value);
     if (preview) query.set("preview", "");
     localStorage.setItem("columns", columns.value);
     fill(result, h("p", {}, preview ? "Reading…" : "Importing…"));
     const shown = await read(`orders?${query}`, { method: "POST", body: chosen, seconds: 600 }).then(
       (outcomes) => summary(outcomes, preview, () => send(false)),
-      (refusal) => [h("h2.bad", {}, refusal.status ? "! Nothing was imported" : "! No answer; choose the file again"), h("p.fault", {}, refusal.message)],
+      (refusal) => (refusal.details.headings?.length ? questions(refusal.details, learn) : faults(refusal)),
     );
     if (mine === turn) fill(result, shown);
   }
@@ -54,6 +70,28 @@ export function ordersPage() {
     h("p.muted", {}, "The first four columns are required. A job's operations run in row order. A changed file updates its jobs and keeps their progress; a job that is missing from it is not cancelled."),
   );
   return { element: h(".page.narrow", {}, form, result, help) };
+}
+
+function faults({ status, message }) {
+  const text = CURES.reduce((worded, [option, cure]) => worded.replace(option, cure), message);
+  return [h("h2.bad", {}, status ? "! Nothing was imported" : "! No answer; choose the file again"), h("p.fault", {}, text)];
+}
+
+/** Each column that the reader does not know has to be given a meaning, or be left out. */
+function questions({ headings, meanings }, learn) {
+  const options = [["", "Choose…"], ["-", "Leave it out"], ...meanings.flatMap((name) => (name === "duration" ? DURATIONS : name))];
+  const choices = headings.map(() => select(options, { required: true }));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    learn(headings.map((heading, at) => `${heading.replace(/\s+/g, " ")}=${choices[at].value.replace(/^-$/, "")}`));
+  };
+  return h(
+    "form.stack",
+    { onsubmit },
+    h("h2", {}, "What do these columns mean?"),
+    h(".row.fields", {}, headings.map((heading, at) => field(heading, choices[at]))),
+    h(".row", {}, h("button.primary", {}, "Read the file again")),
+  );
 }
 
 function summary(outcomes, preview, confirm) {

@@ -5,8 +5,8 @@ import { loadChart } from "./chart.js";
 import { button, count, facts, fill, h, refill } from "./dom.js";
 import { Gantt } from "./gantt.js";
 import { LEGEND } from "./paint.js";
-import { addDowntime, endDowntime, pin, rushOrder } from "./scenarios.js";
-import { fromApi, length, moment, period } from "./time.js";
+import { addDowntime, cancelJob, endDowntime, holdJob, pin, resumeJob, rushOrder } from "./scenarios.js";
+import { deadline, fromApi, length, moment, period } from "./time.js";
 
 const LISTED = 30;
 
@@ -62,9 +62,10 @@ export function planPage() {
 
   async function showDetails(bar) {
     if (!bar) return refill(details, ...overview(gantt));
-    const why = await call("ExplainJob", { name: `jobs/${bar.job}` }).catch(() => ({}));
+    const about = (method) => call(method, { name: `jobs/${bar.job}` }).catch(() => ({}));
+    const [why, { state }] = await Promise.all([about("ExplainJob"), about("GetJob")]);
     if (gantt.view.selected?.key !== bar.key) return;
-    refill(details, [{ ...bar, row: null }, why], () => explanation(gantt, bar, why));
+    refill(details, [{ ...bar, row: null }, why, state], () => explanation(gantt, bar, why, state));
   }
 
   async function play() {
@@ -107,7 +108,7 @@ function overview(gantt) {
   const build = () => [
     !bars.length && h("p", {}, "There is no work yet. ", h("a", { href: "#orders" }, "Upload your orders"), " to get a plan."),
     bars.length > 0 && !late.length && h("p.good", {}, "✓ No planned job is late."),
-    section("! Late jobs", late, (bar) => [button(bar.job, () => choose(bar.key)), `due ${moment(bar.due)}`]),
+    section("! Late jobs", late, (bar) => [button(bar.job, () => choose(bar.key)), `due ${deadline(bar.due)}`]),
     section("Without a place", unplaced, (bar) => [button(`${bar.job} ${bar.operation}`, () => choose(bar.key)), bar.note]),
     section("Downtimes", downtimes, (downtime) => [
       h("span.grow", {}, `${downtime.resource}: ${period(fromApi(downtime.startTime), fromApi(downtime.endTime))}`),
@@ -118,7 +119,7 @@ function overview(gantt) {
   return [[!bars.length, late.map((bar) => [bar.key, bar.due]), unplaced.map((bar) => [bar.key, bar.note]), downtimes], build];
 }
 
-function explanation(gantt, bar, why) {
+function explanation(gantt, bar, why, jobState) {
   const [due, end] = [fromApi(why.dueTime), fromApi(why.forecastTime)];
   const named = { name: `jobs/${bar.job}`, operationId: bar.operation };
   const range = bar.spread && bar.forecast && period(...bar.spread.map((offset) => bar.forecast[1] + offset));
@@ -132,7 +133,7 @@ function explanation(gantt, bar, why) {
       ["Forecast", bar.forecast && period(...bar.forecast)],
       ["80% ends", range],
       ["Note", bar.state !== "finished" && bar.note],
-      ["Job due", moment(due)],
+      ["Job due", deadline(due)],
       ["Job ends", moment(end)],
     ]),
     due && end && (why.late ? h("p.bad", {}, `! Late by ${length(end - due)}`) : h("p.good", {}, `✓ On time, ${length(due - end)} to spare`)),
@@ -142,6 +143,9 @@ function explanation(gantt, bar, why) {
       {},
       !bar.state && button("Pin…", () => pin(gantt.chart, bar, bar.resource)),
       bar.pinned && button("Unpin", () => change("UnpinOperation", named)),
+      jobState === "STATE_OPEN" && button("Hold job…", () => holdJob(bar.job)),
+      jobState === "STATE_HELD" && button("Resume job…", () => resumeJob(bar.job)),
+      ["STATE_OPEN", "STATE_HELD"].includes(jobState) && button("Cancel job…", () => cancelJob(bar.job)),
       button("Back", () => gantt.select(undefined)),
     ),
   ];

@@ -77,9 +77,20 @@ export function rushOrder(chart, now) {
       })),
     }));
     const create = { jobId: id.value.trim(), job: { operations, dueTime: timeOf(due), weight: +weight.value } };
-    return showEffect(`Add the order ${create.jobId}`, { changes: [{ create }] }, "CreateJob", create);
+    return tryChange(`Add the order ${create.jobId}`, "create", "CreateJob", create);
   });
 }
+
+export const holdJob = (job) => withReason(`Hold the job ${job}`, job, "hold", "HoldJob");
+export const cancelJob = (job) => withReason(`Take the job ${job} out of the plan for good`, job, "cancel", "CancelJob");
+export const resumeJob = (job) => tryChange(`Resume the job ${job}`, "resume", "ResumeJob", { name: `jobs/${job}` });
+
+function withReason(title, job, kind, method) {
+  const reason = h("input", { maxLength: 1000 });
+  dialog(title, field("Reason", reason), "See the effect", () => tryChange(title, kind, method, { name: `jobs/${job}`, reason: reason.value }));
+}
+
+const tryChange = (title, kind, method, request) => showEffect(title, { changes: [{ [kind]: request }] }, method, request);
 
 async function showEffect(title, scenario, method, request) {
   const { moves = [], effects = [] } = await call("EvaluateScenario", scenario);

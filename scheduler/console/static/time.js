@@ -39,6 +39,9 @@ export function day(time) {
 
 export const moment = (time, seconds) => (time ? `${day(time)} ${clock(time, seconds)}` : "");
 
+/** A job that is due on the 4th is due at its end, which "the 5th, 00:00" would hide. */
+export const deadline = (time) => (time && clock(time, true) === "00:00:00" ? `${day(time - 1)} 24:00` : moment(time));
+
 export function period(start, end) {
   if (!start || !end) return start ? `from ${moment(start)}` : "";
   const short = end - start < 300;
