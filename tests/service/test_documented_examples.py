@@ -1,5 +1,6 @@
 import re
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -33,6 +34,21 @@ def test_the_grpcurl_examples_run(running, program):
     assert done.returncode == 0, done.stderr
     for shown in ("taktsight_api.v1.PlanService", "forecast_time", '"job": "J-105"', '"SERVING"'):
         assert shown in done.stdout
+
+
+def test_a_client_of_ones_own_can_be_generated_and_called(running, tmp_path):
+    script = examples("bash", running).replace("python ", f"{sys.executable} ")
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True)
+    # Or the installed package would be found in its place.
+    (tmp_path / "generated/taktsight_api/__init__.py").touch()
+    call = f"""
+import grpc
+from taktsight_api.v1 import plan_service_pb2 as api, plan_service_pb2_grpc as stubs
+plans = stubs.PlanServiceStub(grpc.insecure_channel("{running.address}"))
+print(api.__file__, plans.GetPlan(api.GetPlanRequest()).total_size)
+"""
+    said = subprocess.check_output([sys.executable, "-c", call], cwd=tmp_path / "generated")
+    assert said.endswith(b"generated/taktsight_api/v1/plan_service_pb2.py 0\n")
 
 
 def test_every_method_is_named():
