@@ -172,16 +172,23 @@ class Replanner:
 
     async def _publish(self, event: ScheduleRevised) -> None:
         revision = event.revision
-        with suppress(Failure):
+        try:
             before = self._writer.state.revision
             await self._writer.execute(lambda state, _: revisions.publish(state, event))
-            if self._writer.state.revision > before:
-                metrics.REVISIONS.labels(revision.clustering).inc()
-                log.info("plan revised", revision=revision.number, summary=revision.summary)
-                await self._settle(event.basis_position)
-                return
-        self._send(Refused())
-        self._note_late_draft()
+            is_taken = self._writer.state.revision > before
+        except Failure:
+            self._let_writes_go()
+            # Without a state, another draft is futile. Loading it again starts the process afresh.
+            if self._writer.is_sound:
+                self._send(Refused())
+            return
+        if is_taken:
+            metrics.REVISIONS.labels(revision.clustering).inc()
+            log.info("plan revised", revision=revision.number, summary=revision.summary)
+            await self._settle(event.basis_position)
+        else:
+            self._send(Refused())
+            self._note_late_draft()
 
     def _note_late_draft(self) -> None:
         if not self._late_drafts:

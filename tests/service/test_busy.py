@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -12,10 +13,11 @@ import pytest
 from scheduler.domain import job_changes
 from scheduler.service import clock
 from scheduler.service.replanner import Replanner
-from taktsight_api.errors import AlreadyExists
+from taktsight_api.errors import AlreadyExists, Unavailable
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, GetJobRequest
 from tests.domain.plant import HOUR, MONDAY, anomaly, job, put
 from tests.service.harness import PATIENCE_S, eventually
+from tests.store.waiting import once_available
 
 
 def test_an_mes_that_writes_faster_than_a_repair_still_gets_plans(running, monkeypatch):
@@ -46,6 +48,27 @@ def test_an_mes_that_writes_faster_than_a_repair_still_gets_plans(running, monke
         finally:
             stop.set()
     writing.result()
+
+
+def test_while_the_log_is_away_the_planner_rests_and_afterwards_it_catches_up(running, monkeypatch):
+    log, publish, drafts = running.server.writer.log, Replanner._publish, []
+
+    def away(*_):
+        raise Unavailable("the database is away")
+
+    async def into_an_outage(replanner, draft):
+        drafts.append(draft)
+        patch.setattr(log, "append", away)
+        patch.setattr(log, "check_lock", away)
+        await publish(replanner, draft)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Replanner, "_publish", into_an_outage)
+        running.put(job("J1"))
+        eventually(lambda: not running.server.writer.is_sound, PATIENCE_S)
+        time.sleep(1.5)
+        assert len(drafts) == 1
+    assert once_available(running.plan)["J1", "weld"].resource == "cell-1"
 
 
 @pytest.fixture
