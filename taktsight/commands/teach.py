@@ -100,6 +100,9 @@ def _view_of(station: str, path: Path | None) -> tuple["Camera | None", str]:
     stations = sorted(name for name, resource in site.resources.items() if resource.camera)
     if station not in stations:
         known = ", ".join(map(repr, stations)) or "none"
-        raise BadInput(f"{path}: {station!r} is not a resource with a camera; those are: {known}")
+        raise BadInput(
+            f"{path}: {station!r} is not a resource with a camera; those are: {known}. "
+            "What was drawn in the console is in `taktsight site export`"
+        )
     resource = site.resources[station]
     return site.cameras.get(resource.camera), resource.zone

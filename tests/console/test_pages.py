@@ -235,6 +235,23 @@ def test_a_zone_drawn_on_a_picture_is_an_event_and_is_in_the_exported_site(tab, 
     assert site["timezone"] == "Europe/Berlin" and "bay" in site["cameras"]["cam"]["zones"]
 
 
+def test_a_mask_is_typed_as_the_snapshots_grid_reads_and_a_tall_picture_fits(
+    tab, running, tmp_path
+):
+    cv2.imwrite(str(tmp_path / "phone.png"), np.full((640, 360, 3), 180, np.uint8))
+    page = tab.open("cameras")
+    tab.shows("bay", "aside table")
+    page.get_by_label("Picture (it").set_input_files(tmp_path / "phone.png")
+    expect(page.locator(".sketch img")).to_be_in_viewport(ratio=0.99)
+    page.get_by_label("Kind").select_option("masks")
+    page.get_by_label("Name").fill("door")
+    page.get_by_label("Corners").fill("0.5,0.2 0.9,0.2 0.9,0.8")
+    tab.press("Save")
+    tab.shows("door", "aside table")
+    corner = state_of(running).site.cameras["cam"].masks["door"].polygon[0]
+    assert np.allclose((corner.x, corner.y), (0.5, 0.2))
+
+
 def test_a_name_that_is_markup_or_a_formula_stays_text(tab, running):
     names = ["<script>alert(1)</script>", "<img src=x onerror=alert(2)>", "=1+1"]
     running.put(*(job(name, step(name), due=MONDAY) for name in names))

@@ -21,16 +21,16 @@ export function camerasPage() {
   const kind = select(Object.entries(KINDS), { onchange: draw });
   const name = h("input", { required: true, maxLength: 200 });
   const [thing, station] = [h("input", { value: "machine", list: "things" }), h("select")];
-  const corners = h("textarea", { rows: 2, required: true, placeholder: "10,20 60,20 60,90", oninput: draw });
+  const corners = h("textarea", { rows: 2, required: true, placeholder: "0.1,0.2 0.6,0.2 0.6,0.9", oninput: draw });
   const [thingField, stationField] = [field("What it is", thing), field("The station in it", station)];
   const fault = h("p.fault", { role: "alert" });
   const draft = () =>
-    [...corners.value.matchAll(/([\d.]+)\s*,\s*([\d.]+)/g)].map(([, x, y]) => ({ x: +(x / 100).toFixed(4), y: +(y / 100).toFixed(4) }));
+    [...corners.value.matchAll(/([\d.]+)\s*,\s*([\d.]+)/g)].map(([, x, y]) => ({ x: +x, y: +y }));
 
   svg.onclick = ({ clientX, clientY }) => {
     const box = svg.getBoundingClientRect();
-    const percent = (offset, size) => Math.min(Math.max((100 * offset) / size, 0), 100).toFixed(1);
-    corners.value += `${percent(clientX - box.left, box.width)},${percent(clientY - box.top, box.height)} `;
+    const fraction = (offset, size) => Math.min(Math.max(offset / size, 0), 1).toFixed(3);
+    corners.value += `${fraction(clientX - box.left, box.width)},${fraction(clientY - box.top, box.height)} `;
     draw();
   };
 
@@ -88,7 +88,11 @@ export function camerasPage() {
     URL.revokeObjectURL(picture.src);
     if (target.files[0]) picture.src = URL.createObjectURL(target.files[0]);
   };
-  picture.onload = () => ([picture.hidden, blank.hidden] = [false, true]);
+  picture.onload = () => {
+    [picture.hidden, blank.hidden] = [false, true];
+    // The floor, where zones are drawn, has to fit in the window.
+    sketch.style.maxWidth = `calc((100vh - 9rem) * ${picture.naturalWidth / picture.naturalHeight})`;
+  };
   const tools = h(
     ".row.fields",
     {},
@@ -103,7 +107,7 @@ export function camerasPage() {
     { onsubmit },
     [field("Kind", kind), field("Name", name), thingField, stationField],
     h("datalist", { id: "things" }, ["machine", "control_box", "toolbox"].map((value) => h("option", { value }))),
-    field("Corners: click the picture, or type x,y in percent", corners),
+    field("Corners: click the picture, or type x,y from 0 to 1", corners),
     fault,
     h(".row", {}, h("button.primary", {}, "Save"), button("Undo corner", undo)),
   );

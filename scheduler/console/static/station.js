@@ -3,7 +3,7 @@
 import { call, change, download, whenChanged } from "./api.js";
 import { loadChart } from "./chart.js";
 import { button, dialog, field, fill, h, refill, select, table } from "./dom.js";
-import { fromApi, moment, period } from "./time.js";
+import { deadline, fromApi, moment, period } from "./time.js";
 
 export function stationPage(query) {
   const resource = query.get("resource");
@@ -42,7 +42,7 @@ export function stationPage(query) {
 const nameOf = ({ placement }) => `${placement.job} · ${placement.operation}`;
 const named = ({ placement }) => ({ name: `jobs/${placement.job}`, operationId: placement.operation });
 const plannedFor = ({ placement }) => period(fromApi(placement.startTime), fromApi(placement.endTime));
-const lateness = ({ placement }) => placement.late && h("p.bad", {}, `! The job is late: it is due ${moment(fromApi(placement.dueTime))}.`);
+const lateness = ({ placement }) => placement.late && h("p.bad", {}, `! The job is late: it is due ${deadline(fromApi(placement.dueTime))}.`);
 
 function start(entry, resource) {
   const report = () => change("ReportStart", { ...named(entry), resource });
