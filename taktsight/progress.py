@@ -1,4 +1,4 @@
-"""A progress bar on standard error that shows only on a terminal, and leaves no trace."""
+"""Progress on standard error that shows only on a terminal, and leaves no trace."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -12,20 +12,27 @@ Item = TypeVar("Item")
 def progress_bar(
     title: str, total: int | None, shown: bool = True
 ) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes how much has been done so far."""
+    """Yields a function that takes how much has been done so far. Work that has no total, and
+    may never call it, shows the time that it has taken.
+    """
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done: None
+        return
+    from rich import progress
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        disable=not (shown and sys.stderr.isatty()),
-    ) as progress:
-        task = progress.add_task(title, total=total)
-        yield lambda done: progress.update(task, completed=done)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    if total is None:
+        columns = (*columns[:2], progress.TimeElapsedColumn(), "{task.fields[count]}")
+    bar = progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
+    task = bar.add_task(title, total=total, count="")
+    try:
+        bar.start()  # It hides the cursor, which has to come back even if Ctrl-C strikes here.
+        yield lambda done: bar.update(task, completed=done, count=f"{done:,}")
+    finally:
+        bar.stop()
 
 
 def counted(items: Iterable[Item], show: Callable[[int], None]) -> Iterator[Item]:

@@ -2,3 +2,40 @@
 
 A module imports what is heavy inside its commands, so that `--help` loads none of it.
 """
+
+import importlib
+import pkgutil
+from typing import Annotated
+
+import typer
+
+
+def build_app(command: str = "") -> typer.Typer:
+    """With only the module that is named after `command`, if one is: that starts sooner."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_options)
+    modules = [module.name for module in pkgutil.iter_modules(__path__)]
+    for name in [name for name in modules if name.partition("_")[0] == command] or modules:
+        app.add_typer(importlib.import_module(f"{__name__}.{name}").app)
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"taktsight {version('taktsight')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A production scheduler driven by cameras."""

@@ -1,11 +1,13 @@
 """`taktsight import`: orders from a file into the running scheduler."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from taktsight.options import DEFAULT_SERVER, Reading, Server, with_reading
+from taktsight.progress import progress_bar
 from taktsight_api.errors import Failure
 
 if TYPE_CHECKING:
@@ -39,8 +41,16 @@ def import_orders(
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 
     with Client(server) as client:
-        jobs = read_orders(orders, client.site.GetSite(GetSiteRequest()), reading)
-        response = client.jobs.BatchChangeJobs(import_request(jobs, preview), timeout=PLAN_WAIT_S)
+        with progress_bar("Reading", None):
+            jobs = read_orders(orders, client.site.GetSite(GetSiteRequest()), reading)
+            request = import_request(jobs, preview)
+        try:
+            with progress_bar("Checking" if preview else "Importing", None):
+                response = client.jobs.BatchChangeJobs(request, timeout=PLAN_WAIT_S)
+        except KeyboardInterrupt:
+            if not preview:
+                print("It may have all been imported, or none. Repeating is safe.", file=sys.stderr)
+            raise
         print(f"Importing {orders} would leave these jobs:" if preview else f"Jobs in {orders}:")
         for outcome, names in listings.outcomes(jobs, response).items():
             why = " (cancelled or closed)" if outcome == "skipped" else ""
@@ -52,7 +62,6 @@ def import_orders(
 
 def _await_plan(client: "Client", names: list[str], position: int) -> None:
     from scheduler.tables.texts import printable
-    from taktsight.progress import progress_bar
     from taktsight_api.client import pages
     from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from taktsight.options import DEFAULT_DB, Db, Format, OutputFormat
+from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput
 
 if TYPE_CHECKING:
@@ -44,19 +45,23 @@ def replay(
 
     if revisions + moves + jobs + alarms > 1:
         raise BadInput("give only one of --revisions, --moves, --jobs and --alarms")
-    with open_reader(db) as log:
+    with open_reader(db) as log, progress_bar("Replaying", None):
         state = load_state(log, None if until is None else _position(log, until))
         zone, history = zone_of(state.site), log.read(0, state.position, ["ScheduleRevised"])
         if revisions:
-            write_table(*listings.revisions(history, zone), sys.stdout, form)
+            table = listings.revisions(history, zone)
         elif moves:
-            write_table(*listings.moves(history, zone), sys.stdout, form)
+            table = listings.moves(history, zone)
         elif jobs:
-            write_table(*listings.jobs(state, zone), sys.stdout, form)
+            table = listings.jobs(state, zone)
         elif alarms:
-            write_table(*listings.alarms(state.alarms.values(), zone), sys.stdout, form)
+            table = listings.alarms(state.alarms.values(), zone)
         else:
-            write_plan(plan_rows(state, finished), sys.stdout, zone, form)
+            table = None
+    if table:
+        write_table(*table, sys.stdout, form)
+    else:
+        write_plan(plan_rows(state, finished), sys.stdout, zone, form)
 
 
 def _position(log: "EventLog", text: str) -> int:

@@ -69,19 +69,22 @@ def solve(
         check_picture(gantt)
     # A large file makes millions of objects that all stay, and each collection would walk them.
     gc.set_threshold(200_000)
-    problem, zone = _read(orders, site, now, reading)
+    with progress_bar("Reading", None):
+        problem, zone = _read(orders, site, now, reading)
     problem = replace(problem, objective=objective or problem.objective)
     if clashes := clashing_pins(problem):
         raise BadInput("\n".join(printable(f"{orders}: {clash}") for clash in clashes))
     plan = _plan(problem, planner, seconds, seed, iterations)
     notes = ((key, place.note) for key, place in plan.items() if place.note)
     faults = [printable(f"job {job} operation {name}: {note}") for (job, name), note in notes]
-    late = Explainer(problem, plan).late_notes()
-    plan |= late
-    keys = ((job.name, operation.name) for job in problem.jobs for operation in job.operations)
-    write_plan(((key, plan[key]) for key in keys), out or sys.stdout, zone)
+    with progress_bar("Writing", None, shown=bool(out)):
+        late = Explainer(problem, plan).late_notes()
+        plan |= late
+        keys = ((job.name, operation.name) for job in problem.jobs for operation in job.operations)
+        write_plan(((key, plan[key]) for key in keys), out or sys.stdout, zone)
     if gantt:
-        write_gantt(problem, plan, {job for job, _ in late}, gantt, zone)
+        with progress_bar("Drawing", None):
+            write_gantt(problem, plan, {job for job, _ in late}, gantt, zone)
     print(_summary(problem, plan, len(late), zone), file=sys.stdout if out else sys.stderr)
     if faults:
         more = [f"and {len(faults) - _LISTED} more; see the notes"] if len(faults) > _LISTED else []

@@ -102,7 +102,12 @@ class ForkedServe(Serve):
             return os.fdopen(os.dup(ours.fileno()))
 
 
-_PRELOADED = ["taktsight.cli", "scheduler.service.server", "scheduler.store.postgres", "alembic"]
+_PRELOADED = [
+    "taktsight.commands",
+    "scheduler.service.server",
+    "scheduler.store.postgres",
+    "alembic",
+]
 
 
 def _run_command(arguments, output):

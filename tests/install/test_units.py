@@ -11,7 +11,7 @@ from string import Template
 import pytest
 from typer.main import get_command
 
-from taktsight.cli import build_app
+from taktsight.commands import build_app
 
 UNITS = Path(__file__).parents[2] / "deploy"
 

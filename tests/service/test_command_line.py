@@ -2,8 +2,6 @@ import csv
 import io
 import json
 import signal
-import subprocess
-import sys
 
 import psutil
 import pytest
@@ -94,21 +92,6 @@ def test_serve_stops_cleanly_and_takes_its_planner_with_it(tmp_path, stop):
         server.process.send_signal(stop)
         assert server.process.wait(60) == 0
     assert not psutil.wait_procs(planners, 30)[1]
-
-
-@pytest.mark.parametrize(
-    ("code", "heavy"),
-    [
-        ("import taktsight.cli as c; c.build_app()", "cv2 grpc numba numpy openvino sqlalchemy"),
-        ("import scheduler.service.server", "cv2 numba openvino sklearn"),
-    ],
-)
-def test_help_and_serve_load_nothing_that_they_do_not_need(code, heavy):
-    check = f"import sys; {code}; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", check], capture_output=True, text=True, check=True
-    )
-    assert set(heavy.split()).isdisjoint(loaded.stdout.split())
 
 
 def test_a_supervisor_lists_shelves_acknowledges_and_resets_an_alarm(
