@@ -37,11 +37,20 @@ def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) 
     }
 
 
-def loads_of(view: PlanView, now: int) -> list[dict[str, Any]]:
+def prospects_of(view: PlanView, now: int) -> dict[str, Any]:
+    dated = {key[0] for key in view.places if key not in view.finished and view.due[key[0]]}
+    return {
+        "planned": len(dated),
+        "plannedLate": len(dated & view.late),
+        "loads": _loads(view, now),
+    }
+
+
+def _loads(view: PlanView, now: int) -> list[dict[str, Any]]:
     """For each resource, the share of its open time in the coming days that the plan takes."""
     until = now + LOAD_DAYS * DAY_S
     spans = defaultdict(list)
-    for _, place in view.rows:
+    for place in view.places.values():
         if place.start is not None and place.end is not None and place.start < until:
             spans[place.resource].append((max(place.start, now), min(place.end, until)))
     loads = []

@@ -16,7 +16,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from scheduler.calendars import DAY_S
-from scheduler.console.chart import LOAD_DAYS, chart_of, loads_of
+from scheduler.console.chart import LOAD_DAYS, chart_of, prospects_of
 from scheduler.console.status import status_of
 from scheduler.domain.masks import copy_of
 from scheduler.domain.site import zone_of
@@ -133,7 +133,7 @@ class Console:
             chart = await asyncio.to_thread(chart_of, view, {}, view.recorded_s)
         else:
             view, now = await plans.view(GetPlanRequest()), int(self._writer.now())
-            forecast = await plans.forecast([key for key, _ in view.rows])
+            forecast = await plans.forecast(list(view.places))
             chart = await asyncio.to_thread(chart_of, view, forecast, now)
         return Response(json.dumps(chart, separators=(",", ":")), media_type="application/json")
 
@@ -160,12 +160,7 @@ class Console:
                     },
                 )
         view, now = await self._api.plans.view(GetPlanRequest()), int(self._writer.now())
-        dated = {key[0] for key, _ in view.rows if key not in view.finished and view.due[key[0]]}
-        ahead = {
-            "planned": len(dated),
-            "plannedLate": len(dated & view.late),
-            "loads": await asyncio.to_thread(loads_of, view, now),
-        }
+        ahead = await asyncio.to_thread(prospects_of, view, now)
         return JSONResponse(
             self._figures[1] | ahead | {"days": FIGURES_DAYS, "loadDays": LOAD_DAYS}
         )
@@ -188,7 +183,8 @@ class Console:
             file = Path(folder, f"table.{form}")
             if table == "plan":
                 wanted = GetPlanRequest(resources=request.query_params.getlist("resource"))
-                rows = (await self._api.plans.view(wanted)).matching(wanted)
+                view = await self._api.plans.view(wanted)
+                rows = await asyncio.to_thread(view.matching, wanted)
                 await asyncio.to_thread(write_plan, rows, file, zone)
             else:
                 await asyncio.to_thread(

@@ -32,16 +32,21 @@ def is_late(job: Job, finish: int | None) -> bool:
 
 def plan_rows(state: State, show_finished: bool = False) -> list[Row]:
     """Every operation that runs or waits, by start. Work with no place comes last."""
-    plan, finished = state.plan, state.finished
-    rows = list(plan.items())
-    rows += [
-        (key, NOT_PLANNED)
-        for key in state.operations
-        if not (key in plan or key in finished or key[0] in state.ended)
-    ]
-    if show_finished:
-        rows += [(key, _actual(operation)) for key, operation in finished.items()]
-    return in_order(rows)
+    keys = (key for key in state.operations if show_finished or key not in state.finished)
+    return in_order(places_of(state, keys).items())
+
+
+def places_of(state: State, keys: Iterable[Key]) -> Plan:
+    """Where each is planned, or has run. What a cancelled job never did is left out."""
+    plan, finished, places = state.plan, state.finished, {}
+    for key in keys:
+        if place := plan.get(key):
+            places[key] = place
+        elif key in finished:
+            places[key] = _actual(finished[key])
+        elif key[0] not in state.ended:
+            places[key] = NOT_PLANNED
+    return places
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:

@@ -165,9 +165,12 @@ class Server:
 def _listen_on(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0].lower()
         raise Failure(
             f"cannot listen on {address}: {cause}; --listen and --http name other ports"
         ) from None
+    # asyncio sets this only on its own sockets. Without it a body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,46 +1,69 @@
 """The plan at one position, kept still while a caller pages through it."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.masks import copy_of
 from scheduler.domain.plan_messages import placement_message
 from scheduler.domain.problems import resources_of
 from scheduler.domain.state import State
-from scheduler.domain.views import Row, is_late, plan_rows, planned_finish
+from scheduler.domain.views import Row, in_order, places_of
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
-from taktsight_api.v1.work_pb2 import Progress
+from taktsight_api.v1.work_pb2 import Job, Progress
 
 
 class PlanView:
-    def __init__(self, state: State, rows: Iterable[Row] | None = None) -> None:
+    """Making one holds up the event loop, so it only copies. Reading it may be left to a thread."""
+
+    def __init__(self, state: State, names: Iterable[str] | None = None) -> None:
+        """Of the jobs that are named, or of all."""
         self.position, self.revision = state.position, state.revision
         self.recorded_s = state.recorded_us // 1_000_000
         self.timezone = state.site.timezone or "UTC"
-        self.rows = plan_rows(state, show_finished=True) if rows is None else list(rows)
-        jobs = {name: state.jobs[name] for name in {key[0] for key, _ in self.rows}}
+        jobs, operations = state.jobs, state.operations
+        if names is not None:
+            jobs = {name: jobs[name] for name in names}
+            operations = {(n, o.operation_id): o for n, job in jobs.items() for o in job.operations}
+        self.places = places_of(state, operations)
         self.due = {name: optional_seconds(job, "due_time") for name, job in jobs.items()}
-        self.late = {
-            n
-            for n, job in jobs.items()
-            if self.due[n] and is_late(job, planned_finish(job, state.plan))
-        }
         self.outlooks = {key: copy_of(step.progress.outlook) for key, step in state.running.items()}
-        self.finished = {
-            key for key, place in self.rows if key not in state.plan and place.end is not None
-        }
-        self.pinned = {key for key, _ in self.rows if state.operations[key].HasField("pin")}
-        self.resources = resources_of(state, {place.resource for _, place in self.rows} - {""})
+        self.finished = set(state.finished)
+        self.pinned = {key for key, operation in operations.items() if operation.HasField("pin")}
+        self.resources = resources_of(state, {p.resource for p in self.places.values()} - {""})
+        self._cancelled = {n for n in state.ended if state.jobs[n].state == Job.STATE_CANCELLED}
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return in_order(self.places.items())
+
+    @cached_property
+    def late(self) -> set[str]:
+        """A job is not late while any of its work has no place."""
+        overdue, unplaced = set(), set(self._cancelled)
+        for (job, _), place in self.places.items():
+            if place.end is None:
+                unplaced.add(job)
+            elif (due := self.due[job]) and place.end > due:
+                overdue.add(job)
+        return overdue - unplaced
+
+    def page(self, request: GetPlanRequest, offset: int, size: int) -> tuple[list[Placement], int]:
+        """And how many match in all."""
+        rows = self.matching(request)
+        return [self.message(row) for row in rows[offset : offset + size]], len(rows)
 
     def matching(self, request: GetPlanRequest) -> list[Row]:
-        rows = self.rows
+        # A few are sorted sooner than the whole plan.
+        if jobs := set(request.jobs):
+            rows = in_order(row for row in self.places.items() if row[0][0] in jobs)
+        else:
+            rows = self.rows
         if self.finished and not request.show_finished:
             rows = [row for row in rows if row[0] not in self.finished]
         if resources := set(request.resources):
             rows = [row for row in rows if row[1].resource in resources]
-        if jobs := set(request.jobs):
-            rows = [row for row in rows if row[0][0] in jobs]
         if request.late_only:
             rows = [row for row in rows if row[0][0] in self.late]
         if (after := optional_seconds(request, "start_time")) is not None:

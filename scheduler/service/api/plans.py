@@ -10,7 +10,7 @@ from scheduler.domain.masks import copy_of
 from scheduler.domain.plan_messages import revision_message
 from scheduler.domain.records import ArchiveKind, Record
 from scheduler.domain.state import State
-from scheduler.domain.views import NOT_PLANNED, is_late, queue_at
+from scheduler.domain.views import is_late, queue_at
 from scheduler.planning.plan import Key
 from scheduler.service.api import archive
 from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size
@@ -22,10 +22,12 @@ from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import plan_service_pb2 as api
-from taktsight_api.v1.plan_pb2 import Delay, Placement
+from taktsight_api.v1.plan_pb2 import Delay, Placement, Revision
 from taktsight_api.v1.work_pb2 import Job, Progress
 
 VIEWS_KEPT = 4
+UNPACKED_AT_ONCE_BYTES = 10_000
+"""Some 500 moves, or 3 ms. More would hold up the event loop, and are left to a thread."""
 _REVISIONS = ("ScheduleRevised",)
 
 
@@ -41,8 +43,8 @@ class PlanService:
     async def get_plan(self, request: api.GetPlanRequest, actor: str) -> api.Plan:
         _, offset = numbers_in(request.page_token, 2)
         size, view = page_size(request.page_size), await self.view(request)
-        rows = view.matching(request)
-        placements = fitting([view.message(row) for row in rows[offset : offset + size]])
+        page, total = await asyncio.to_thread(view.page, request, offset, size)
+        placements = fitting(page)
         if request.WhichOneof("moment") not in ("position", "time"):
             await self._add_forecasts(placements)
         offset += len(placements)
@@ -51,8 +53,8 @@ class PlanService:
             revision=view.revision,
             timezone=view.timezone,
             placements=placements,
-            total_size=len(rows),
-            next_page_token=f"{view.position}.{offset}" if offset < len(rows) else "",
+            total_size=total,
+            next_page_token=f"{view.position}.{offset}" if offset < total else "",
         )
 
     async def get_dispatch_list(
@@ -61,16 +63,16 @@ class PlanService:
         state = self._writer.state
         limits.refuse(resource_faults(request.resource, state.site, "resource"))
         keys = queue_at(state, request.resource)[: page_size(max(request.limit, 0), default=20)]
-        view = PlanView(state, ((key, state.plan.get(key, NOT_PLANNED)) for key in keys))
+        view = PlanView(state, {job for job, _ in keys})
         response = api.DispatchList(position=state.position)
-        for (job, name), row in zip(keys, view.rows, strict=True):
+        for job, name in keys:
             waits_for = [
                 earlier
                 for earlier in predecessors(state.jobs[job])[name]
                 if state.operations[job, earlier].progress.state != Progress.STATE_FINISHED
             ]
             response.entries.add(
-                placement=view.message(row),
+                placement=view.message(((job, name), view.places[job, name])),
                 operation=state.operations[job, name],
                 waits_for=waits_for,
             )
@@ -85,7 +87,7 @@ class PlanService:
         records = next(_in_portions(batch.records)) if request.show_moves else batch.records
         more = len(records) < len(batch.records) or not batch.caught_up
         return api.ListRevisionsResponse(
-            revisions=[revision_message(record, request.show_moves) for record in records],
+            revisions=await _revisions(records, request.show_moves),
             next_page_token=str(records[-1].position) if more else "",
         )
 
@@ -97,7 +99,7 @@ class PlanService:
             for records in _in_portions(batch.records):
                 is_last = not records or records[-1] is batch.records[-1]
                 yield api.WatchRevisionsResponse(
-                    revisions=[revision_message(record, True) for record in records],
+                    revisions=await _revisions(records, show_moves=True),
                     position=batch.position if is_last else records[-1].position,
                     caught_up=is_last and batch.caught_up,
                 )
@@ -196,6 +198,13 @@ class PlanService:
         for key, placement in zip(keys, placements, strict=True):
             if times := forecast.get(key):
                 placement.forecast_start_time.seconds, placement.forecast_end_time.seconds = times
+
+
+async def _revisions(records: list[Record], show_moves: bool) -> list[Revision]:
+    messages = (revision_message(record, show_moves) for record in records)
+    if show_moves and sum(len(record.data) for record in records) > UNPACKED_AT_ONCE_BYTES:
+        return await asyncio.to_thread(list, messages)
+    return list(messages)
 
 
 def _in_portions(records: list[Record]) -> Iterator[list[Record]]:
