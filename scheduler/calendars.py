@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 DAY_S = 86_400
@@ -12,6 +13,7 @@ HORIZON_S = 10 * 365 * DAY_S
 LATEST_S = 7_258_118_400
 """The end of the year 2199. No date lies beyond it, and no plan."""
 
+_DAY = timedelta(days=1)
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DASH = r"\s*(?:-|\u2013|\u2014|\bto\b)\s*"
 _CLOCK = r"(\d{1,2})(?:[:.](\d{2}))?"
@@ -108,17 +110,24 @@ class Calendar:
 
     def _shifts_between(self, start: int, end: int) -> Iterator[tuple[int, int]]:
         """Each shift that begins before `end` and may last past `start`, by its beginning."""
-        day = datetime.fromtimestamp(start, self.zone).date() - timedelta(days=1)
+        day = datetime.fromtimestamp(start, self.zone).date() - _DAY
         last_day = datetime.fromtimestamp(end, self.zone).date()
         while day <= last_day and self.shifts:
             if day not in self.closed:
-                # Adding to an aware time moves the wall clock, so a shift keeps its printed hours
-                # over a change to summer time.
-                midnight = datetime.combine(day, time(), self.zone)
-                spans = (
-                    (int((midnight + s.start).timestamp()), int((midnight + s.end).timestamp()))
-                    for s in self.shifts
-                    if day.weekday() in s.weekdays
-                )
-                yield from sorted(span for span in spans if span[0] < min(span[1], end))
-            day += timedelta(days=1)
+                for span in _shifts_on(day, self.zone, self.shifts):
+                    if span[0] < end:
+                        yield span
+            day += _DAY
+
+
+@lru_cache(maxsize=4096)
+def _shifts_on(day: date, zone: ZoneInfo, shifts: tuple[Shift, ...]) -> list[tuple[int, int]]:
+    # Adding to an aware time moves the wall clock, so a shift keeps its printed hours over a change
+    # to summer time.
+    midnight = datetime.combine(day, time(), zone)
+    spans = (
+        (int((midnight + shift.start).timestamp()), int((midnight + shift.end).timestamp()))
+        for shift in shifts
+        if day.weekday() in shift.weekdays
+    )
+    return sorted(span for span in spans if span[0] < span[1])

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -52,6 +53,7 @@ def trials_of(operation: Operation, news: News, site: Site) -> list[Trial]:
         return []
     calendar = calendar_named(site, resource_named(site, resource).calendar)
 
+    @cache
     def worked_s(at: int) -> int:
         return calendar.open_s(start, at) if calendar else at - start
 

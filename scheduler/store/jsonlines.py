@@ -21,6 +21,7 @@ INCOMPLETE = '{"incomplete": "the export stopped early"}'
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -38,7 +39,7 @@ def format_record(record: Record) -> str:
         f'{{"position": {record.position}, "type": "{record.type}", '
         f'"observed_at": "{_format_time(record.observed_us)}", '
         f'"recorded_at": "{_format_time(record.recorded_us)}", '
-        f'"actor": {json.dumps(record.actor)}, "data": {json.dumps(data, sort_keys=True)}}}'
+        f'"actor": {_encode(record.actor)}, "data": {_encode(data)}}}'
     )
 
 

@@ -66,6 +66,8 @@ def fold(name: str) -> str:
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that a terminal only shows it."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
 
 
