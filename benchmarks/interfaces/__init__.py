@@ -1,0 +1,1 @@
+"""Every command, RPC and console route, on a small input and on ten times the usual size."""

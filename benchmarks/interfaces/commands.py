@@ -1,0 +1,109 @@
+"""Each command, in a process of its own from its start to its exit."""
+
+import resource
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.interfaces import inputs
+from benchmarks.interfaces.plant import Figures, Plant, Timings, refuse_gaps
+from tests.interfaces.offered import commands
+
+TIMED_ELSEWHERE = ("demo", "serve", "simulate", "train", "watch")
+"""These have benchmarks of their own, or are long by nature."""
+
+WITH_SERVER = (
+    "schedule",
+    "schedule --out plan.xlsx",
+    "schedule --resource press-0a",
+    "site export",
+    "alarms list",
+    "alarms list --closed",
+    "alarms shelve {alarm} --reason drill --for 1h",
+    "alarms unshelve {alarm}",
+    "alarms acknowledge {alarm}",
+    "alarms verify {alarm}",
+    "alarms reset {alarm} --force",
+    "alarms test",
+    "import orders.csv",
+    "import more.csv",
+    "doctor --db log.db --server {server}",
+)
+ALONE = (
+    "init first",
+    "solve orders.csv --site site.toml --out plan.csv",
+    "solve orders.csv --site site.toml --out plan.xlsx --gantt plan.png",
+    "solve five-times.csv --site five-times.toml --out plan.csv",
+    "replay --db log.db",
+    "replay --db log.db --revisions",
+    "report --db log.db",
+    "events verify --db log.db",
+    "backup copy.db --db log.db",
+    "events export --db log.db --until 200000",
+    "events import export.jsonl --db imported.db",
+    "events prune --before 2199-01-01 --db copy.db",
+    "credentials create keys",
+    "credentials certify keys",
+    "credentials add keys line-2 --role camera",
+    "credentials revoke keys line-2",
+    "estimate partial.csv --references references",
+    "models fetch",
+    "snapshot clip.mp4",
+    "analyze clip.mp4 --events events.jsonl",
+    "teach clip.mp4 --station bench --recipe gear --references taught",
+)
+
+
+def refuse_untimed() -> None:
+    offered = {name for name in commands() if not name.startswith(TIMED_ELSEWHERE)}
+    timed = {name for name in offered for line in WITH_SERVER + ALONE if line.startswith(name)}
+    refuse_gaps("commands", offered, timed)
+
+
+def with_server(plant: Plant) -> Timings:
+    alarm = plant.raise_alarm()
+    for line in WITH_SERVER:
+        plant.settle()
+        filled = line.format(alarm=alarm, server=plant.address)
+        filled += "" if "--server" in line else f" --server {plant.address}"
+        # The doctor finds faults here: no camera of this plant is running.
+        yield line.replace(" --server {server}", ""), run(plant.folder, filled, "doctor" in line)
+
+
+def alone(folder: Path, size: inputs.Size) -> Timings:
+    site = inputs.write_site(folder / "five-times.toml", 5 * size.operations)
+    inputs.write_orders(folder / "five-times.csv", site, 5 * size.operations)
+    inputs.write_curves(folder, size.references)
+    inputs.write_clip(folder / "clip.mp4", size.cycles)
+    for line in ALONE:
+        yield line, run(folder, line)
+        if line.startswith("events export"):
+            (folder / "output").rename(folder / "export.jsonl")
+
+
+def helps(folder: Path) -> Timings:
+    yield "--help", run(folder, "--help")
+    each = [run(folder, f"{name} --help") for name in commands()]
+    yield f"the slowest of {len(each)} commands' --help", max(each, key=lambda it: it["cpu"])
+
+
+def run(folder: Path, line: str, may_fail: bool = False) -> Figures:
+    with (folder / "output").open("w") as output:
+        before, began = _children_cpu_s(), time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-m", "taktsight", *shlex.split(line)],
+            cwd=folder,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        figures = {"wall": time.perf_counter() - began, "cpu": _children_cpu_s() - before}
+    if "Traceback" in done.stderr or (done.returncode and not may_fail):
+        raise SystemExit(f"taktsight {line} failed: {done.stderr}")
+    return figures
+
+
+def _children_cpu_s() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
