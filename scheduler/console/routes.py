@@ -26,7 +26,7 @@ from scheduler.service.writer import Writer
 from scheduler.store.periods import figures_after
 from scheduler.tables import accuracy, listings
 from scheduler.tables.mapping import combine
-from scheduler.tables.orders import import_request, parse_orders
+from scheduler.tables.orders import import_request, order_note, parse_orders
 from scheduler.tables.plans import write_plan
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading
 from scheduler.tables.site import format_site
@@ -120,7 +120,8 @@ class Console:
             )
             batch = await asyncio.to_thread(import_request, jobs, "preview" in options)
             answer = await self._api.jobs.batch_change_jobs(batch, actor)
-        return JSONResponse(listings.outcomes(jobs, answer))
+        note = await asyncio.to_thread(order_note, jobs)
+        return JSONResponse({**listings.outcomes(jobs, answer), "note": note})
 
     async def _status(self, request: Request) -> Response:
         status = status_of(self._writer.state, self._writer.now(), self._boards())

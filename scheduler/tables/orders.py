@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from scheduler.domain.jobs import Offer, job_faults
+from scheduler.domain.jobs import Offer, id_of, job_faults
 from scheduler.domain.limits import DURATION_S
 from scheduler.tables.cells import Cells
 from scheduler.tables.columns import REQUIRED, Column, Headings
 from scheduler.tables.reading import Reading
-from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, refusal
+from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, printable, refusal
 from scheduler.tables.values import whole_seconds
 from taktsight_api.errors import BadInput
 from taktsight_api.sheets import Sheet, parse_sheet, read_bytes
@@ -71,6 +71,21 @@ def import_request(jobs: list[work_pb2.Job], preview: bool = False) -> BatchChan
             update={"job": job, "update_mask": {"paths": ["*"]}, "allow_missing": True}
         )
     return request
+
+
+def order_note(jobs: list[work_pb2.Job]) -> str:
+    """Rows decide the routing, so a sheet that was sorted by machine puts step 20 before 10."""
+    doubts = (
+        f"job {id_of(job)} runs operation {first.operation_id} before {then.operation_id}"
+        for job in jobs
+        for first, then in pairwise(job.operations)
+        if (first.operation_id.isdecimal() and then.operation_id.isdecimal())
+        and int(first.operation_id) > int(then.operation_id)
+        and not (then.after or then.independent)
+    )
+    if not (doubt := next(doubts, "")):
+        return ""
+    return printable(f"Note: {doubt}, as its rows have it. If that is not meant, sort the rows.")
 
 
 def _is_remark(cells: list[str], columns: dict[str, Column]) -> bool:

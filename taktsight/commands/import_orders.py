@@ -35,7 +35,7 @@ def import_orders(
     """Add or update jobs, all or none. Jobs keep their progress, and none is cancelled."""
     from scheduler.domain.jobs import id_of
     from scheduler.tables import listings
-    from scheduler.tables.orders import import_request, read_orders
+    from scheduler.tables.orders import import_request, order_note, read_orders
     from scheduler.tables.texts import printable
     from taktsight_api.client import Client
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
@@ -44,6 +44,8 @@ def import_orders(
         with progress_bar("Reading", None):
             jobs = read_orders(orders, client.site.GetSite(GetSiteRequest()), reading)
             request = import_request(jobs, preview)
+        if note := order_note(jobs):
+            print(note, file=sys.stderr)
         try:
             with progress_bar("Checking" if preview else "Importing", None):
                 response = client.jobs.BatchChangeJobs(request, timeout=PLAN_WAIT_S)

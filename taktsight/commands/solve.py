@@ -106,14 +106,17 @@ def _read(
         return read_fjs(orders), None
     from scheduler.domain.problems import build_problem
     from scheduler.domain.site import zone_of
-    from scheduler.tables.orders import read_orders
+    from scheduler.tables.orders import order_note, read_orders
     from scheduler.tables.site import read_site
     from scheduler.tables.values import parse_time
 
     site = read_site(site_file)
     zone = zone_of(site)
     start = int(time.time()) if now is None else parse_time(now, zone, dates=reading.dates)
-    return build_problem(site, read_orders(orders, site, reading), start), zone
+    jobs = read_orders(orders, site, reading)
+    if note := order_note(jobs):
+        print(note, file=sys.stderr)
+    return build_problem(site, jobs, start), zone
 
 
 def _plan(

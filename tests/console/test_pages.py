@@ -50,7 +50,7 @@ def test_an_upload_names_its_faults_previews_and_then_imports(tab, running):
 
 
 def test_an_upload_asks_once_what_a_planners_own_columns_mean(tab, running):
-    own = "KW 9\nAuftrag;Kunde;Vorgang;Platz;te;Menge\nA-1;Weiß;10;saw;1,5;40\n"
+    own = "KW 9\nAuftrag;Kunde;Vorgang;Platz;te;Menge\nA-1;Weiß;10;saw;1,5;40\nA-1;;5;saw;1;1\n"
     page = tab.open("orders")
     upload(tab, own)
     meanings = (
@@ -64,6 +64,7 @@ def test_an_upload_asks_once_what_a_planners_own_columns_mean(tab, running):
     for choice, meaning in enumerate(meanings):
         page.locator("main form select").nth(choice).select_option(label=meaning)
     tab.press("Read the file again")
+    tab.shows("runs operation 10 before 5")
     tab.press("Import")
     tab.shows("Imported")
     assert running.plan()["A-1", "10"].end == MONDAY + HOUR

@@ -54,6 +54,14 @@ def test_a_file_with_a_resource_that_the_site_lacks_imports_nothing(running, ask
     assert not running.events("JobCreated")
 
 
+def test_steps_out_of_order_and_a_misspelt_station_are_pointed_out(ask, taktsight, tmp_path):
+    (tmp_path / "orders.csv").write_text("job,op,machine,duration\nA,20,cell-1,5\nA,10,saw,5\n")
+    for done in ask("import", "orders.csv", "--preview"), taktsight("solve", "orders.csv"):
+        assert done.returncode == 0 and "runs operation 20 before 10" in done.stderr
+    done = ask("schedule", "--resource", "Saw")
+    assert done.returncode == 2 and "no resource 'Saw'; it has 'saw'" in done.stderr
+
+
 def test_replay_shows_the_past_and_leaves_its_source_alone(running, ask, taktsight, tmp_path):
     ask("import", "orders.csv")
     first = ask("schedule", "--format", "csv").stdout

@@ -1,5 +1,6 @@
 import pytest
 
+from scheduler.tables.orders import order_note
 from taktsight_api.errors import BadInput
 from tests.tables.samples import HEAD, SHOP, durations_s, read
 
@@ -72,3 +73,17 @@ def test_the_sites_resources_may_be_listed_as_people_list_them(cell):
 def test_a_list_with_a_name_that_the_site_lacks_is_refused_whole():
     with pytest.raises(BadInput, match="no resource 'lathe-1/2'"):
         read(f"{HEAD}\nA,10,lathe-1/2,1\n", SHOP)
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_noted"),
+    [
+        ("20,saw,1,\nA,10,oven,1,", True),
+        ("9,saw,1,\nA,10,oven,1,", False),
+        ("20,saw,1,10\nA,10,oven,1,-", False),
+        ("weld,saw,1,\nA,cut,oven,1,", False),
+    ],
+)
+def test_numbered_steps_that_the_rows_put_backwards_are_pointed_out(rows, is_noted):
+    note = order_note(read(f"{HEAD},after\nA,{rows}\n"))
+    assert ("job A runs operation 20 before 10" in note) == bool(note) == is_noted

@@ -94,13 +94,14 @@ function questions({ headings, meanings }, learn) {
   );
 }
 
-function summary(outcomes, preview, confirm) {
+function summary({ note, ...outcomes }, preview, confirm) {
   const some = (names) => names.slice(0, 12).join(", ") + (names.length > 12 ? ", …" : "");
   const rows = Object.entries(outcomes).map(([outcome, names]) => [OUTCOMES[outcome], count(names.length, "job"), some(names)]);
   const changes = outcomes.created || outcomes.changed;
   return [
     h(preview ? "h2" : "h2.good", {}, preview ? (changes ? "This would change" : "This would change nothing") : "✓ Imported"),
     table(["Outcome", "How many", "Which"], rows),
+    note && h("p.bad", {}, `! ${note}`),
     h(".row", {}, preview ? changes && button("Import", confirm, ".primary") : h("a", { href: "#plan" }, "See the plan")),
   ];
 }

@@ -42,10 +42,14 @@ class PlanService:
 
     async def get_plan(self, request: api.GetPlanRequest, actor: str) -> api.Plan:
         _, offset = numbers_in(request.page_token, 2)
+        is_now = request.WhichOneof("moment") not in ("position", "time")
+        # A slip in a name would read as a station with nothing to do.
+        for resource in set(request.resources) if is_now and not request.page_token else ():
+            limits.refuse(resource_faults(resource, self._writer.state.site, "resources"))
         size, view = page_size(request.page_size), await self.view(request)
         page, total = await asyncio.to_thread(view.page, request, offset, size)
         placements = fitting(page)
-        if request.WhichOneof("moment") not in ("position", "time"):
+        if is_now:
             await self._add_forecasts(placements)
         offset += len(placements)
         return api.Plan(
