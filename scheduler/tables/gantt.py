@@ -18,6 +18,8 @@ FORMS = (".png", ".svg", ".pdf")
 WIDTH_INCHES, LANE_INCHES, MOST_INCHES = 16, 0.42, 60
 _CHARACTERS_ACROSS = 230
 """Of the labels' size, in the chart's width."""
+_BARS_A_PATH = 200
+"""A hatch is rendered anew for each path. One of over 1,024 corners is not snapped to pixels."""
 
 Bar = tuple[int, int, int]
 """Its lane, start and end."""
@@ -36,6 +38,7 @@ def write_gantt(
     from matplotlib import dates
     from matplotlib.collections import PolyCollection
     from matplotlib.figure import Figure
+    from matplotlib.path import Path as Line
 
     bars, lanes = _in_lanes(problem, plan)
     height = max(sum(map(len, lanes.values())), 1)
@@ -50,12 +53,15 @@ def write_gantt(
     axes = figure.subplots()
 
     def draw(label: str, some: list[Bar], half: float, **style: Any) -> None:
-        corners = [
-            [(t / unit, y + dy) for t, dy in ((a, -half), (a, half), (b, half), (b, -half))]
-            for y, a, b in some
+        outlines = [
+            _outline(some[at : at + _BARS_A_PATH], half, unit)
+            for at in range(0, len(some), _BARS_A_PATH)
         ]
-        if corners:
-            axes.add_collection(PolyCollection(corners, label=label, linewidths=0.4, **style))
+        if outlines:
+            shapes = PolyCollection([], label=label, linewidths=0.4, **style)
+            steps = [Line.MOVETO, *[Line.LINETO] * 3, Line.CLOSEPOLY]
+            shapes.set_verts_and_codes(outlines, [steps * (len(it) // 5) for it in outlines])
+            axes.add_collection(shapes)
 
     draw("closed", _closed(problem, lanes, first, last), 0.5, facecolors="#dde2e8b0", zorder=2)
     setups = [
@@ -104,6 +110,14 @@ def write_gantt(
         figure.legend(loc="outside upper right", ncols=4, frameon=False)
     figure.savefig(data := io.BytesIO(), format=path.suffix.lower()[1:], dpi=110)
     replace_file(path, data.getvalue())
+
+
+def _outline(bars: list[Bar], half: float, unit: int) -> list[tuple[float, float]]:
+    return [
+        (t / unit, y + dy)
+        for y, a, b in bars
+        for t, dy in ((a, -half), (a, half), (b, half), (b, -half), (a, -half))
+    ]
 
 
 def _in_lanes(problem: Problem, plan: Plan) -> tuple[dict[tuple[str, str], Bar], dict[str, range]]:

@@ -9,6 +9,7 @@ import secrets
 import shutil
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
@@ -90,9 +91,14 @@ def _text(columns: Sequence[str], rows: Rows, form: str) -> str:
 
 def _csv_cell(cell: Cell) -> Cell:
     if isinstance(cell, str):
-        cell = printable(cell)
-        return "'" + cell if _FORMULA.match(cell) else cell
+        return _csv_text(cell)
     return cell.isoformat() if isinstance(cell, datetime) else cell
+
+
+@lru_cache(maxsize=4096)
+def _csv_text(text: str) -> str:
+    text = printable(text)
+    return "'" + text if _FORMULA.match(text) else text
 
 
 def _aligned(columns: Sequence[str], rows: Rows) -> str:
