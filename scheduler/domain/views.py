@@ -27,7 +27,9 @@ def planned_finish(job: Job, plan: Plan) -> int | None:
 
 
 def is_late(job: Job, finish: int | None) -> bool:
-    return finish is not None and job.HasField("due_time") and finish > job.due_time.seconds
+    """With no finish in sight, it is late unless somebody has stopped it."""
+    misses = job.state == Job.STATE_OPEN if finish is None else finish > job.due_time.seconds
+    return misses and job.HasField("due_time")
 
 
 def plan_rows(state: State, show_finished: bool = False) -> list[Row]:

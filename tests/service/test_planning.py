@@ -239,3 +239,17 @@ def test_through_a_disorderly_day_each_revision_is_valid_and_replay_gives_the_li
             known = load_state(log, record.message().basis_position)
             problem = problem_of(known, known.recorded_us // 10**6)
             assert validate(problem, load_state(log, record.position).plan) == []
+
+
+def test_a_job_with_no_place_is_late_unless_it_is_held(running):
+    running.client.site.CreateDowntime(
+        CreateDowntimeRequest(downtime_id="belt", downtime={"resource": "cell-1"})
+    )
+    running.put(job("stuck", due=MONDAY + HOUR), job("held", due=MONDAY + HOUR), job("undated"))
+    running.client.jobs.HoldJob(jobs_api.HoldJobRequest(name="jobs/held"))
+    assert [placement.job for placement in running.placements(late_only=True)] == ["stuck"]
+    explained = [
+        running.client.plans.ExplainJob(api.ExplainJobRequest(name=f"jobs/{name}")).late
+        for name in ("stuck", "held", "undated")
+    ]
+    assert explained == [True, False, False]

@@ -85,7 +85,7 @@ class Placement(_message.Message):
     """Why it cannot be placed, or what else a planner should know."""
     state: _work_pb2.Progress.State.ValueType
     late: _builtins.bool
-    """Its job ends after `due_time`."""
+    """Its job ends after `due_time`, or has work that can have no place."""
     @_builtins.property
     def setup_time(self) -> _timestamp_pb2.Timestamp:
         """Present where a setup comes first."""

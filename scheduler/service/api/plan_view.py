@@ -8,7 +8,7 @@ from scheduler.domain.masks import copy_of
 from scheduler.domain.plan_messages import placement_message
 from scheduler.domain.problems import resources_of
 from scheduler.domain.state import State
-from scheduler.domain.views import Row, in_order, places_of
+from scheduler.domain.views import NOT_PLANNED, Row, in_order, places_of
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from taktsight_api.v1.work_pb2 import Job, Progress
@@ -32,6 +32,7 @@ class PlanView:
         self.finished = set(state.finished)
         self.pinned = {key for key, operation in operations.items() if operation.HasField("pin")}
         self.resources = resources_of(state, {p.resource for p in self.places.values()} - {""})
+        self._held = {name for name, job in jobs.items() if job.state == Job.STATE_HELD}
         self._cancelled = {n for n in state.ended if state.jobs[n].state == Job.STATE_CANCELLED}
 
     @cached_property
@@ -40,14 +41,17 @@ class PlanView:
 
     @cached_property
     def late(self) -> set[str]:
-        """A job is not late while any of its work has no place."""
-        overdue, unplaced = set(), set(self._cancelled)
+        """Work for which the planner found no place makes its job late, unless that is held."""
+        late = set()
         for (job, _), place in self.places.items():
             if place.end is None:
-                unplaced.add(job)
-            elif (due := self.due[job]) and place.end > due:
-                overdue.add(job)
-        return overdue - unplaced
+                is_stuck = place is not NOT_PLANNED and job not in self._held
+                misses = is_stuck and self.due[job] is not None
+            else:
+                misses = place.end > (self.due[job] or place.end)
+            if misses:
+                late.add(job)
+        return late - self._cancelled
 
     def page(self, request: GetPlanRequest, offset: int, size: int) -> tuple[list[Placement], int]:
         """And how many match in all."""
