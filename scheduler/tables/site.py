@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 
 from scheduler.domain.site import check_site
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, read_toml, refusal, unknown
+from scheduler.tables.values import parse_time, shown_date_order
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import camera_pb2, site_pb2
 
@@ -26,6 +27,8 @@ def read_site(path: Path | None) -> site_pb2.Site:
     if path is None:
         return site
     faults = list(islice(_fill(site, read_toml(path), ""), MAX_FAULTS_SHOWN + 1))
+    if not faults:
+        faults = list(islice(_spell_days(site), MAX_FAULTS_SHOWN + 1))
     if not faults:
         try:
             check_site(site)
@@ -41,6 +44,21 @@ def format_site(site: site_pb2.Site) -> str:
     import tomli_w
 
     return _SPREAD_POINT.sub(r"[\1, \2]", tomli_w.dumps(_table(site)))
+
+
+def _spell_days(site: site_pb2.Site) -> Iterator[str]:
+    """Closed days may be typed as any other date is. The site holds them in ISO 8601."""
+    order = shown_date_order(day for one in site.calendars.values() for day in one.closed)
+    for name, calendar in site.calendars.items():
+        for index, day in enumerate(calendar.closed):
+            try:
+                moment = datetime.fromtimestamp(parse_time(day, UTC, dates=order), UTC)
+            except BadInput as error:
+                cause = str(error).partition(";")[0]
+                yield f'calendars.{name[:200]}.closed: {cause}; write a day as "2027-05-06"'
+            else:
+                if moment.time() == time():
+                    calendar.closed[index] = moment.date().isoformat()
 
 
 def _key(field: Any) -> str:

@@ -123,3 +123,14 @@ def test_any_toml_is_refused_or_gives_a_site_that_can_be_written_again(read, top
     with suppress(BadInput):
         site = read(tomli_w.dumps({top: {"a": {key: value}}}))
     assert site is None or read(format_site(site)) == site
+
+
+@pytest.mark.parametrize("days", ['"06.05.2027"', '"6 May 2027"', '"05/06/2027", "12/24/2027"'])
+def test_a_holiday_may_be_typed_as_any_other_date(read, days):
+    site = read(f'[calendars.day]\nshifts = ["08:00-16:00"]\nclosed = [{days}]')
+    assert site.calendars["day"].closed[0] == "2027-05-06"
+
+
+def test_a_holiday_that_may_be_in_two_months_is_refused(read):
+    with pytest.raises(BadInput, match=r"day\.closed: '05/06/2027' may have the day or the month"):
+        read('[calendars.day]\nshifts = ["08:00-16:00"]\nclosed = ["05/06/2027"]')
