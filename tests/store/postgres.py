@@ -64,7 +64,8 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self.binaries / program, "--pgdata", self.folder / "data", *arguments]
-        done = subprocess.run(
-            command, user=self.user, cwd=self.folder, capture_output=True, text=True
-        )
+        # Not subprocess's `user`: that needs a real fork, in which gRPC's handlers can abort.
+        if self.user:
+            command = ["setpriv", f"--reuid={self.user}", *command]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
