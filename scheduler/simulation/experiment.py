@@ -74,7 +74,13 @@ def _outcomes(tasks: list[tuple[Case, Settings]]) -> Iterator[Outcome]:
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(cores(), len(tasks)), context, _prepare)
     try:
-        yield from pool.map(_run, tasks)
+        # The workers inherit this, so none hears Ctrl-C, not even while it starts.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            outcomes = pool.map(_run, tasks)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield from outcomes
     finally:
         for child in multiprocessing.active_children():
             child.kill()
@@ -82,7 +88,6 @@ def _outcomes(tasks: list[tuple[Case, Settings]]) -> Iterator[Outcome]:
 
 
 def _prepare() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     warm_live()
     threadpool_limits(1)
     gc.freeze()

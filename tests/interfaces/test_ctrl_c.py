@@ -117,3 +117,11 @@ def test_a_backup_that_is_stopped_is_whole_or_absent(folder):
     if any(folder.iterdir()):
         with open_reader(str(folder / "copy.db")) as copy:
             assert copy.head() == 30_000
+
+
+def test_a_simulation_that_is_stopped_as_its_workers_start_leaves_none(folder):
+    with Terminal(folder, "simulate", "--seeds", 100, "--out", "results.csv") as run:
+        run.shows("Simulating")
+        wait_until(lambda: sum(sum(child.cpu_times()[:2]) > 0.1 for child in run.children()))
+        stop(run)
+    assert list(folder.iterdir()) == []
