@@ -88,12 +88,15 @@ def _content_faults(record: Record, previous_us: int | None) -> list[Fault]:
 
 def _snapshot_faults(log: EventLog, state: State) -> Iterator[Fault]:
     where = f"the snapshot at position {state.position}"
+    dumped = snapshot.dump(state)
     try:
+        if log.snapshot(state.position) == dumped:  # Much quicker than loading both.
+            return
         stored = read_snapshot(log, state.position)
     except Damaged:
         yield Fault(f"{where} is damaged", repairable=True)
         return
-    if stored is not None and stored != snapshot.load(snapshot.dump(state)):
+    if stored is not None and stored != snapshot.load(dumped):
         yield Fault(f"{where} differs from the events", repairable=True)
 
 
