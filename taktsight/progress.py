@@ -23,7 +23,8 @@ def progress_bar(
 
     columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     if total is None:
-        columns = (*columns[:2], progress.TimeElapsedColumn(), "{task.fields[count]}")
+        count = progress.TextColumn("{task.fields[count]}")
+        columns = (*columns[:2], progress.TimeElapsedColumn(), count)
     bar = progress.Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     )

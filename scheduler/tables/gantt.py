@@ -60,7 +60,8 @@ def write_gantt(
         if outlines:
             shapes = PolyCollection([], label=label, linewidths=0.4, **style)
             steps = [Line.MOVETO, *[Line.LINETO] * 3, Line.CLOSEPOLY]
-            shapes.set_verts_and_codes(outlines, [steps * (len(it) // 5) for it in outlines])
+            codes: Any = [steps * (len(outline) // len(steps)) for outline in outlines]
+            shapes.set_verts_and_codes(outlines, codes)
             axes.add_collection(shapes)
 
     draw("closed", _closed(problem, lanes, first, last), 0.5, facecolors="#dde2e8b0", zorder=2)

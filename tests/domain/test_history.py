@@ -11,7 +11,8 @@ from scheduler.domain.facts import stamp
 from scheduler.domain.fold import apply
 from scheduler.domain.problems import is_open, problem_of
 from scheduler.domain.state import State
-from scheduler.domain.views import plan_rows
+from scheduler.domain.views import is_late, plan_rows, planned_finish
+from scheduler.service.api.plan_view import PlanView
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.alarm_pb2 import Shelf
@@ -164,6 +165,13 @@ class History(RuleBasedStateMachine):
         )
         assert len(problem_of(state, int(self.plant.now)).jobs) == len({name for name, _ in open_})
         assert len(brief(state, "cam", self.plant.now).stations) == 1
+
+    @invariant()
+    def a_view_of_the_plan_shows_the_late_jobs(self):
+        state = self.plant.state
+        late = {n for n, job in state.jobs.items() if is_late(job, planned_finish(job, state.plan))}
+        assert PlanView(state).late == late
+        assert all(PlanView(state, [name]).late == late & {name} for name in state.jobs)
 
 
 TestHistory = History.TestCase
