@@ -1,7 +1,10 @@
 """python -m benchmarks.interfaces [commands] [rpcs] [pages]
 
 Small is 10 operations, 1,000 events, 3 references and a clip of 10 s. Large is ten times a usual
-plant: 20,000 open operations, 1,000,000 events and 200 references, with a clip of 52 s.
+plant: 20,000 open operations, 1,000,000 events and 200 references, with a clip of 42 s.
+
+`five-times.csv` has 50 or 100,000 operations, and `more.csv` 10 or 2,000 new ones. The export and
+import of events take the same time for each event, and are timed on at most 200,000.
 
 A command's CPU time is its own process's. For a call it is the server's and the planner's, and the
 planner's includes the search that it runs whenever it is idle. `held` is the longest that another

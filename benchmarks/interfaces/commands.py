@@ -5,9 +5,11 @@ import shlex
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.interfaces import inputs
+from benchmarks.interfaces.history import DAYS
 from benchmarks.interfaces.plant import Figures, Plant, Timings, refuse_gaps
 from tests.interfaces.offered import commands
 
@@ -43,7 +45,7 @@ ALONE = (
     "backup copy.db --db log.db",
     "events export --db log.db --until 200000",
     "events import export.jsonl --db imported.db",
-    "events prune --before 2199-01-01 --db copy.db",
+    "events prune --before {day_2} --db copy.db",
     "credentials create keys",
     "credentials certify keys",
     "credentials add keys line-2 --role camera",
@@ -77,8 +79,9 @@ def alone(folder: Path, size: inputs.Size) -> Timings:
     inputs.write_orders(folder / "five-times.csv", site, 5 * size.operations)
     inputs.write_curves(folder, size.references)
     inputs.write_clip(folder / "clip.mp4", size.cycles)
+    day_2 = datetime.now(UTC) - timedelta(days=DAYS - 2)
     for line in ALONE:
-        yield line, run(folder, line)
+        yield line, run(folder, line.format(day_2=f"{day_2:%Y-%m-%dT%H:%MZ}"))
         if line.startswith("events export"):
             (folder / "output").rename(folder / "export.jsonl")
 

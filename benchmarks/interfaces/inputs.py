@@ -35,7 +35,7 @@ class Size(NamedTuple):
 
 
 SMALL = Size("small", 10, 1_000, 3, 3)
-LARGE = Size("large", 20_000, 1_000_000, 200, 15)
+LARGE = Size("large", 20_000, 1_000_000, 200, 12)
 
 
 def write_site(path: Path, operations: int) -> Site:

@@ -11,13 +11,14 @@ from statistics import median
 from typing import Any, TypeAlias
 
 from benchmarks.interfaces import history, inputs
-from benchmarks.service.plant import plan_before, send
+from benchmarks.service.plant import send
 from scheduler.outputs.virtual_board import VirtualBoard
 from scheduler.tables.orders import read_orders
 from taktsight_api.client import Client
 from taktsight_api.v1.alarm_service_pb2 import GetAlarmRequest, ListAlarmsRequest
 from taktsight_api.v1.event_service_pb2 import WatchEventsRequest
 from taktsight_api.v1.observation_pb2 import Observation
+from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from tests.faults.rig import Serve
 
 Figures: TypeAlias = dict[str, float]
@@ -50,7 +51,9 @@ class Plant:
         return next(self.client.events.WatchEvents(WatchEventsRequest())).position
 
     def settle(self) -> None:
-        plan_before(self.client, 1)
+        """Waits for the plan that includes everything so far."""
+        request = GetPlanRequest(min_position=self.head(), jobs=["none"])
+        self.client.plans.GetPlan(request, timeout=PATIENCE_S)
 
     def raise_alarm(self) -> str:
         seen = {"kind": "KIND_MACHINE_FAILURE", "state": "STATE_CONFIRMED", "track": 1}

@@ -16,7 +16,15 @@ from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 from tests.interfaces.offered import rpcs
 
 Fields = dict[str, Any]
-_STUBS = {"SiteService": "site"}
+_UNTIL_PLANNED = "until planned"
+_STUBS = {
+    "SiteService": "site",
+    "JobService": "jobs",
+    "PlanService": "plans",
+    "AlarmService": "alarms",
+    "EventService": "events",
+    "CameraService": "cameras",
+}
 
 
 class Case(NamedTuple):
@@ -32,13 +40,13 @@ def timings(plant: Plant) -> Timings:
     refuse_gaps("RPCs", set(rpcs()), {case.name.partition(",")[0] for case in cases})
     for case in cases:
         method = rpcs()[case.name.partition(",")[0]]
-        service = method.containing_service.name
-        stub = getattr(plant.client, _STUBS.get(service, service[:-7].lower() + "s"))
+        stub = getattr(plant.client, _STUBS[method.containing_service.name])
         fields = case.fields if callable(case.fields) else lambda _, same=case.fields: same
         requests = [GetMessageClass(method.input_type)(**fields(turn)) for turn in range(REPEATS)]
         call = partial(_call, getattr(stub, method.name), method, requests, case.one_page)
-        figures = plant.time(call)
-        if callable(case.fields):
+        planned = case.name.endswith(_UNTIL_PLANNED)
+        figures = plant.time(partial(_and_plan, plant, call) if planned else call)
+        if callable(case.fields) and not case.name.startswith("Get"):
             _finish_turns(call, requests)
         yield case.name, figures
 
@@ -53,7 +61,13 @@ def _call(invoke: Any, method: Any, requests: list[Any], one_page: bool, turn: i
         invoke(request, timeout=PATIENCE_S)
 
 
+def _and_plan(plant: Plant, call: Callable[[int], None], turn: int) -> None:
+    call(turn)
+    plant.settle()
+
+
 def _finish_turns(call: Callable[[int], None], requests: list[Any]) -> None:
+    """A slow call is timed less often, but later cases need all of its turns made."""
     for turn, request in enumerate(requests):
         if request is not None:
             call(turn)
@@ -111,6 +125,7 @@ def _jobs(plant: Plant) -> Iterator[Case]:
         return lambda turn: {"name": f"jobs/rush-{turn}", **fields}
 
     yield Case("CreateJob", lambda turn: {"job_id": f"rush-{turn}", "job": job})
+    yield Case(f"CreateJob, {_UNTIL_PLANNED}", lambda turn: {"job_id": f"new-{turn}", "job": job})
     weight = {"update_mask": {"paths": ["weight"]}}
     yield Case("UpdateJob", lambda turn: {"job": rush(weight=7)(turn), **weight})
     yield Case("HoldJob", rush(reason="no material"))
@@ -138,7 +153,7 @@ def _site(plant: Plant) -> Iterator[Case]:
     yield Case("UpdateDowntime", longer)
     yield Case("ListDowntimes", {})
     yield Case("DeleteDowntime", lambda turn: {"name": f"downtimes/repair-{turn}"})
-    yield Case("UpdateSite", escalation)
+    yield Case(f"UpdateSite, {_UNTIL_PLANNED}", escalation)
 
 
 def _alarms(plant: Plant) -> Iterator[Case]:
