@@ -28,7 +28,10 @@ SLACK_S = 3
 
 @dataclass
 class Spell:
-    """While the log has an anomaly as confirmed, by the camera's time."""
+    """An anomaly that the log has confirmed, from its suspicion to its end.
+
+    The scheduler confirms it by itself when the camera falls silent in between, and so later.
+    """
 
     confirmation: Record
     start: float
@@ -127,16 +130,20 @@ def _written_by_mes(records: Sequence[Record]) -> Iterator[tuple[str, str, str]]
 def _confirmed_spells(records: Sequence[Record]) -> dict[str, list[Spell]]:
     """By camera. A fall that comes within 10 s of another's end goes on under its confirmation."""
     state, spells = State(), defaultdict(list)
-    confirmations, lasting = {}, dict[str, Spell]()
+    confirmations, suspected, lasting = {}, {}, dict[str, Spell]()
     for record in (r for r in records if r.type.startswith("Alarm")):
         apply(state, record, event := record.message())
         name = event.alarm.name if record.type == "AlarmRaised" else event.name
         alarm, at = state.alarms.get(name, Alarm()), record.observed_us / 1e6
         if record.type == "AlarmConfirmed":
             confirmations[name] = record
+        if alarm.tracks:
+            suspected.setdefault(name, at)
+        else:
+            suspected.pop(name, None)
         if alarm.state == Alarm.STATE_CONFIRMED and alarm.tracks and alarm.kind not in FAULTS:
             if name not in lasting:
-                lasting[name] = Spell(confirmations[name], at)
+                lasting[name] = Spell(confirmations[name], suspected[name])
                 spells[alarm.camera].append(lasting[name])
         elif name in lasting:
             lasting.pop(name).end = at
