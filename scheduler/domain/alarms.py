@@ -60,8 +60,7 @@ def observe_anomaly(state: State, camera: str, seen: AnomalyObservation, at: flo
         yield _raise(state, alarm, at)
     elif seen.state == AnomalyObservation.STATE_SUSPECTED or seen.track not in alarm.tracks:
         yield _join(alarm, seen.track, at)
-    confirmed = state.alarms[alarm.name].state == Alarm.STATE_CONFIRMED
-    if seen.state == AnomalyObservation.STATE_CONFIRMED and not confirmed:
+    if seen.state == AnomalyObservation.STATE_CONFIRMED and _has_to_sound(state.alarms[alarm.name]):
         yield Fact(events.AlarmConfirmed(name=alarm.name), at)
 
 
@@ -139,6 +138,13 @@ def reset(state: State, name: str, person: str, force: bool) -> Facts:
     if alarm.tracks and (seen or alarm.kind in FAULTS) and not force:
         raise Failure(f"the cause of {name} is still there; if you know better, force it", "force")
     yield Fact(events.AlarmClosed(name=name, person=person))
+
+
+def _has_to_sound(alarm: Alarm) -> bool:
+    """Whoever has silenced it for one person down has not yet heard of a second."""
+    is_another = alarm.kind == PERSON_DOWN and len(alarm.tracks) > 1
+    is_silenced = alarm.HasField("acknowledge_time")
+    return alarm.state != Alarm.STATE_CONFIRMED or (is_another and is_silenced)
 
 
 def _open_alarm(state: State, name: str, person: str = "") -> Alarm:

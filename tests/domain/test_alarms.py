@@ -81,6 +81,16 @@ def test_a_new_fall_sounds_again_under_a_latched_and_acknowledged_alarm(plant):
     assert alarms.is_unanswered(plant.alarm)
 
 
+def test_a_second_person_down_sounds_although_the_first_was_acknowledged(plant):
+    plant.see(anomaly("suspected"), anomaly("confirmed"))
+    plant.do(alarms.acknowledge(plant.state, plant.alarm.name, "supervisor"))
+    plant.wait(5)
+    plant.see(anomaly("suspected", track=2))
+    assert not alarms.is_unanswered(plant.alarm)
+    assert plant.see(anomaly("confirmed", track=2)) == ["AlarmConfirmed"]
+    assert alarms.is_unanswered(plant.alarm)
+
+
 def test_a_flickering_track_is_one_alarm_that_stays_silenced(plant):
     plant.see(intruder("confirmed"))
     acknowledge(plant)
