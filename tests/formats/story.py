@@ -1,0 +1,170 @@
+"""Writes the sample of a stored format: python -m tests.formats.story NUMBER
+
+Run it once, when a release changes what is stored. A sample that is committed never changes.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from google.protobuf.json_format import MessageToDict
+
+from scheduler.domain import alarms, job_changes, observations, site_changes
+from scheduler.domain.facts import Fact, stamp
+from scheduler.domain.records import ArchiveKind
+from scheduler.store.jsonlines import format_record
+from scheduler.store.log import open_reader
+from scheduler.store.prune import prune
+from scheduler.store.rebuild import import_records
+from scheduler.store.replay import load_state
+from scheduler.store.writer import open_writer
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1 import job_service_pb2 as api
+from taktsight_api.v1.alarm_pb2 import Shelf
+from taktsight_api.v1.observation_pb2 import Observation
+from taktsight_api.v1.work_pb2 import Downtime
+from tests.domain.plant import (
+    DAY,
+    HOUR,
+    MONDAY,
+    Plant,
+    anomaly,
+    estimate,
+    job,
+    put,
+    sight,
+    step,
+    work,
+    workshop,
+)
+
+FOLDER = Path(__file__).parent
+
+
+def play():
+    """A day and a half in which everything happens, and ends with some of it still open."""
+    plant = Plant()
+    plant.do(site_changes.import_site_file(plant.state, _site()))
+    _orders(plant)
+    _work(plant)
+    _alarms(plant)
+    plant.wait(DAY + HOUR)
+    plant.change(put(job("Auftrag/7", step("weld", quantity=9), due=MONDAY + 2 * DAY)))
+    plant.start("Auftrag/7", resource="cell-1")
+    plant.see(estimate(40, "Auftrag/7"), anomaly("confirmed"), _worker())
+    broken = Downtime(resource="saw", reason="Sägeblatt gerissen")
+    plant.do(site_changes.create_downtime(plant.state, "blade", broken, plant.now))
+    plant.do(observations.fall_silent(plant.state, "cam", plant.now))
+    return plant
+
+
+def _site():
+    site = workshop()
+    site.timezone = "Europe/Berlin"
+    site.calendars["day"].shifts.append("Mon-Fri 06:00-22:00")
+    site.resources["saw"].calendar = "day"
+    site.resources["saw"].setups.add(from_family="steel", to_family="brass", minutes=20)
+    site.operators["welder"].skills.append("welding")
+    site.webhooks["pager"].url_env, site.webhooks["pager"].secret_env = "PAGER_URL", "PAGER_KEY"
+    return site
+
+
+def _orders(plant):
+    routing = step("cut", "saw", 20, family="steel"), step("weld", quantity=4, skill="welding")
+    plant.change(put(job("J1", *routing, due=MONDAY + 3 * HOUR)), put(job("J2")), put(job("J3")))
+    answered = events.RequestAnswered(request_id="r-1", digest=b"\x01\x02", response=b"\x08\x01")
+    plant.do([Fact(answered)])
+    plant.change(put(job("J2", step("weld", "cell-1|cell-2", 45), weight=3)))
+    for verb in ("hold", "resume", "cancel"):
+        plant.change(api.JobChange(**{verb: {"name": "jobs/J3"}}))
+    named = {"name": "jobs/J2", "operation_id": "weld"}
+    pin = api.PinOperationRequest(**named, pin={"start_time": stamp(MONDAY + 5 * HOUR)})
+    plant.do(job_changes.pin(plant.state, pin, plant.now))
+    plant.do(job_changes.unpin(plant.state, api.UnpinOperationRequest(**named)))
+    service = Downtime(resource="cell-2", end_time=stamp(MONDAY + HOUR))
+    plant.do(site_changes.create_downtime(plant.state, "service", service, plant.now))
+    plant.plan(
+        {
+            ("J1", "cut"): ("saw", MONDAY + 600, MONDAY + 1_800, MONDAY),
+            ("J1", "weld"): ("cell-1", MONDAY + 1_800, MONDAY + 5_400, None, "welder"),
+            ("J2", "weld"): ("", None, None, None, "", "no resource is open"),
+        }
+    )
+
+
+def _work(plant):
+    plant.wait(1_000)
+    plant.start("J1", "cut")
+    plant.wait(1_300)
+    plant.finish("J1", "cut")
+    plant.see(_worker(), work("started", "J2"))
+    plant.start("J1")
+    plant.wait(60)
+    plant.see(work("counted", pieces=1), estimate(30))
+    plant.progress(good_quantity=2, scrap_quantity=1)
+    plant.wait(60)
+    plant.see(work("finished", pieces=4))
+    plant.finish("J1", good_quantity=4)
+
+
+def _alarms(plant):
+    plant.see(anomaly("suspected"), anomaly("confirmed"), anomaly("suspected", track=2))
+    plant.do([Fact(events.WebhookDelivered(webhook="pager", position=plant.state.position))])
+    plant.wait(130)
+    plant.do(alarms.acknowledge(plant.state, "alarms/1", "supervisor"))
+    plant.see(anomaly("cleared", track=2), anomaly("cleared"))
+    plant.do(alarms.reset(plant.state, "alarms/1", "supervisor", False))
+    plant.see(anomaly("confirmed", kind="MACHINE_FAILURE", rule="stuck"))
+    shelf = Shelf(reason="called maintenance", end_time=stamp(plant.now + 60))
+    plant.do(alarms.shelve(plant.state, "alarms/2", shelf, plant.now))
+    plant.wait(70)
+    plant.do(alarms.verify(plant.state, "alarms/2", "maintenance"))
+    plant.see(sight("covered"), sight("seeing"))
+
+
+def _worker():
+    return Observation(worker={"track": 1, "zone": "bay", "text": "A worker is standing"})
+
+
+def contents(log, positions):
+    """What the log means, in plain values that do not depend on how state is kept."""
+    archive = {
+        kind: {entry.key: entry.position for entry in log.list_archived(kind, 0, 1_000)}
+        for kind in ArchiveKind
+    }
+    states = {position: _described(load_state(log, int(position))) for position in positions}
+    return json.loads(json.dumps({"states": states, "archive": archive}))
+
+
+def _described(state):
+    messages = {
+        kind: {name: MessageToDict(one) for name, one in getattr(state, kind).items()}
+        for kind in ("jobs", "downtimes", "alarms", "last_work")
+    }
+    plain = ("revision", "alarms_raised", "delivered", "sight", "received")
+    return {
+        "site": MessageToDict(state.site),
+        "plan": [[*key, *place] for key, place in sorted(state.plan.items())],
+        "silent_cameras": sorted(state.silent_cameras),
+        **messages,
+        **{name: getattr(state, name) for name in plain},
+    }
+
+
+def write(folder):
+    folder.mkdir()
+    plant, url = play(), str(folder / "log.db")
+    with open_writer(url) as writer:
+        import_records(writer, plant.log)
+        prune(writer, (MONDAY + DAY) * 10**6, int(plant.now) * 10**6, lambda _: None)
+    Path(f"{url}-lock").unlink()
+    with open_reader(url) as log:
+        lines = (format_record(record) + "\n" for record in log.read())
+        (folder / "export.jsonl").write_text("".join(lines), "utf-8")
+        meaning = contents(log, [log.head() // 3, log.head() // 2, log.head()])
+    text = json.dumps(meaning, indent=1, sort_keys=True, ensure_ascii=False)
+    (folder / "contents.json").write_text(text + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    write(FOLDER / sys.argv[1])
