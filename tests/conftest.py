@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -67,6 +68,11 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and item.config.getoption("--fail-on-skip"):
         report.outcome, report.longrepr = "failed", f"it may not skip here. {report.longrepr[2]}"
     return report
+
+
+def pytest_configure():
+    """A run in the background ignores Ctrl-C, and so would the programs that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
