@@ -53,6 +53,7 @@ class _Loop:
         self._estimates: list[tuple[int, Key, int]] = []
         self._sequence = 0
         self._planned_at = self._searched_at = -FOREVER
+        self._every_s = settings.every_s or min(max(tolerance_s(scenario.site) // 5, 1), 60)
         self._deadline = FOREVER
         self._do(site_changes.update_site(self._state, _watched(scenario, settings), ()))
 
@@ -66,7 +67,7 @@ class _Loop:
                 self._report(self._facts_of(self._inputs.popleft()))
             while self._estimates and self._estimates[0][0] <= self._now:
                 self._estimate(*heapq.heappop(self._estimates)[1:])
-            if self._now >= self._planned_at + self._settings.every_s:
+            if self._now >= self._planned_at + self._every_s:
                 self._plan()
             for run in self._floor.starts(self._now):
                 self._start(run)
@@ -82,7 +83,7 @@ class _Loop:
         # Time alone keeps no run going: what nothing will ever start stays unfinished.
         has_news = self._fed < len(self._log)
         wanted = self._now if has_news else self._deadline if moment < FOREVER else FOREVER
-        return min(moment, max(wanted, self._planned_at + self._settings.every_s))
+        return min(moment, max(wanted, self._planned_at + self._every_s))
 
     def _do(self, facts: Facts) -> None:
         record(self._state, facts, "simulation", self._now, self._log)

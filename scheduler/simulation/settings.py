@@ -26,8 +26,8 @@ class Settings(NamedTuple):
     news: News = News.ESTIMATES
     seed: int = 0
     errors: Errors = Errors.UI_PRMD
-    every_s: int = 60
-    """The planner acts at most this often."""
+    every_s: int | None = None
+    """The planner acts at most this often. None: often enough for the site's tolerance."""
     freeze_minutes: float | None = None
     """None: the site's."""
     effort: float = 1e5

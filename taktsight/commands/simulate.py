@@ -58,8 +58,9 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, max=1_000, help="Runs of each combination.")] = 3,
     seed: Annotated[int, typer.Option(help="The first of them.")] = 0,
     every: Annotated[
-        int, typer.Option(min=1, max=_WEEK_MINUTES, help="Minutes between the planner's turns.")
-    ] = 1,
+        int | None,
+        typer.Option(min=1, max=_WEEK_MINUTES, help="Minutes between the planner's turns."),
+    ] = None,
     freeze: Annotated[
         int | None, typer.Option(min=0, max=_WEEK_MINUTES, help="Minutes. Default: the site's.")
     ] = None,
@@ -94,7 +95,7 @@ def simulate(
     chosen = [one for panel in panels.values() for one in panel.values()] or [case]
     loss = LOSSES[Objective(case.scenario(seed).site.planning.objective or Objective.TARDINESS)]
     runs = [
-        Settings(one, kind, number, errors, 60 * every, freeze)
+        Settings(one, kind, number, errors, every and 60 * every, freeze)
         for one in dict.fromkeys(planner or Planner)
         for kind in dict.fromkeys(news or News)
         for number in range(seed, seed + seeds)

@@ -108,6 +108,17 @@ def test_early_news_saves_a_job_that_waits_behind_an_overrun(news, minutes_late)
     assert outcome_of(simulate(scenario, quick(news=news))).minutes_late == minutes_late
 
 
+def test_a_plant_that_counts_in_seconds_is_replanned_in_seconds():
+    jobs = [
+        job("slow", step("turn", "lathe", 0.25), due=MONDAY + 15),
+        job("rush", step("turn", "lathe|mill", 0.25), due=MONDAY + 40),
+        job("other", step("mill", "mill", 0.3), due=MONDAY + 18),
+    ]
+    brisk = site(planning={"tolerance_minutes": 0.05})
+    scenario = Scenario(brisk, [order(MONDAY, one) for one in jobs], {("slow", "turn"): 3.0})
+    assert history(simulate(scenario, quick(news="perfect")))["rush", "turn"].resource == "mill"
+
+
 def test_work_that_never_gets_a_place_ends_the_run_as_unfinished():
     short_days = site(
         calendars={"day": {"shifts": ["08:00-09:00"]}}, resources={"cell-1": {"calendar": "day"}}
