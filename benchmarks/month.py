@@ -36,19 +36,19 @@ from scheduler.domain import (
     site_changes,
     snapshot,
 )
-from scheduler.domain.briefing import brief
+from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
-from scheduler.domain.jobs import predecessors
-from scheduler.domain.plan_messages import placement_message
+from scheduler.domain.plans.plan_messages import placement_message
+from scheduler.domain.plans.views import in_order
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.domain.views import in_order
-from scheduler.planning.plan import Key
+from scheduler.domain.work.jobs import predecessors
+from scheduler.planning.model.plan import Key
+from scheduler.planning.model.workloads import MONDAY, generated_plant
 from scheduler.planning.warm import warm_live
-from scheduler.planning.workloads import MONDAY, generated_plant
 from scheduler.service.api.calls import write
 from scheduler.service.clock import SteppedClock
-from scheduler.service.follower import Follower
+from scheduler.service.planner.follower import Follower
 from scheduler.service.writer import Writer
 from scheduler.simulation.workloads import job_message, site_message
 from scheduler.store.log import open_reader

@@ -9,7 +9,7 @@ import sys
 from itertools import product
 
 from benchmarks.reporting import RESULTS, report
-from scheduler.planning.plan import Planner
+from scheduler.planning.model.plan import Planner
 from scheduler.simulation import cases
 from scheduler.simulation.charts import write_results
 from scheduler.simulation.experiment import Case, Results, run_all, saving

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.reporting import report
-from scheduler.planning.plan import Placement
+from scheduler.planning.model.plan import Placement
 from scheduler.tables.orders import read_orders
 from scheduler.tables.plans import write_plan
 from scheduler.tables.writing import Cell, write_table

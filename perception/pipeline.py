@@ -7,8 +7,8 @@ from perception.behaviour.network import PoseNetwork
 from perception.objects.monitor import ObjectMonitor
 from perception.people.person import Person
 from perception.people.tracker import PeopleTracker
-from perception.progress.library import default_folder
-from perception.progress.monitor import StationMonitor
+from perception.progress.references.library import default_folder
+from perception.progress.stations.monitor import StationMonitor
 from perception.video.frame import Frame
 from taktsight_api.v1.observation_pb2 import Briefing, Observation
 

@@ -44,8 +44,8 @@ def open_pipeline(
 
 def read_briefing(path: Path | None, camera: str, start: str = "") -> tuple["Briefing", float]:
     """From a site file, with no scheduler. Also returns the time of `start`, which it is for."""
-    from scheduler.domain.briefing import brief
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.cameras.briefing import brief
+    from scheduler.domain.plant.site import zone_of
     from scheduler.domain.state import State
     from scheduler.tables.site import read_site
     from scheduler.tables.values import parse_time

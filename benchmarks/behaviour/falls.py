@@ -21,9 +21,9 @@ from perception.people.person import Person
 from perception.training.poses import projection
 from perception.training.poses.mannequin import act
 from perception.training.poses.mocap import RATE_HZ, Take, read_takes
-from taktsight_api.rules import rules_for
 from taktsight_api.v1.observation_pb2 import AnomalyObservation, Briefing
 from taktsight_api.v1.site_pb2 import Site
+from taktsight_common.rules import rules_for
 
 IN_TIME_S = 2.0
 HOLD_S = 2.5

@@ -27,9 +27,9 @@ from perception.training.poses.scoring import (
     mean_recall,
     recalls,
 )
-from taktsight_api.rules import POSES, rules_for
 from taktsight_api.v1.observation_pb2 import Briefing
 from taktsight_api.v1.site_pb2 import Site
+from taktsight_common.rules import POSES, rules_for
 
 # Model-labelled. When each person lies is the publisher's label.
 UR_FALL_SPANS = {

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cycles.recordings import Recorded, everyday_actions, filmed, folds, recordings
 from benchmarks.reporting import RESULTS, report
-from perception.progress.execution import estimator
+from perception.progress.matching.execution import estimator
 from scheduler.simulation.news import ERRORS_FILE
 from scheduler.simulation.settings import Errors
 

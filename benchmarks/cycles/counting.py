@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cycles.recordings import Fold, Recorded, everyday_actions, filmed, folds, recordings
 from benchmarks.reporting import report
-from perception.progress.curve import Curve
-from perception.progress.cycles import can_be_counted, find_pieces
-from perception.progress.motion import Motion
+from perception.progress.counting.cycles import can_be_counted, find_pieces
+from perception.progress.curves.curve import Curve
+from perception.progress.matching.motion import Motion
 
 
 def joined(executions: list[Curve], random: np.random.Generator) -> Curve:

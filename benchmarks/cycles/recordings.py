@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.reporting import DATA
-from perception.progress.curve import Curve
+from perception.progress.curves.curve import Curve
 from perception.training.poses.mocap import RATE_HZ, read_takes
 
 REFERENCES = 12

@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cycles.recordings import recordings
 from benchmarks.reporting import report
-from perception.progress.cycles import CycleCounter, can_be_counted
-from perception.progress.library import LEARNED, Shelf
-from perception.progress.monitor import StationMonitor
-from perception.progress.motion import Motion
+from perception.progress.counting.cycles import CycleCounter, can_be_counted
+from perception.progress.matching.motion import Motion
+from perception.progress.references.library import LEARNED, Shelf
+from perception.progress.stations.monitor import StationMonitor
 from tests.progress import puppet
 
 REFERENCES = 20

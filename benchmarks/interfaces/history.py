@@ -15,11 +15,11 @@ from google.protobuf.message import Message
 from benchmarks.interfaces.inputs import CAMERAS, SEED
 from scheduler.calendars import DAY_S
 from scheduler.domain.facts import span, stamp
-from scheduler.domain.masks import copy_of
-from scheduler.domain.moves import pack
-from scheduler.domain.problems import build_problem
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans.moves import pack
+from scheduler.domain.plans.problems import build_problem
 from scheduler.domain.records import Record
-from scheduler.planning.plan import Move, MoveKind, Planner
+from scheduler.planning.model.plan import Move, MoveKind, Planner
 from scheduler.planning.solver import solve
 from scheduler.service.writer import SNAPSHOT_EVENTS
 from scheduler.store.writer import open_writer

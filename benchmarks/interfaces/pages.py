@@ -9,7 +9,7 @@ from starlette.routing import Match
 
 from benchmarks.interfaces.plant import PATIENCE_S, REPEATS, Plant, Timings, refuse_gaps
 from scheduler.console.routes import Console
-from scheduler.service.web import build_app
+from scheduler.service.transport.web import build_app
 
 _ONCE = ("/console/figures", "/console/chart?position=")
 """The server keeps these for a while, so only the first call tells."""

@@ -15,11 +15,11 @@ from benchmarks.planning import peer
 from benchmarks.planning.stored import peer_result
 from benchmarks.reporting import DATA
 from scheduler.calendars import DAY_S
-from scheduler.planning.live import LivePlanner
-from scheduler.planning.problem import Problem, Running
-from scheduler.planning.scores import Score, score
+from scheduler.planning.checks.scores import Score, score
+from scheduler.planning.live.planner import LivePlanner
+from scheduler.planning.model.problem import Problem, Running
+from scheduler.planning.model.workloads import generated_plant, paper_workload
 from scheduler.planning.solver import solve
-from scheduler.planning.workloads import generated_plant, paper_workload
 from scheduler.tables.fjs import read_fjs
 
 Rows = Iterator[dict[str, Any]]

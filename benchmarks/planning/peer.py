@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model
 
-from scheduler.planning.plan import Key, Placement, Plan
-from scheduler.planning.problem import Job, Objective, Operation, Problem
+from scheduler.planning.model.plan import Key, Placement, Plan
+from scheduler.planning.model.problem import Job, Objective, Operation, Problem
 
 WORKERS = 2
 

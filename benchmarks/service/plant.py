@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from scheduler.domain.facts import span, stamp
-from scheduler.planning.workloads import MONDAY, generated_plant
+from scheduler.planning.model.workloads import MONDAY, generated_plant
 from scheduler.simulation.workloads import job_message, site_message
 from taktsight_api.client import Client, pages
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest

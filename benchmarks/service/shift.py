@@ -14,7 +14,7 @@ from random import Random
 
 from benchmarks.reporting import report
 from benchmarks.service import plant
-from scheduler.planning.workloads import MONDAY, generated_plant
+from scheduler.planning.model.workloads import MONDAY, generated_plant
 from scheduler.simulation.workloads import job_message
 from scheduler.store.log import open_reader
 from taktsight.logs import configure_logging

@@ -14,11 +14,11 @@ from benchmarks.shift.programs import Program
 from benchmarks.shift.users import Mes, Supervisor, Watcher
 from scheduler.domain.alarms import FAULTS
 from scheduler.domain.fold import apply
-from scheduler.domain.moves import placements_in
-from scheduler.domain.problems import problem_of
+from scheduler.domain.plans.moves import placements_in
+from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.planning.validator import validate
+from scheduler.planning.checks.validator import validate
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT
 

@@ -11,7 +11,7 @@ import numpy as np
 from perception.behaviour.features import features_of
 from perception.behaviour.skeleton import JOINTS, Floats
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("poses.npz")

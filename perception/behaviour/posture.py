@@ -8,7 +8,7 @@ import numpy as np
 from perception.behaviour.features import FORGET_S, STEP_S, History, features_of
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.skeleton import Skeleton
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 __all__ = ["STEP_S", "SURE", "UNKNOWN", "PoseReader", "Reading"]
 

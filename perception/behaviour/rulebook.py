@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from perception.opening import is_open
-from taktsight_api.rules import needs_object_model
 from taktsight_api.v1.camera_pb2 import Rule
 from taktsight_api.v1.observation_pb2 import Briefing
+from taktsight_common.rules import needs_object_model
 
 
 class Rulebook:

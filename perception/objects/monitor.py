@@ -11,8 +11,8 @@ from perception.objects.card import read_card
 from perception.objects.lookers import Beside, InStep, Look, Looker
 from perception.video.frame import Frame
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import needs_object_model
 from taktsight_api.v1.observation_pb2 import Briefing
+from taktsight_common.rules import needs_object_model
 
 PERIOD_S = 1.0
 """Frame time between looks."""

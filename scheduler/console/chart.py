@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from scheduler.calendars import DAY_S
-from scheduler.domain.views import Row
-from scheduler.planning.plan import Key
-from scheduler.planning.problem import Resource
+from scheduler.domain.plans.views import Row
+from scheduler.planning.model.plan import Key
+from scheduler.planning.model.problem import Resource
 from scheduler.service.api.plan_view import PlanView
 
 CLOSED_TIME_DAYS = 400

@@ -18,10 +18,10 @@ from starlette.staticfiles import StaticFiles
 from scheduler.calendars import DAY_S
 from scheduler.console.chart import LOAD_DAYS, chart_of, prospects_of
 from scheduler.console.status import status_of
-from scheduler.domain.masks import copy_of
-from scheduler.domain.site import zone_of
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plant.site import zone_of
 from scheduler.service.api.methods import Api
-from scheduler.service.web import body_of
+from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.store.periods import figures_after
 from scheduler.tables import accuracy, listings
@@ -32,9 +32,9 @@ from scheduler.tables.reading import DateOrder, DecimalMark, Reading
 from scheduler.tables.site import format_site
 from scheduler.tables.writing import write_table
 from taktsight_api.errors import BadInput, NotFound
-from taktsight_api.sheets import MAX_BYTES
 from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
+from taktsight_common.sheets import MAX_BYTES
 
 CALL_BYTES = 4 << 20
 FIGURES_DAYS, FIGURES_KEPT_S = 7, 30

@@ -5,7 +5,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from scheduler.domain import alarms
-from scheduler.domain.observations import expected_cameras
+from scheduler.domain.cameras.observations import expected_cameras
 from scheduler.domain.state import State
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation

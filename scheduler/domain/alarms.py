@@ -9,11 +9,11 @@ from scheduler.domain import limits
 from scheduler.domain.facts import Fact, Facts, seconds_of, stamp
 from scheduler.domain.state import State
 from taktsight_api.errors import BadInput, Failure, NotFound
-from taktsight_api.rules import rules_for
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.alarm_pb2 import Alarm, Shelf
 from taktsight_api.v1.camera_pb2 import PRIORITY_EMERGENCY, PRIORITY_HIGH, PRIORITY_MEDIUM, Rule
 from taktsight_api.v1.observation_pb2 import AnomalyObservation, SightObservation
+from taktsight_common.rules import rules_for
 
 PERSON_DOWN = "person_down"
 FAULTS = ("camera_blind", "camera_silent", "board_missing")

@@ -9,10 +9,10 @@ from google.protobuf.message import Message
 from scheduler.calendars import DAY_S
 from scheduler.domain import alarms
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
-from scheduler.domain.outlooks import expected_end
-from scheduler.domain.site import tolerance_s
+from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
-from scheduler.planning.plan import Key, Placement
+from scheduler.domain.work.outlooks import expected_end
+from scheduler.planning.model.plan import Key, Placement
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.work_pb2 import Outlook

@@ -1,9 +1,9 @@
 """The state as bytes, and back."""
 
 from scheduler.domain.fold.work import put_job
-from scheduler.domain.moves import pack, placements_in
+from scheduler.domain.plans.moves import pack, placements_in
 from scheduler.domain.state import State
-from scheduler.planning.plan import Move, MoveKind
+from scheduler.planning.model.plan import Move, MoveKind
 from taktsight_api.v1.events_pb2 import ObservationsReceived
 from taktsight_api.v1.snapshot_pb2 import Snapshot
 from taktsight_api.v1.work_pb2 import Job

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from scheduler.domain.records import Archived
-from scheduler.planning.plan import Key, Plan
+from scheduler.planning.model.plan import Key, Plan
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
 from taktsight_api.v1.site_pb2 import Site

@@ -9,15 +9,22 @@ from functools import cache
 
 import numpy as np
 
-from scheduler.planning import job_shop, makespan
-from scheduler.planning.dispatch import Rule
-from scheduler.planning.interchangeable import SelectionRound, is_interchangeable
-from scheduler.planning.model import THRIFT, Model
-from scheduler.planning.plan import Plan, Planner
-from scheduler.planning.problem import Job, Objective, Operation, Pin, Problem, Resource, Running
-from scheduler.planning.reading import read_plan, read_times
-from scheduler.planning.search import Cooling, Round, cores
-from scheduler.planning.starts import (
+from scheduler.planning.checks.validator import checked
+from scheduler.planning.model.plan import Plan, Planner
+from scheduler.planning.model.problem import (
+    Job,
+    Objective,
+    Operation,
+    Pin,
+    Problem,
+    Resource,
+    Running,
+)
+from scheduler.planning.placement.compiled_problem import THRIFT, Model
+from scheduler.planning.placement.dispatch import Rule
+from scheduler.planning.placement.readout import read_plan, read_times
+from scheduler.planning.search import job_shop, makespan
+from scheduler.planning.search.construction import (
     BASELINES,
     Draft,
     anchor,
@@ -27,7 +34,8 @@ from scheduler.planning.starts import (
     rounded,
     vary,
 )
-from scheduler.planning.validator import checked
+from scheduler.planning.search.interchangeable import SelectionRound, is_interchangeable
+from scheduler.planning.search.threads import Cooling, Round, cores
 
 _SLICE_S = 0.1
 """Between two reports of progress, and two chances for Ctrl-C."""
@@ -152,7 +160,7 @@ class _Solver:
     def _rounded(self) -> Draft:
         if self._clustering:
             with self._budget.paused():
-                from scheduler.planning import guide
+                from scheduler.planning.search import guide
 
                 guide.load()
             guide.Guide(self._model, self._seed).advise()

@@ -1,6 +1,7 @@
 """Compiles every kernel, or loads it from the cache, so that no timed call has to."""
 
-from scheduler.planning import guide, makespan, solver
+from scheduler.planning import solver
+from scheduler.planning.search import guide, makespan
 
 
 def warm() -> None:

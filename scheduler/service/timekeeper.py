@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from scheduler.domain import deadlines, fold, limits, observations
+from scheduler.domain import deadlines, fold, limits
+from scheduler.domain.cameras import observations
 from scheduler.domain.facts import Facts
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State

@@ -14,8 +14,8 @@ import structlog
 from google.protobuf.message import Message
 
 from scheduler.domain import snapshot
+from scheduler.domain.apply_facts import record
 from scheduler.domain.facts import Fact
-from scheduler.domain.recording import record
 from scheduler.domain.records import ArchiveKind, Record
 from scheduler.domain.state import State
 from scheduler.service import metrics

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from scheduler.planning.plan import Planner
+from scheduler.planning.model.plan import Planner
 from scheduler.simulation.experiment import Arm, Case, Results, mean_of
 from scheduler.simulation.settings import News
 from scheduler.tables.texts import printable

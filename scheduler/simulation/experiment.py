@@ -12,8 +12,8 @@ from typing import NamedTuple
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from scheduler.planning.plan import Planner
-from scheduler.planning.search import cores
+from scheduler.planning.model.plan import Planner
+from scheduler.planning.search.threads import cores
 from scheduler.planning.warm import warm_live
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.outcomes import Outcome, outcome_of

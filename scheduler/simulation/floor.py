@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scheduler.calendars import DAY_S
-from scheduler.domain.jobs import predecessors, standard_s
-from scheduler.domain.site import resource_named, working_hours
+from scheduler.domain.plans.views import in_order
+from scheduler.domain.plant.site import resource_named, working_hours
 from scheduler.domain.state import State
-from scheduler.domain.views import in_order
-from scheduler.planning.open_hours import FOREVER, Hours
-from scheduler.planning.plan import Key, Placement
+from scheduler.domain.work.jobs import predecessors, standard_s
+from scheduler.planning.checks.calendar import FOREVER, Hours
+from scheduler.planning.model.plan import Key, Placement
 from scheduler.simulation.scenario import Scenario
 from taktsight_api.v1.work_pb2 import Job, Progress
 

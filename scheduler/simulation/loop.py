@@ -5,17 +5,21 @@ import math
 from collections import deque
 from contextlib import suppress
 
-from scheduler.domain import deadlines, job_changes, observations, reports, revisions, site_changes
+from scheduler.domain import deadlines
+from scheduler.domain.apply_facts import record
+from scheduler.domain.cameras import observations
 from scheduler.domain.facts import Fact, Facts, span
-from scheduler.domain.masks import copy_of
-from scheduler.domain.recording import record
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans import revisions
+from scheduler.domain.plant import site_changes
+from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.records import Record
-from scheduler.domain.site import tolerance_s
 from scheduler.domain.state import State
-from scheduler.planning.open_hours import FOREVER
-from scheduler.planning.plan import Key
-from scheduler.planning.revising import Search
-from scheduler.service.follower import Follower
+from scheduler.domain.work import job_changes, reports
+from scheduler.planning.checks.calendar import FOREVER
+from scheduler.planning.live.revising import Search
+from scheduler.planning.model.plan import Key
+from scheduler.service.planner.follower import Follower
 from scheduler.simulation.floor import Floor, Run
 from scheduler.simulation.news import beliefs
 from scheduler.simulation.scenario import LAPSED, Input, Lapse, Scenario

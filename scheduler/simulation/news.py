@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from scheduler.planning.plan import Key
+from scheduler.planning.model.plan import Key
 from scheduler.simulation.settings import Errors, News
 
 ERRORS_FILE = Path(__file__).with_name("estimate_errors.csv")

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from google.protobuf.message import Message
 
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.fold import apply
-from scheduler.domain.jobs import standard_s
-from scheduler.domain.masks import copy_of
+from scheduler.domain.plant.site import working_hours
 from scheduler.domain.records import Record
-from scheduler.domain.site import working_hours
 from scheduler.domain.state import State
-from scheduler.planning.plan import Key
-from scheduler.planning.problem import Outage
+from scheduler.domain.work.jobs import standard_s
+from scheduler.planning.model.plan import Key
+from scheduler.planning.model.problem import Outage
 from scheduler.simulation.scenario import Input, Scenario, order
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import events_pb2 as events

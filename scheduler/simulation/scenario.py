@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from scheduler.planning.plan import Key
-from scheduler.planning.problem import Outage
+from scheduler.planning.model.plan import Key
+from scheduler.planning.model.problem import Outage
 from taktsight_api.v1.events_pb2 import DowntimeRemoved, DowntimeScheduled
 from taktsight_api.v1.job_service_pb2 import JobChange, UpdateJobRequest
 from taktsight_api.v1.site_pb2 import Site

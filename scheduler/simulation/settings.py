@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from scheduler.planning.plan import Planner
+from scheduler.planning.model.plan import Planner
 
 
 class News(StrEnum):

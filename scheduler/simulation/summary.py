@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from scheduler.planning.problem import Objective
+from scheduler.planning.model.problem import Objective
 from scheduler.simulation.experiment import Arm, Mean, Results, mean_of, saving
 from scheduler.simulation.outcomes import Outcome
 from scheduler.simulation.settings import News

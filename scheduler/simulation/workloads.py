@@ -5,11 +5,11 @@ from random import Random
 
 from scheduler.calendars import Calendar
 from scheduler.domain.facts import optional_stamp, span
-from scheduler.domain.jobs import id_of
-from scheduler.planning import problem
-from scheduler.planning.plan import Key
-from scheduler.planning.problem import Objective, Problem
-from scheduler.planning.workloads import MONDAY, generated_plant, paper_arrivals
+from scheduler.domain.work.jobs import id_of
+from scheduler.planning.model import problem
+from scheduler.planning.model.plan import Key
+from scheduler.planning.model.problem import Objective, Problem
+from scheduler.planning.model.workloads import MONDAY, generated_plant, paper_arrivals
 from scheduler.simulation.scenario import Input, Lapse, Scenario, order
 from taktsight_api.v1.site_pb2 import PlanningSettings, Site
 from taktsight_api.v1.work_pb2 import Job

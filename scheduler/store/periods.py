@@ -5,8 +5,8 @@ from math import inf
 from scheduler.calendars import DAY_S
 from scheduler.domain import fold, limits
 from scheduler.domain.facts import optional_seconds, stamp
-from scheduler.domain.figures import Figures, figures_of
 from scheduler.domain.records import EVENT_TYPES
+from scheduler.domain.reporting.figures import Figures, figures_of
 from scheduler.store.log import EventLog
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput

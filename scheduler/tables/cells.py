@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
-from scheduler.domain.site import zone_of
+from scheduler.domain.plant.site import zone_of
 from scheduler.tables.columns import REQUIRED, Column
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.texts import fold, look
@@ -17,9 +17,9 @@ from scheduler.tables.values import (
     shown_date_order,
 )
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import Sheet
 from taktsight_api.v1 import site_pb2
-from taktsight_api.workbooks import UNCALCULATED
+from taktsight_common.sheets import Sheet
+from taktsight_common.workbooks import UNCALCULATED
 
 _TIMES = ("release", "due", "pin")
 _NUMBERS = ("duration", "lag", "weight", "gain", "penalty", "quantity")

@@ -9,7 +9,7 @@ from scheduler.tables.reading import Reading
 from scheduler.tables.texts import fold, refusal, unknown
 from scheduler.tables.values import UNITS_S
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import Sheet
+from taktsight_common.sheets import Sheet
 
 REQUIRED = ("job", "operation", "resources", "duration")
 SYNONYMS = {

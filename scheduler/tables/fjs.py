@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from scheduler.calendars import LATEST_S
-from scheduler.planning.problem import Job, Objective, Operation, Problem, Resource
+from scheduler.planning.model.problem import Job, Objective, Operation, Problem, Resource
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, refusal
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import MAX_ROWS, decode, line_count, read_bytes
+from taktsight_common.sheets import MAX_ROWS, decode, line_count, read_bytes
 
 MAX_BYTES = 16 * 2**20
 MAX_MACHINES = 100_000

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from scheduler.calendars import DAY_S
-from scheduler.planning.plan import Plan
-from scheduler.planning.problem import Problem
+from scheduler.planning.model.plan import Plan
+from scheduler.planning.model.problem import Problem
 from scheduler.tables.texts import printable
 from scheduler.tables.writing import check_destination, replace_file
 from taktsight_api.errors import BadInput

@@ -8,11 +8,11 @@ from typing import TypeAlias
 from google.protobuf.message import Message
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.jobs import id_of
-from scheduler.domain.plan_messages import revision_message
+from scheduler.domain.plans.plan_messages import revision_message
+from scheduler.domain.plans.views import planned_finish
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.domain.views import planned_finish
+from scheduler.domain.work.jobs import id_of
 from scheduler.tables.writing import Cell
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.camera_pb2 import Priority

@@ -7,17 +7,17 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from scheduler.domain.jobs import Offer, id_of, job_faults
 from scheduler.domain.limits import DURATION_S
+from scheduler.domain.work.jobs import Offer, id_of, job_faults
 from scheduler.tables.cells import Cells
 from scheduler.tables.columns import REQUIRED, Column, Headings
 from scheduler.tables.reading import Reading
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, printable, refusal
 from scheduler.tables.values import whole_seconds
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import Sheet, parse_sheet, read_bytes
 from taktsight_api.v1 import site_pb2, work_pb2
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest
+from taktsight_common.sheets import Sheet, parse_sheet, read_bytes
 
 MAX_OPTIONS = 10_000_000
 """Pairs of an operation and a resource that can run it."""

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TextIO
 
-from scheduler.planning.plan import Key, Placement
+from scheduler.planning.model.plan import Key, Placement
 from scheduler.tables.writing import Cell, write_table
 from scheduler.tables.writing import check_destination as check_destination
 

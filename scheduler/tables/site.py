@@ -11,7 +11,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from scheduler.domain.site import check_site
+from scheduler.domain.plant.site import check_site
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, read_toml, refusal, unknown
 from scheduler.tables.values import parse_time, shown_date_order
 from taktsight_api.errors import BadInput

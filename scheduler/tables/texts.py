@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import decode, read_bytes
+from taktsight_common.sheets import decode, read_bytes
 
 MAX_TOML_BYTES = 8 * 2**20
 MAX_KEY_PARTS = 16

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from scheduler.domain.limits import DURATION_S
 from scheduler.tables.reading import DateOrder
-from taktsight_api import sheets
 from taktsight_api.errors import BadInput
-from taktsight_api.workbooks import Number
+from taktsight_common import sheets
+from taktsight_common.workbooks import Number
 
 UNITS_S = {
     word: seconds

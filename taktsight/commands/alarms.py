@@ -129,7 +129,7 @@ def _answer(server: str, verb: str, number: str, **fields: Any) -> None:
 
 
 def _zone(client: "Client") -> "ZoneInfo":
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plant.site import zone_of
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 
     return zone_of(client.site.GetSite(GetSiteRequest()))

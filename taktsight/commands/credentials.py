@@ -25,7 +25,7 @@ Hosts = Annotated[
 @app.command()
 def create(folder: Folder, hosts: Hosts = None) -> None:
     """Make a certificate, and one token for each role."""
-    from scheduler.service.credentials import Credentials, Role
+    from scheduler.service.transport.credentials import Credentials, Role
 
     credentials = Credentials(folder)
     if credentials.callers():
@@ -39,7 +39,7 @@ def create(folder: Folder, hosts: Hosts = None) -> None:
 @app.command()
 def certify(folder: Folder, hosts: Hosts = None) -> None:
     """Make a new certificate, and keep the tokens. Restart `serve` afterwards."""
-    from scheduler.service.credentials import Credentials
+    from scheduler.service.transport.credentials import Credentials
 
     credentials = Credentials(folder)
     own = hosts or [socket.gethostname()]
@@ -59,7 +59,7 @@ def add(
     role: Annotated[str, typer.Option(metavar="camera|mes|planner|viewer")],
 ) -> None:
     """Print a new token. It works at once."""
-    from scheduler.service.credentials import Credentials, Role
+    from scheduler.service.transport.credentials import Credentials, Role
 
     if role.lower() not in tuple(Role):
         raise BadInput(f"--role: {role!r} is none of {', '.join(Role)}")
@@ -71,6 +71,6 @@ def add(
 @app.command()
 def revoke(folder: Folder, name: Name) -> None:
     """End a token. Its calls and streams are refused at once."""
-    from scheduler.service.credentials import Credentials
+    from scheduler.service.transport.credentials import Credentials
 
     Credentials(folder).revoke(name)

@@ -37,8 +37,8 @@ def estimate(
     """Print the time left for each partial curve, with an 80% range, as JSON Lines."""
     from threadpoolctl import threadpool_limits
 
-    from perception.progress.curve import read_curve, read_references
-    from perception.progress.execution import estimator
+    from perception.progress.curves.curve import read_curve, read_references
+    from perception.progress.matching.execution import estimator
 
     lines = []
     # The matrices are small: more threads only wait for each other.

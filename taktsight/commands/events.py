@@ -163,7 +163,7 @@ def _prune_running(server: str, before: str) -> int:
 
 
 def _microseconds(before: str, site: "Site") -> int:
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plant.site import zone_of
     from scheduler.tables.values import parse_time
 
     return parse_time(before, zone_of(site)) * 1_000_000

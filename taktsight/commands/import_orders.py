@@ -33,7 +33,7 @@ def import_orders(
     reading: Reading,
 ) -> None:
     """Add or update jobs, all or none. Jobs keep their progress, and none is cancelled."""
-    from scheduler.domain.jobs import id_of
+    from scheduler.domain.work.jobs import id_of
     from scheduler.tables import listings
     from scheduler.tables.orders import import_request, order_note, read_orders
     from scheduler.tables.texts import printable

@@ -35,8 +35,8 @@ def replay(
     ] = False,
 ) -> None:
     """Print the plan, or something else, as it was at any point. Works while serving."""
-    from scheduler.domain.site import zone_of
-    from scheduler.domain.views import plan_rows
+    from scheduler.domain.plans.views import plan_rows
+    from scheduler.domain.plant.site import zone_of
     from scheduler.store.log import open_reader
     from scheduler.store.replay import load_state
     from scheduler.tables import listings
@@ -65,7 +65,7 @@ def replay(
 
 
 def _position(log: "EventLog", text: str) -> int:
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plant.site import zone_of
     from scheduler.store.replay import load_state
     from taktsight.moments import parse_moment
 

@@ -60,7 +60,7 @@ def report(
 
 
 def _of_log(db: str, since: str | None, until: str | None) -> tuple["EstimateReport", "tzinfo"]:
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plant.site import zone_of
     from scheduler.store.log import open_reader
     from scheduler.store.periods import estimate_report
     from scheduler.store.replay import load_state
@@ -73,7 +73,7 @@ def _of_log(db: str, since: str | None, until: str | None) -> tuple["EstimateRep
 def _of_server(
     server: str, since: str | None, until: str | None
 ) -> tuple["EstimateReport", "tzinfo"]:
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plant.site import zone_of
     from taktsight_api.client import Client
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 
@@ -95,7 +95,7 @@ def _request(since: str | None, until: str | None, zone: "tzinfo") -> "GetEstima
 
 
 def _notes(found: "EstimateReport", period: str) -> list[str]:
-    from scheduler.domain.trials import LEAST_OPERATIONS
+    from scheduler.domain.reporting.trials import LEAST_OPERATIONS
     from taktsight_api.v1.event_service_pb2 import Accuracy
 
     if not found.recipes:

@@ -31,8 +31,8 @@ def schedule(
 ) -> None:
     """Print the plan."""
     from scheduler.domain.facts import stamp_us
-    from scheduler.domain.plan_messages import row_of
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plans.plan_messages import row_of
+    from scheduler.domain.plant.site import zone_of
     from scheduler.tables.plans import write_plan
     from taktsight.moments import parse_moment
     from taktsight_api.client import Client, pages

@@ -9,7 +9,7 @@ import typer
 from taktsight.options import DEFAULT_DB, DEFAULT_SERVER, Db, SiteFile
 
 if TYPE_CHECKING:
-    from scheduler.service.server import Settings
+    from scheduler.server import Settings
 
 app = typer.Typer()
 
@@ -43,7 +43,7 @@ def serve(
     import resource
     import sys
 
-    from scheduler.service.server import Settings
+    from scheduler.server import Settings
     from scheduler.tables.site import read_site
     from taktsight.logs import configure_logging
 
@@ -64,7 +64,7 @@ async def _serve(settings: "Settings") -> None:
     import asyncio
     import signal
 
-    from scheduler.service.server import Server
+    from scheduler.server import Server
 
     # Until it serves there is nothing to finish, and a standby's wait has to end at once.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

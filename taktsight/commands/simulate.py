@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scheduler.planning.plan import Planner
-from scheduler.planning.problem import Objective
+from scheduler.planning.model.plan import Planner
+from scheduler.planning.model.problem import Objective
 from scheduler.simulation.settings import Errors, News, Settings
 from taktsight.options import Format, Out, OutputFormat, Reading, SiteFile, with_reading
 from taktsight.progress import progress_bar
@@ -110,9 +110,9 @@ def simulate(
 
 
 def _own(orders: Path, site_file: Path | None, now: str | None, reading: Reading) -> "Case":
-    from scheduler.domain.problems import build_problem
-    from scheduler.domain.site import zone_of
-    from scheduler.planning.pins import clashing_pins
+    from scheduler.domain.plans.problems import build_problem
+    from scheduler.domain.plant.site import zone_of
+    from scheduler.planning.checks.pins import clashing_pins
     from scheduler.simulation import workloads
     from scheduler.simulation.experiment import Case
     from scheduler.tables.orders import read_orders

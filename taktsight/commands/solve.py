@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from scheduler.planning.plan import Plan, Planner, duration_text
-from scheduler.planning.problem import Objective, Problem
+from scheduler.planning.model.plan import Plan, Planner, duration_text
+from scheduler.planning.model.problem import Objective, Problem
 from taktsight.options import Reading, SiteFile, with_reading
 from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput, Failure
@@ -55,8 +55,8 @@ def solve(
     reading: Reading,
 ) -> None:
     """Plan a file of orders."""
-    from scheduler.planning.delays import Explainer
-    from scheduler.planning.pins import clashing_pins
+    from scheduler.planning.checks.delays import Explainer
+    from scheduler.planning.checks.pins import clashing_pins
     from scheduler.tables.gantt import check_picture, write_gantt
     from scheduler.tables.plans import check_destination, write_plan
     from scheduler.tables.texts import printable
@@ -104,8 +104,8 @@ def _read(
                 f"{orders}: a .fjs file has its own resources and times; leave out --site and --now"
             )
         return read_fjs(orders), None
-    from scheduler.domain.problems import build_problem
-    from scheduler.domain.site import zone_of
+    from scheduler.domain.plans.problems import build_problem
+    from scheduler.domain.plant.site import zone_of
     from scheduler.tables.orders import order_note, read_orders
     from scheduler.tables.site import read_site
     from scheduler.tables.values import parse_time
@@ -138,7 +138,7 @@ def _plan(
 
 
 def _summary(problem: Problem, plan: Plan, late: int, zone: ZoneInfo | None) -> str:
-    from scheduler.planning.scores import score
+    from scheduler.planning.checks.scores import score
 
     result, placed = score(problem, plan), sum(p.end is not None for p in plan.values())
     parts = [f"Planned {placed} of {len(plan)} operations", f"late jobs: {late}"]

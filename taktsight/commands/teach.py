@@ -47,10 +47,10 @@ def teach(
 ) -> None:
     """Take a recipe's references from a clip of a few pieces being made."""
     from perception.people.tracker import PeopleTracker
-    from perception.progress import teaching
-    from perception.progress.curve import read_curve
-    from perception.progress.cycles import can_be_counted
-    from perception.progress.library import Shelf, default_folder
+    from perception.progress.counting.cycles import can_be_counted
+    from perception.progress.curves.curve import read_curve
+    from perception.progress.references import teaching
+    from perception.progress.references.library import Shelf, default_folder
     from perception.video.recording import Recording
 
     if end is not None and end <= start:

@@ -126,7 +126,7 @@ def _check_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 
 def _spans(video: Path, pose: str, labels: Path | None, person: str) -> list["Span"]:
     from perception.training.poses.recordings import Span, read_spans
-    from taktsight_api.rules import POSES
+    from taktsight_common.rules import POSES
 
     if bool(pose) == bool(labels):
         raise BadInput("give either --pose or --labels")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from perception.people.tracker import PeopleTracker
-from perception.progress.teaching import teach
+from perception.progress.references.teaching import teach
 from perception.rendering import VideoFile
 from perception.video.recording import Recording
 from taktsight.demo.plant import RECIPE

@@ -25,8 +25,8 @@ from perception.video.recording import Recording
 from perception.video.view import View
 from perception.watching import watch
 from scheduler.outputs.virtual_board import Panel, VirtualBoard
+from scheduler.server import Server, Settings
 from scheduler.service.clock import SteppedClock
-from scheduler.service.server import Server, Settings
 from scheduler.store.log import open_reader
 from scheduler.tables.orders import import_request, read_orders
 from scheduler.tables.site import read_site

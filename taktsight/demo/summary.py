@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from scheduler.domain.moves import placements_in
+from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.records import Record
 from scheduler.outputs.virtual_board import Panel
-from scheduler.planning.plan import Placement
+from scheduler.planning.model.plan import Placement
 from taktsight.demo.plant import OPERATION, RUSH, SLOWED
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scheduler.domain.state import State
-from scheduler.planning.plan import duration_text
+from scheduler.planning.model.plan import duration_text
 from scheduler.store import urls
 from scheduler.store.errors import Damaged
 from scheduler.store.log import EventLog, open_reader

@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from scheduler.domain.cameras.observations import CLOCK_ERROR_S
 from scheduler.domain.facts import seconds_of
-from scheduler.domain.observations import CLOCK_ERROR_S
 from scheduler.outputs.link import BoardLink
 from taktsight.doctor.findings import Finding, fault, note, ok
 from taktsight_api.client import Client, pages

@@ -8,10 +8,10 @@ from perception.behaviour.skeleton import LANDMARKS_OF_JOINT
 from perception.people.person import Person
 from perception.training.poses.mannequin import act
 from perception.video.frame import Frame
-from taktsight_api.rules import check_rules, rules_for
 from taktsight_api.v1.camera_pb2 import Area, Equipment, Point
 from taktsight_api.v1.observation_pb2 import AnomalyObservation, Briefing
 from taktsight_api.v1.site_pb2 import Site
+from taktsight_common.rules import check_rules, rules_for
 
 WIDTH, HEIGHT, FLOOR_PX, PX_PER_M = 1000, 500, 400, 120
 IMAGE = np.zeros((HEIGHT, WIDTH, 3), np.uint8)

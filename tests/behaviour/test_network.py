@@ -12,7 +12,7 @@ from perception.behaviour.posture import PoseReader
 from perception.behaviour.skeleton import SCALE, skeleton_of
 from perception.people.person import Person
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 from tests.behaviour.stage import PX_PER_M, Stage, acted, standing
 
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from scheduler.tables.site import read_site
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import POSES, check_rules, rules_for
 from taktsight_api.v1.camera_pb2 import (
     PRIORITY_EMERGENCY,
     PRIORITY_LOW,
@@ -17,6 +16,7 @@ from taktsight_api.v1.camera_pb2 import (
     Rule,
 )
 from taktsight_api.v1.site_pb2 import Calendar, Resource, Site
+from taktsight_common.rules import POSES, check_rules, rules_for
 from tests.behaviour.stage import area, equipment
 
 

@@ -22,7 +22,7 @@ from perception.training.poses.recordings import (
 from perception.training.poses.sampling import Pool, clip_of_take, mannequin_clips
 from perception.training.poses.scoring import classifier_of, confusion_of, exam_of, recalls
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 from tests.behaviour.stage import acted
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from scheduler.domain import alarms, observations
+from scheduler.domain import alarms
+from scheduler.domain.cameras import observations
 from scheduler.domain.facts import stamp
-from scheduler.domain.problems import resources_of
+from scheduler.domain.plans.problems import resources_of
 from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1.alarm_pb2 import Alarm, Shelf
 from taktsight_api.v1.camera_pb2 import PRIORITY_EMERGENCY

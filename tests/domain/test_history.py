@@ -4,14 +4,17 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from scheduler.domain import alarms, job_changes, observations, site_changes, snapshot
-from scheduler.domain.briefing import brief
-from scheduler.domain.causes import cause_of
+from scheduler.domain import alarms, snapshot
+from scheduler.domain.cameras import observations
+from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
 from scheduler.domain.fold import apply
-from scheduler.domain.problems import is_open, problem_of
+from scheduler.domain.plans.causes import cause_of
+from scheduler.domain.plans.problems import is_open, problem_of
+from scheduler.domain.plans.views import is_late, plan_rows, planned_finish
+from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
-from scheduler.domain.views import is_late, plan_rows, planned_finish
+from scheduler.domain.work import job_changes
 from scheduler.service.api.plan_view import PlanView
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import job_service_pb2 as api

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from scheduler.domain import job_changes
 from scheduler.domain.facts import span, stamp
-from scheduler.domain.jobs import Offer, job_faults, predecessors
-from scheduler.domain.problems import problem_of
+from scheduler.domain.plans.problems import problem_of
+from scheduler.domain.work import job_changes
+from scheduler.domain.work.jobs import Offer, job_faults, predecessors
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, Stale
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.work_pb2 import Job, Pin

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.domain.overruns import Overruns
+from scheduler.domain.work.overruns import Overruns
 from tests.domain.plant import HOUR, Plant, job, site, workshop
 
 

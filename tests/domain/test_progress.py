@@ -1,9 +1,10 @@
 import pytest
 
-from scheduler.domain import revisions, snapshot
-from scheduler.domain.briefing import brief
+from scheduler.domain import snapshot
+from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
-from scheduler.domain.problems import problem_of
+from scheduler.domain.plans import revisions
+from scheduler.domain.plans.problems import problem_of
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, SOURCE_REPORT, Job, Progress

@@ -1,9 +1,9 @@
 import pytest
 
-from scheduler.domain import site_changes
 from scheduler.domain.facts import stamp
-from scheduler.domain.problems import resources_of
-from scheduler.domain.site import check_site
+from scheduler.domain.plans.problems import resources_of
+from scheduler.domain.plant import site_changes
+from scheduler.domain.plant.site import check_site
 from taktsight_api.errors import BadInput, Failure, Stale
 from taktsight_api.v1.work_pb2 import Downtime
 from tests.domain.plant import DAY, HOUR, MONDAY, Plant, job, site, workshop

@@ -7,7 +7,7 @@ import cv2
 
 from perception.rendering import VideoFile
 from perception.video.recording import Recording
-from scheduler.domain.moves import placements_in
+from scheduler.domain.plans.moves import placements_in
 from tests.end_to_end.plant import PATIENCE_S
 from tests.watch.scheduler import eventually
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from scheduler.domain import snapshot
 from scheduler.domain.state import State
+from scheduler.server import Server, Settings
 from scheduler.service.clock import SteppedClock
-from scheduler.service.server import Server, Settings
 from scheduler.store.log import open_reader
 from scheduler.store.replay import advance
 from scheduler.store.verify import find_faults

@@ -104,7 +104,7 @@ class ForkedServe(Serve):
 
 _PRELOADED = [
     "taktsight.commands",
-    "scheduler.service.server",
+    "scheduler.server",
     "scheduler.store.postgres",
     "alembic",
 ]

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
-from scheduler.domain import alarms, job_changes, observations, site_changes
+from scheduler.domain import alarms
+from scheduler.domain.cameras import observations
 from scheduler.domain.facts import Fact, stamp
+from scheduler.domain.plant import site_changes
 from scheduler.domain.records import ArchiveKind
+from scheduler.domain.work import job_changes
 from scheduler.store.jsonlines import format_record
 from scheduler.store.log import open_reader
 from scheduler.store.prune import prune

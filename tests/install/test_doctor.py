@@ -9,7 +9,7 @@ import pytest
 from perception.models.catalogue import POSE_LANDMARKS
 from perception.models.store import fetch_all
 from scheduler.outputs.virtual_board import VirtualBoard
-from scheduler.service.credentials import Credentials, Role
+from scheduler.service.transport.credentials import Credentials, Role
 from scheduler.store.writer import open_writer
 from taktsight.doctor import camera, database, service
 from tests.domain.plant import HOUR, Plant, sight, workshop

@@ -1,6 +1,6 @@
 import socket
 
-from scheduler.service.server import _listen_on
+from scheduler.server import _listen_on
 from taktsight_api.addresses import Address
 
 

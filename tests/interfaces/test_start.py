@@ -48,4 +48,4 @@ def test_a_client_loads_no_planner_database_or_server(line, nobody, tmp_path):
 
 
 def test_the_server_loads_no_planner_or_model():
-    assert loaded_by("import scheduler.service.server").isdisjoint(NUMERIC.split())
+    assert loaded_by("import scheduler.server").isdisjoint(NUMERIC.split())

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from scheduler.calendars import DAY_S, Calendar, parse_shift
 from scheduler.domain import limits
-from scheduler.domain.problems import build_problem
+from scheduler.domain.plans.problems import build_problem
 from scheduler.outputs.protocol import MAX_LINE_BYTES, Decoder, encode
 from scheduler.tables.fjs import read_fjs
 from scheduler.tables.orders import parse_orders

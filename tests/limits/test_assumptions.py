@@ -14,7 +14,8 @@ import pytest
 from scheduler.outputs.link import check_url
 from scheduler.outputs.protocol import Lamps
 from scheduler.outputs.virtual_board import VirtualBoard
-from scheduler.service import feed, web
+from scheduler.service import feed
+from scheduler.service.transport import web
 from scheduler.store.writer import open_writer
 from taktsight_api.addresses import Address
 from taktsight_api.client import Client

@@ -5,10 +5,10 @@ import csv
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.planning.calendar_tables import write_out
-from scheduler.planning.layout import NEVER
-from scheduler.planning.live import LivePlanner
-from scheduler.planning.problem import Job, Operation, Outage, Problem, Resource
+from scheduler.planning.live.planner import LivePlanner
+from scheduler.planning.model.problem import Job, Operation, Outage, Problem, Resource
+from scheduler.planning.placement.arrays import NEVER
+from scheduler.planning.placement.calendar_tables import write_out
 from tests.limits.capped import run
 from tests.tables.samples import HEAD
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.planning.makespan import Search, Shop, Solution, graph, moves, tabu, walker
+from scheduler.planning.search.makespan import Search, Shop, Solution, graph, moves, tabu, walker
 
 
 def random_shop(seed, jobs, steps, machines, options=1, releases=0, longest=20):

@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from scheduler.calendars import Calendar
-from scheduler.planning.problem import Job, Operation, Problem, Resource
+from scheduler.planning.model.problem import Job, Operation, Problem, Resource
 from scheduler.planning.solver import solve
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from random import Random
 
-from scheduler.planning.problem import (
+from scheduler.planning.model.problem import (
     Finished,
     Job,
     Objective,

@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from scheduler.planning.plan import MoveKind
-from scheduler.planning.problem import Running
-from scheduler.planning.workloads import generated_plant
+from scheduler.planning.model.plan import MoveKind
+from scheduler.planning.model.problem import Running
+from scheduler.planning.model.workloads import generated_plant
 from tests.planning.making import with_progress
 from tests.planning.test_live import Floor
 

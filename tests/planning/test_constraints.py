@@ -4,7 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from scheduler.planning.problem import Finished, Job, Objective, Operator, Pin, Resource, Running
+from scheduler.planning.model.problem import (
+    Finished,
+    Job,
+    Objective,
+    Operator,
+    Pin,
+    Resource,
+    Running,
+)
 from tests.planning.making import (
     PLANNERS,
     at,

@@ -1,7 +1,7 @@
 """Each late job says what held it."""
 
-from scheduler.planning.delays import Explainer
-from scheduler.planning.problem import Operator, Outage, Pin, Resource, Running
+from scheduler.planning.checks.delays import Explainer
+from scheduler.planning.model.problem import Operator, Outage, Pin, Resource, Running
 from scheduler.planning.solver import solve
 from tests.planning.making import at, job, minutes, problem, routed, shifts, step, with_progress
 

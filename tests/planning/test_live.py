@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from scheduler.planning.live import LivePlanner
-from scheduler.planning.plan import MoveKind
-from scheduler.planning.problem import Finished, Objective, Outage, Pin, Resource, Running
-from scheduler.planning.revising import Search
-from scheduler.planning.scores import score
+from scheduler.planning.checks.scores import score
+from scheduler.planning.live.planner import LivePlanner
+from scheduler.planning.live.revising import Search
+from scheduler.planning.model.plan import MoveKind
+from scheduler.planning.model.problem import Finished, Objective, Outage, Pin, Resource, Running
+from scheduler.planning.model.workloads import generated_plant
 from scheduler.planning.solver import solve
-from scheduler.planning.workloads import generated_plant
 from tests.planning.making import PLANNERS, at, job, minutes, problem, routed, step, with_progress
 
 

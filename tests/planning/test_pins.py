@@ -1,7 +1,7 @@
 import pytest
 
-from scheduler.planning.pins import clashing_pins
-from scheduler.planning.problem import Operator, Pin, Resource, Running
+from scheduler.planning.checks.pins import clashing_pins
+from scheduler.planning.model.problem import Operator, Pin, Resource, Running
 from tests.planning.making import at, job, minutes, problem, routed, shifts, step
 
 ONE_OPERATOR = (Operator("turner", frozenset({"turn"})),)

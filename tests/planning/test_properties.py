@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planning import peer
-from scheduler.planning.delays import Explainer
-from scheduler.planning.live import LivePlanner
-from scheduler.planning.problem import Finished, Objective
-from scheduler.planning.revising import Search
-from scheduler.planning.scores import score
+from scheduler.planning.checks.delays import Explainer
+from scheduler.planning.checks.scores import score
+from scheduler.planning.checks.validator import validate
+from scheduler.planning.live.planner import LivePlanner
+from scheduler.planning.live.revising import Search
+from scheduler.planning.model.problem import Finished, Objective
+from scheduler.planning.model.workloads import generated_plant, paper_workload
 from scheduler.planning.solver import solve
-from scheduler.planning.validator import validate
-from scheduler.planning.workloads import generated_plant, paper_workload
 from scheduler.tables.fjs import read_fjs
 from tests.planning.making import PLANNERS
 from tests.planning.plants import any_job, any_plant, any_resource, small_plant, with_facts

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.planning.problem import Operator, Outage, Resource
+from scheduler.planning.model.problem import Operator, Outage, Resource
 from tests.planning.making import PLANNERS, at, job, planned, routed, shifts, step
 
 WEEKDAYS = Resource("lathe", calendar=shifts("Mon-Fri 08:00-16:00"))

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from scheduler.planning.plan import Placement
-from scheduler.planning.problem import Operator, Outage, Pin, Resource, Running
-from scheduler.planning.validator import InvalidPlan, checked, validate
+from scheduler.planning.checks.validator import InvalidPlan, checked, validate
+from scheduler.planning.model.plan import Placement
+from scheduler.planning.model.problem import Operator, Outage, Pin, Resource, Running
 from tests.planning.making import at, job, minutes, problem, routed, shifts, step
 
 PROBLEM = problem(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from perception.people.person import Person
-from perception.progress.body import COLUMNS, samples_in
-from perception.progress.curve import Curve
+from perception.progress.curves.body import COLUMNS, samples_in
+from perception.progress.curves.curve import Curve
 from perception.video.frame import Frame
 from taktsight_api.v1.observation_pb2 import Briefing, Station, StationTask
 

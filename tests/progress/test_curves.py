@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from perception.progress.curve import read_curve, read_references, write_curve
+from perception.progress.curves.curve import read_curve, read_references, write_curve
 from taktsight_api.errors import BadInput
 from tests.progress.puppet import references
 

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.cycles.recordings import folds, recordings
-from perception.progress.alignment import Alignment
-from perception.progress.clock import plain_clock
-from perception.progress.curve import Curve, write_curve
-from perception.progress.execution import Execution, estimator
-from perception.progress.matching import hints, warp_costs
-from perception.progress.motion import POINTS, Motion
-from perception.progress.search import PACES, Search
+from perception.progress.curves.curve import Curve, write_curve
+from perception.progress.matching.alignment import Alignment
+from perception.progress.matching.clock import plain_clock
+from perception.progress.matching.execution import Execution, estimator
+from perception.progress.matching.genetic_search import PACES, Search
+from perception.progress.matching.matcher import hints, warp_costs
+from perception.progress.matching.motion import POINTS, Motion
 from tests.progress.puppet import curve_of, references, rest, work
 
 

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from scheduler.domain.facts import span
-from scheduler.domain.figures import figures_of
+from scheduler.domain.reporting.figures import figures_of
 from scheduler.domain.state import State
 from scheduler.store.rebuild import import_records
 from scheduler.store.writer import open_writer

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from perception.progress.library import LEARNED, MAX_KEPT, TAUGHT, Shelf
-from perception.progress.monitor import StationMonitor
+from perception.progress.references.library import LEARNED, MAX_KEPT, TAUGHT, Shelf
+from perception.progress.stations.monitor import StationMonitor
 from taktsight_api.v1.observation_pb2 import WorkObservation
 from tests.progress.puppet import (
     AISLE,
@@ -305,7 +305,7 @@ def test_learning_leaves_out_slow_paused_and_foreign_work(taught, tmp_path):
 
 def test_learning_does_not_take_away_the_count_of_a_taught_station(taught, monkeypatch):
     poor = [curve_of(work(0, 1), waves=True), curve_of(work(1, 0))] * 2
-    monkeypatch.setattr("perception.progress.librarian.worth_keeping", lambda *_: poor)
+    monkeypatch.setattr("perception.progress.references.loader.worth_keeping", lambda *_: poor)
     camera = taught(briefing(task(quantity=2, start_s=0)))
     camera.play([*work(0, 2), *rest(0, 2)])
     camera.monitor.brief(briefing(task("J2"), [task(quantity=2, start_s=0, finish_s=20)]))

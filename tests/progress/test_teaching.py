@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from benchmarks.cycles.counting import joined, of_one_worker, streams
 from benchmarks.cycles.recordings import filmed, folds, recordings
-from perception.progress.cycles import can_be_counted, find_pieces
-from perception.progress.library import Shelf
-from perception.progress.motion import Motion
-from perception.progress.repeats import find_repeats
-from perception.progress.teaching import teach
+from perception.progress.counting.cycles import can_be_counted, find_pieces
+from perception.progress.counting.repeats import find_repeats
+from perception.progress.matching.motion import Motion
+from perception.progress.references.library import Shelf
+from perception.progress.references.teaching import teach
 from taktsight_api.errors import BadInput
 from tests.progress.puppet import AISLE, FPS, briefing, curve_of, frame_at, person, rest, work
 

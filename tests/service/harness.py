@@ -6,9 +6,9 @@ import time
 from concurrent.futures import Future
 
 from scheduler.domain.facts import stamp
-from scheduler.domain.plan_messages import row_of
+from scheduler.domain.plans.plan_messages import row_of
+from scheduler.server import Server, Settings
 from scheduler.service.clock import SteppedClock
-from scheduler.service.server import Server, Settings
 from taktsight_api.client import Client, pages
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.event_service_pb2 import ListEventsRequest

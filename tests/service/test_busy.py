@@ -10,9 +10,9 @@ from itertools import count
 
 import pytest
 
-from scheduler.domain import job_changes
+from scheduler.domain.work import job_changes
 from scheduler.service import clock
-from scheduler.service.replanner import Replanner
+from scheduler.service.planner.supervisor import Replanner
 from taktsight_api.errors import AlreadyExists, Unavailable
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, GetJobRequest
 from tests.domain.plant import HOUR, MONDAY, anomaly, job, put
@@ -139,7 +139,7 @@ def test_a_planner_that_is_still_compiling_ends_with_its_service():
     compiling_for_ever = (
         "import runpy, threading, scheduler.planning.warm as warm;"
         "warm.warm_live = threading.Event().wait;"
-        "runpy.run_module('scheduler.service.planner_process', run_name='__main__')"
+        "runpy.run_module('scheduler.service.planner.process', run_name='__main__')"
     )
     command = [sys.executable, "-c", compiling_for_ever]
     assert subprocess.run(command, input=b"", timeout=PATIENCE_S).returncode == 0

@@ -1,7 +1,7 @@
 from random import Random
 
 from benchmarks.service import plant
-from scheduler.planning.workloads import MONDAY
+from scheduler.planning.model.workloads import MONDAY
 from taktsight_api.v1.job_service_pb2 import ReportStartRequest
 from tests.service.harness import Running
 

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from scheduler.domain.facts import span, stamp
-from scheduler.domain.problems import problem_of
-from scheduler.planning.validator import validate
+from scheduler.domain.plans.problems import problem_of
+from scheduler.planning.checks.validator import validate
 from scheduler.store.log import open_reader
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scheduler.planning.plan import Planner
+from scheduler.planning.model.plan import Planner
 from scheduler.simulation import cases
 from scheduler.simulation.charts import write_results
 from scheduler.simulation.experiment import Arm, mean_of

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from scheduler.domain.problems import build_problem
-from scheduler.planning.plan import Placement, Planner
-from scheduler.planning.validator import validate
+from scheduler.domain.plans.problems import build_problem
+from scheduler.planning.checks.validator import validate
+from scheduler.planning.model.plan import Placement, Planner
 from scheduler.simulation import workloads
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.news import beliefs

@@ -5,10 +5,10 @@ from collections import deque
 from itertools import count, islice
 
 from scheduler.domain import fold, snapshot
-from scheduler.domain.moves import pack
+from scheduler.domain.plans.moves import pack
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.planning.plan import Move, MoveKind, Placement
+from scheduler.planning.model.plan import Move, MoveKind, Placement
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT, Job, Outlook
 

@@ -1,6 +1,6 @@
 import pytest
 
-from taktsight_api.sheets import decode
+from taktsight_common.sheets import decode
 
 
 @pytest.mark.parametrize("sign", "\u2212\u2013\u00b0\u00d8\u20ac\u00e9\u2192\u00a0")

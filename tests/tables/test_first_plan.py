@@ -6,7 +6,7 @@ import cv2
 import openpyxl
 
 from scheduler.tables.site import read_site
-from taktsight_api.rules import RULE_SETS
+from taktsight_common.rules import RULE_SETS
 
 
 def test_the_sample_orders_are_planned_on_time_with_a_picture(taktsight, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.planning.problem import Objective
+from scheduler.planning.model.problem import Objective
 from scheduler.tables.fjs import read_fjs
 from taktsight_api.errors import BadInput
 

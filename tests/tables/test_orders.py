@@ -6,11 +6,11 @@ from google.protobuf.json_format import MessageToDict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.domain.jobs import Offer, job_faults
+from scheduler.domain.work.jobs import Offer, job_faults
 from scheduler.tables.orders import read_orders
 from scheduler.tables.reading import DateOrder, DecimalMark
-from taktsight_api import sheets
 from taktsight_api.errors import BadInput
+from taktsight_common import sheets
 from tests.tables.samples import HEAD, SHOP, durations_s, read, saved
 
 CLEAN = f"""{HEAD},due,weight

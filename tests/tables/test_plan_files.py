@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import openpyxl
 import pytest
 
-from scheduler.planning.plan import Placement
+from scheduler.planning.model.plan import Placement
 from scheduler.tables.plans import check_destination, write_plan
 from taktsight_api.errors import BadInput, Failure
 

@@ -8,8 +8,8 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taktsight_api import workbooks
 from taktsight_api.errors import BadInput
+from taktsight_common import workbooks
 from tests.tables.samples import HEAD, read
 
 HEADER = [*HEAD.split(","), "due"]

@@ -15,7 +15,7 @@ import PIL.Image
 
 from perception.video.frame import Image
 from taktsight_api.errors import BadInput
-from taktsight_api.sheets import decode, read_bytes
+from taktsight_common.sheets import decode, read_bytes
 
 LARGEST_FILE_BYTES = 256 * 2**20
 LARGEST_PICTURE_PX = 120_000_000

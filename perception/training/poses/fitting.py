@@ -14,7 +14,7 @@ from perception.training.objects.muon import Muon
 from perception.training.poses.mocap_labels import EVERYDAY, EVERYDAY_POSES
 from perception.training.poses.sampling import Clip, Pool
 from perception.training.poses.shipped import LEARNING_RATE, training_pools
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 DENSE, NARROW, HIDDEN = 160, 64, 64
 MUON_RATE, DECAY = 3.0, 0.08

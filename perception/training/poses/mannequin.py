@@ -16,7 +16,7 @@ from perception.behaviour.features import LIMB_VECTORS
 from perception.behaviour.skeleton import ANKLES, HIPS, JOINTS, Floats
 from perception.training.poses.mocap import RATE_HZ
 from perception.training.poses.mocap_labels import EVERYDAY, EVERYDAY_POSES, UNLABELLED, Labels
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 Stance: TypeAlias = dict[str, tuple[float, float]]
 """The range of each control that differs from standing at ease."""

@@ -13,7 +13,7 @@ from scipy.ndimage import binary_closing, binary_opening, uniform_filter1d
 
 from perception.behaviour.skeleton import ANKLES, HIPS, KNEES, SHOULDERS, WRISTS, Floats
 from perception.training.poses.mocap import RATE_HZ, Take
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 Labels: TypeAlias = NDArray[np.int64]
 """Indices into POSES."""

@@ -9,7 +9,7 @@ from perception.behaviour.features import LIMB_VECTORS
 from perception.behaviour.skeleton import DEPTH, SCALE, Floats, Skeleton
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.sampling import Clip
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 ANGLES = ("trunk from upright", "bend at the hips", "bend at the knees")
 FENCE = 3.0

@@ -15,8 +15,8 @@ from perception.people.person import Person
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.sampling import Clip
 from taktsight_api.errors import BadInput
-from taktsight_api.rules import POSES
-from taktsight_api.sheets import parse_number, read_sheet
+from taktsight_common.rules import POSES
+from taktsight_common.sheets import parse_number, read_sheet
 
 FORMAT = 1
 LARGEST = 1e9

@@ -11,7 +11,7 @@ from perception.behaviour.posture import UNKNOWN
 from perception.training.poses.outliers import ANGLES
 from perception.training.poses.retraining import Retraining
 from perception.training.poses.scoring import mean_recall, recalls
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 LISTED_OUTLIERS = 50
 _STYLE = (

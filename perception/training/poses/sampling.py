@@ -18,7 +18,7 @@ from perception.training.poses.mocap_labels import (
     Labels,
     label_frames,
 )
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 STEPS = 28
 LYING = POSES.index("lying")

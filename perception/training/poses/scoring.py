@@ -14,7 +14,7 @@ from perception.behaviour.skeleton import KNEES, VISIBILITY, VISIBLE, Floats
 from perception.training.poses import projection
 from perception.training.poses.mocap_labels import Labels
 from perception.training.poses.sampling import Clip
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 Classifier: TypeAlias = Callable[[Floats], Floats]
 """From views x time x features to views x time x the probability of each pose."""

@@ -14,7 +14,7 @@ from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.recordings import clips_of, read_spans, samples_of
 from perception.training.poses.sampling import Clip, Pool, clip_of_take, mannequin_clips
 from perception.video.recording import Recording
-from taktsight_api.rules import POSES
+from taktsight_common.rules import POSES
 
 VIDEO_LABELS = Path(__file__).with_name("video_labels.csv")
 """Model-labelled, from contact sheets of the clips."""

@@ -1,9 +1,9 @@
 """How events change the site, its downtimes and the plan."""
 
-from scheduler.domain.moves import placements_in
+from scheduler.domain.plans.moves import placements_in
+from scheduler.domain.plans.views import planned_finish
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
-from scheduler.domain.views import planned_finish
 from taktsight_api.v1 import events_pb2 as events
 
 

@@ -1,8 +1,8 @@
 """How events change jobs and their operations."""
 
-from scheduler.domain.jobs import id_of
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
+from scheduler.domain.work.jobs import id_of
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.snapshot_pb2 import LastWork
 from taktsight_api.v1.work_pb2 import Job, Operation, Outlook, Progress

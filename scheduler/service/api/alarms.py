@@ -7,12 +7,12 @@ from google.protobuf.empty_pb2 import Empty
 
 from scheduler.domain import alarms, limits
 from scheduler.domain.facts import Facts
-from scheduler.domain.masks import copy_of
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.service.api import archive
 from scheduler.service.api.calls import Answering, page_by_name, write
-from scheduler.service.boards import Boards
+from scheduler.service.delivery.boards import Boards
 from scheduler.service.writer import Writer
 from taktsight_api.v1 import alarm_service_pb2 as api
 from taktsight_api.v1.alarm_pb2 import Alarm, Shelf

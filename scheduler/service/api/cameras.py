@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-from scheduler.domain import limits, observations
-from scheduler.domain.briefing import brief
+from scheduler.domain import limits
+from scheduler.domain.cameras import observations
+from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State

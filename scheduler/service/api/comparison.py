@@ -1,10 +1,10 @@
 """The difference between two plans in the log, with its causes."""
 
 from scheduler.domain import fold
-from scheduler.domain.moves import placements_in
-from scheduler.domain.plan_messages import differences, revision_message
+from scheduler.domain.plans.moves import placements_in
+from scheduler.domain.plans.plan_messages import differences, revision_message
 from scheduler.domain.records import EVENT_TYPES
-from scheduler.planning.plan import Key
+from scheduler.planning.model.plan import Key
 from scheduler.store.log import EventLog
 from scheduler.store.replay import load_state
 from taktsight_api.v1.events_pb2 import ScheduleRevised

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from scheduler.domain import job_changes, limits, reports
+from scheduler.domain import limits
 from scheduler.domain.facts import Facts
-from scheduler.domain.jobs import id_of
-from scheduler.domain.masks import copy_of
-from scheduler.domain.problems import is_open
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans.problems import is_open
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
+from scheduler.domain.work import job_changes, reports
+from scheduler.domain.work.jobs import id_of
 from scheduler.service.api import archive
 from scheduler.service.api.calls import Answering, M, page_by_name, write
 from scheduler.service.clock import in_slices
-from scheduler.service.replanner import Replanner
+from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import job_service_pb2 as api

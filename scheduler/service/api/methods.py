@@ -14,7 +14,7 @@ from scheduler.service.api.events import EventService
 from scheduler.service.api.jobs import JobService
 from scheduler.service.api.plans import PlanService
 from scheduler.service.api.site import SiteService
-from scheduler.service.credentials import LOCAL, Credentials, Role
+from scheduler.service.transport.credentials import LOCAL, Credentials, Role
 from taktsight_api.errors import Forbidden
 
 _READS = ("Get", "List", "Watch", "Compare", "Explain", "Evaluate", "Quote")

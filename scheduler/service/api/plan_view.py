@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.masks import copy_of
-from scheduler.domain.plan_messages import placement_message
-from scheduler.domain.problems import resources_of
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans.plan_messages import placement_message
+from scheduler.domain.plans.problems import resources_of
+from scheduler.domain.plans.views import NOT_PLANNED, Row, in_order, places_of
 from scheduler.domain.state import State
-from scheduler.domain.views import NOT_PLANNED, Row, in_order, places_of
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from taktsight_api.v1.work_pb2 import Job, Progress

@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 
 from scheduler.domain import limits
 from scheduler.domain.facts import optional_stamp, span
-from scheduler.domain.jobs import predecessors, resource_faults
-from scheduler.domain.masks import copy_of
-from scheduler.domain.plan_messages import revision_message
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans.plan_messages import revision_message
+from scheduler.domain.plans.views import is_late, queue_at
 from scheduler.domain.records import ArchiveKind, Record
 from scheduler.domain.state import State
-from scheduler.domain.views import is_late, queue_at
-from scheduler.planning.plan import Key
+from scheduler.domain.work.jobs import predecessors, resource_faults
+from scheduler.planning.model.plan import Key
 from scheduler.service.api import archive
 from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size
 from scheduler.service.api.comparison import comparison
 from scheduler.service.api.plan_view import PlanView
 from scheduler.service.feed import Feed
-from scheduler.service.replanner import Replanner
+from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput

@@ -1,0 +1,1 @@
+"""Describes motion as channels over time."""

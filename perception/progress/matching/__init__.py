@@ -1,0 +1,1 @@
+"""Matches a running execution to references, and estimates the time left."""

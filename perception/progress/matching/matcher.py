@@ -1,0 +1,110 @@
+"""Part-to-whole matching: what each reference says of the execution so far."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perception.progress.curves.curve import Floats, Ints
+from perception.progress.matching.alignment import Alignment, Token
+from perception.progress.matching.genetic_search import (
+    PACE_UNIT,
+    PACES,
+    USUAL_PACE,
+    Costs,
+    Genes,
+    Search,
+)
+from perception.progress.matching.motion import ADVANCE_COSTS, POINTS
+
+SOFTNESS = 0.4
+"""Points whose cost is within about this of the best share the weight, as on a plateau."""
+REACH = POINTS // 4
+"""And only those this near to the last point that the search found."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One value for each reference."""
+
+    durations_s: Floats
+    phase: Floats
+    """The share of the reference that lies behind the last point."""
+    covered: Floats
+    """The share that was worked through. It differs from the phase after a skip or a repeat."""
+    worked_s: Floats
+    """The time so far, without pauses."""
+    misfit: Floats
+    """0 for the same motion, 1 for one that is no nearer than chance."""
+    unseen: float
+    """The share of a cycle for which the worker has now been out of sight."""
+
+
+class Matcher:
+    def __init__(self, alignment: Alignment, seed: int = 0) -> None:
+        self._alignment = alignment
+        self._search = Search(len(alignment.motion.tracks), seed)
+        self._steps = 0
+
+    def match(self, ahead_s: float = 0) -> Evidence:
+        """Needs a step or more. `ahead_s` is the time since the last, taken as worked."""
+        alignment, motion = self._alignment, self._alignment.motion
+        costs = present_costs(alignment)
+        matches = self._search.run(
+            warp_costs(alignment), hints(alignment), alignment.steps - self._steps
+        )
+        self._steps = alignment.steps
+        last = np.array([match.genes[1] for match in matches])
+        costs = costs + 1e3 * (np.abs(np.arange(POINTS) - last[:, None]) > REACH)
+        weights = np.exp((costs.min((0, 2))[:, None] - costs) / SOFTNESS)
+        weights /= weights.sum((0, 2))[:, None]
+        token = (alignment.tokens * weights).sum((1, 3))
+        ahead = ahead_s / motion.cycle_s
+        return Evidence(
+            motion.durations_s,
+            weights.sum(0) @ np.arange(1, POINTS + 1) / POINTS + ahead,
+            token[Token.COVERED] / POINTS + ahead,
+            token[Token.WORKED] * motion.sampling.step_s + ahead_s,
+            token[Token.MISFIT] / token[Token.WORKED],
+            alignment.unseen_steps / POINTS,
+        )
+
+
+def present_costs(alignment: Alignment) -> Floats:
+    """The alignment's costs, with the states of any cycle but the likeliest put out of reach."""
+    cycle = alignment.tokens[Token.CYCLE]
+    other = np.abs(cycle - cycle.flat[alignment.costs.argmin()]) > POINTS / 4
+    return np.asarray(alignment.costs + 1e6 * other)
+
+
+def hints(alignment: Alignment) -> list[Genes]:
+    """In each reference: its cheapest point, and where each pace leads from the earlier best."""
+    earlier = alignment.window[0][1].argsort(1)[:, :3]
+    reference, rank, pace = np.indices((*earlier.shape, PACES)).reshape(3, -1)
+    ahead = np.rint((len(alignment.window) - 1) * PACE_UNIT * pace).astype(np.intp)
+    last = earlier[reference, rank] + ahead
+    last = last % POINTS if alignment.cyclic else np.minimum(last, POINTS - 1)
+    cheapest = enumerate(present_costs(alignment).min(0).argmin(1).tolist())
+    return [
+        *((number, point, USUAL_PACE) for number, point in cheapest),
+        *zip(reference.tolist(), last.tolist(), pace.tolist(), strict=True),
+    ]
+
+
+def warp_costs(alignment: Alignment) -> Costs:
+    """A match costs the best alignment up to the window, and an even pace from there on.
+
+    Free warping ends on whichever point is most like the last noisy step. An even pace does not.
+    """
+    (_, earlier), *latest = alignment.window
+    # The first layer stands for everything before the window.
+    layers = np.array([earlier, *(apart for apart, _ in latest)])
+    layers[-1] += (present_costs(alignment) > alignment.costs).all(0) * 1e6
+    layer = np.arange(len(layers))[:, None]
+
+    def costs(reference: Ints, last: Ints, pace: Ints) -> Floats:
+        points = np.rint(last - (len(latest) - layer) * pace * PACE_UNIT).astype(np.intp)
+        points = points % POINTS if alignment.cyclic else np.maximum(points, 0)
+        haste = len(latest) * ADVANCE_COSTS[0] * np.abs(pace * PACE_UNIT - 1)
+        return np.asarray(layers[layer, reference, points].sum(0) + haste)
+
+    return costs

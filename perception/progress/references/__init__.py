@@ -1,0 +1,1 @@
+"""Stores, teaches and learns the references of a recipe."""

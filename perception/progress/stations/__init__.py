@@ -1,0 +1,1 @@
+"""Ties the cycles at a station to the operation that runs there."""

@@ -1,0 +1,1 @@
+"""What cameras are told, and what follows from what they see."""

@@ -1,0 +1,1 @@
+"""Turns state into the planner's problem, and its proposals into revisions."""

@@ -1,0 +1,85 @@
+"""Placements, moves and revisions as the API's messages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from scheduler.domain.facts import optional_seconds, stamp_us
+from scheduler.domain.plans.moves import placements_in
+from scheduler.domain.plans.views import Row, in_order
+from scheduler.domain.records import Record
+from scheduler.planning.model.plan import Key, Placement, Plan
+from taktsight_api.v1 import plan_pb2
+from taktsight_api.v1.events_pb2 import ScheduleRevised
+
+
+def placement_message(key: Key, place: Placement) -> plan_pb2.Placement:
+    message = plan_pb2.Placement(
+        job=key[0],
+        operation=key[1],
+        resource=place.resource,
+        operator=place.operator,
+        note=place.note,
+    )
+    if place.start is not None and place.end is not None:
+        message.start_time.seconds, message.end_time.seconds = place.start, place.end
+    if place.setup_start is not None:
+        message.setup_time.seconds = place.setup_start
+    return message
+
+
+def row_of(message: plan_pb2.Placement) -> Row:
+    times = (optional_seconds(message, field) for field in ("start_time", "end_time", "setup_time"))
+    start, end, setup_start = times
+    place = Placement(message.resource, start, end, setup_start, message.operator, message.note)
+    return (message.job, message.operation), place
+
+
+def revision_message(record: Record, show_moves: bool) -> plan_pb2.Revision:
+    event = ScheduleRevised.FromString(record.data)
+    revision = event.revision
+    revision.position = record.position
+    revision.record_time.CopyFrom(stamp_us(record.recorded_us))
+    if show_moves:
+        causes, packed = [0, *revision.cause_positions], event.moves
+        for row, kind, cause in zip(
+            placements_in(packed), packed.kinds, packed.causes, strict=True
+        ):
+            revision.moves.add(
+                kind=kind, after=placement_message(*row), cause_position=causes[cause]
+            )
+    return revision
+
+
+def differences(before: Plan, after: Plan) -> Iterator[plan_pb2.Move]:
+    """A move for each operation whose place differs, by its new start."""
+    reordered = _out_of_order(before, after)
+    for key, new in in_order(row for row in after.items() if row[1] != before.get(row[0])):
+        old = before.get(key)
+        if new.start is None:
+            kind = plan_pb2.MOVE_KIND_UNPLACED
+        elif old is None or old.start is None:
+            kind = plan_pb2.MOVE_KIND_PLACED
+        elif (old.resource, old.operator) != (new.resource, new.operator):
+            kind = plan_pb2.MOVE_KIND_REASSIGNED
+        else:
+            kind = plan_pb2.MOVE_KIND_REORDERED if key in reordered else plan_pb2.MOVE_KIND_RETIMED
+        was = placement_message(key, old) if old else None
+        yield plan_pb2.Move(kind=kind, before=was, after=placement_message(key, new))
+    for key in sorted(before.keys() - after.keys()):
+        yield plan_pb2.Move(
+            kind=plan_pb2.MOVE_KIND_UNPLACED, before=placement_message(key, before[key])
+        )
+
+
+def _out_of_order(before: Plan, after: Plan) -> set[Key]:
+    """The operations that stay on their resource, and have another rank among those that do."""
+    stayed = defaultdict(list)
+    for key, old in in_order(before.items()):
+        if old.resource and key in after and after[key].resource == old.resource:
+            stayed[old.resource].append(key)
+    return {
+        key
+        for keys in stayed.values()
+        for key, (new_key, _) in zip(keys, in_order((k, after[k]) for k in keys), strict=True)
+        if key != new_key
+    }

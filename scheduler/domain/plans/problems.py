@@ -1,0 +1,137 @@
+"""The site and its jobs, as the planner's problem."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from scheduler.domain.alarms import stops_station
+from scheduler.domain.facts import optional_seconds
+from scheduler.domain.plant.site import calendar_named, resource_named
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import id_of, left_s, predecessors
+from scheduler.planning.model import problem
+from scheduler.planning.model.problem import Objective, Outage, Problem
+from taktsight_api.v1.site_pb2 import Site
+from taktsight_api.v1.snapshot_pb2 import LastWork
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+
+
+def build_problem(site: Site, jobs: Iterable[Job], now: int) -> Problem:
+    """For orders that have no history."""
+    return problem_of(State(site=site), now, jobs)
+
+
+def problem_of(state: State, now: int, jobs: Iterable[Job] | None = None) -> Problem:
+    site = state.site
+    planned = tuple(
+        map(planned_job, filter(is_open, state.jobs.values() if jobs is None else jobs))
+    )
+    return Problem(
+        now=now,
+        jobs=planned,
+        resources=resources_of(state, resources_named_in(planned)),
+        operators=tuple(
+            problem.Operator(name, frozenset(entry.skills), calendar_named(site, entry.calendar))
+            for name, entry in sorted(site.operators.items())
+        ),
+        objective=Objective(site.planning.objective or Objective.TARDINESS),
+        freeze_s=round(60 * site.planning.freeze_minutes),
+    )
+
+
+def is_open(job: Job) -> bool:
+    return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
+
+
+def planned_job(job: Job) -> problem.Job:
+    after = predecessors(job)
+    hold = f"on hold: {job.reason}" if job.reason else "on hold"
+    return problem.Job(
+        name=id_of(job),
+        operations=tuple(_planned_operation(step, after) for step in job.operations),
+        release=optional_seconds(job, "release_time"),
+        due=optional_seconds(job, "due_time"),
+        weight=job.weight if job.HasField("weight") else 1.0,
+        gain=job.gain,
+        penalty=job.penalty,
+        withheld=hold if job.state == Job.STATE_HELD else "",
+    )
+
+
+def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) -> problem.Operation:
+    name = step.operation_id
+    durations_s = {option.resource: option.duration.seconds for option in step.options}
+    progress = None
+    if step.HasField("progress"):
+        progress = _planned_progress(step.progress)
+        good = step.progress.good_quantity
+        durations_s = {r: left_s(whole, step.quantity, good) for r, whole in durations_s.items()}
+    pinned = step.HasField("pin") and progress is None
+    return problem.Operation(
+        name=name,
+        durations_s=durations_s,
+        after=after[name],
+        lag_s=step.lag.seconds if step.HasField("lag") else 0,
+        splittable=not step.uninterrupted,
+        family=step.family,
+        skill=step.skill,
+        pin=problem.Pin(step.pin.start_time.seconds, step.pin.resource) if pinned else None,
+        progress=progress,
+    )
+
+
+def _planned_progress(progress: Progress) -> problem.Running | problem.Finished | None:
+    if progress.state == Progress.STATE_FINISHED:
+        return problem.Finished(progress.finish_time.seconds)
+    if progress.state == Progress.STATE_RUNNING:
+        return problem.Running(
+            resource=progress.resource,
+            start=progress.start_time.seconds,
+            as_of=progress.outlook.observe_time.seconds,
+            remaining_s=progress.outlook.remaining.seconds,
+            operator=progress.operator,
+        )
+    return None
+
+
+def resources_named_in(jobs: Iterable[problem.Job]) -> set[str]:
+    names: set[str] = set()
+    for job in jobs:
+        for operation in job.operations:
+            names.update(operation.durations_s)
+            if isinstance(operation.progress, problem.Running):
+                names.add(operation.progress.resource)
+    return names
+
+
+def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, ...]:
+    """The site's resources and those named, by name."""
+    outages = _outages(state)
+    resources = []
+    for name in sorted({*state.site.resources, *also}):
+        entry = resource_named(state.site, name)
+        # What ran last matters only to a setup. Leaving it out elsewhere keeps the resource
+        # unchanged by every start and finish.
+        last = state.last_work.get(name, LastWork()) if entry.setups else LastWork()
+        resource = problem.Resource(
+            name=name,
+            capacity=entry.capacity or 1,
+            calendar=calendar_named(state.site, entry.calendar),
+            outages=tuple(sorted(outages[name], key=lambda outage: outage.start)),
+            setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
+            family=last.family,
+            free_since=last.end_s or None,
+        )
+        resources.append(resource)
+    return tuple(resources)
+
+
+def _outages(state: State) -> dict[str, list[Outage]]:
+    outages = defaultdict(list)
+    for downtime in state.downtimes.values():
+        end = optional_seconds(downtime, "end_time")
+        reason = downtime.reason or "downtime"
+        outages[downtime.resource].append(Outage(downtime.start_time.seconds, end, reason))
+    for alarm in filter(stops_station, state.alarms.values()):
+        reason = f"{alarm.name}: {alarm.text}"
+        outages[alarm.resource].append(Outage(alarm.raise_time.seconds, None, reason))
+    return outages

@@ -1,0 +1,78 @@
+"""The plan as its readers see it."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from scheduler.domain.facts import optional_seconds
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import id_of
+from scheduler.planning.model.plan import Key, Placement, Plan
+from taktsight_api.v1.work_pb2 import Job, Operation
+
+Row: TypeAlias = tuple[Key, Placement]
+
+NOT_PLANNED = Placement(note="not planned yet")
+
+
+def planned_finish(job: Job, plan: Plan) -> int | None:
+    """None while any of its work has no place."""
+    name, finish = id_of(job), 0
+    for operation in job.operations:
+        place = plan.get((name, operation.operation_id))
+        end = place.end if place else optional_seconds(operation.progress, "finish_time")
+        if end is None:
+            return None
+        finish = max(finish, end)
+    return finish
+
+
+def is_late(job: Job, finish: int | None) -> bool:
+    """With no finish in sight, it is late unless somebody has stopped it."""
+    misses = job.state == Job.STATE_OPEN if finish is None else finish > job.due_time.seconds
+    return misses and job.HasField("due_time")
+
+
+def plan_rows(state: State, show_finished: bool = False) -> list[Row]:
+    """Every operation that runs or waits, by start. Work with no place comes last."""
+    keys = (key for key in state.operations if show_finished or key not in state.finished)
+    return in_order(places_of(state, keys).items())
+
+
+def places_of(state: State, keys: Iterable[Key]) -> Plan:
+    """Where each is planned, or has run. What a cancelled job never did is left out."""
+    plan, finished, places = state.plan, state.finished, {}
+    for key in keys:
+        if place := plan.get(key):
+            places[key] = place
+        elif key in finished:
+            places[key] = _actual(finished[key])
+        elif key[0] not in state.ended:
+            places[key] = NOT_PLANNED
+    return places
+
+
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda r: (r[1].start is None, r[1].start or 0, r[1].end or 0, r[0]))
+
+
+def _actual(operation: Operation) -> Placement:
+    progress = operation.progress
+    end = progress.finish_time.seconds
+    start = progress.start_time.seconds or end
+    return Placement(progress.resource, start, end, operator=progress.operator, note="finished")
+
+
+def queue_at(state: State, resource: str, rows: Iterable[Row] | None = None) -> list[Key]:
+    """What runs at a resource, and then what the plan has waiting there.
+
+    `rows` saves reading the whole plan, for a caller that has the resource's part of it.
+    """
+    running = [key for key, step in state.running.items() if step.progress.resource == resource]
+    running.sort(key=lambda key: (state.running[key].progress.start_time.seconds, key))
+    if rows is None:
+        rows = (row for row in state.plan.items() if row[1].resource == resource)
+    return running + [
+        key
+        for key, _ in in_order(rows)
+        if key not in state.running and state.jobs[key[0]].state == Job.STATE_OPEN
+    ]

@@ -1,0 +1,218 @@
+"""What a site's settings mean, and what makes a site acceptable."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from itertools import islice
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from scheduler.calendars import Calendar, parse_shift
+from scheduler.domain import limits
+from scheduler.domain.limits import Faults
+from scheduler.planning.checks.calendar import Hours, open_time
+from scheduler.planning.model.plan import Planner
+from scheduler.planning.model.problem import Objective, Outage
+from taktsight_api.errors import BadInput
+from taktsight_api.v1.site_pb2 import Resource, Site
+from taktsight_common.rules import check_rules
+
+SITE_BYTES = 8_000_000
+_COLLECTIONS = {
+    "calendars": 1_000,
+    "resources": limits.RESOURCES,
+    "operators": 10_000,
+    "cameras": limits.CAMERAS,
+    "rules": 1_000,
+    "boards": 100,
+    "webhooks": 100,
+}
+"""With the most entries of each."""
+SHIFTS, OUTLINES = 100, 1_000
+"""In one calendar; in one camera's picture."""
+SETUP_PAIRS, CALENDAR_PAIRS = 10_000_000, 100_000
+"""The planner keeps a table of each."""
+_WEEK_MINUTES = 7 * 24 * 60
+
+
+def zone_of(site: Site) -> ZoneInfo:
+    return ZoneInfo(site.timezone or "UTC")
+
+
+def calendar_named(site: Site, name: str) -> Calendar | None:
+    if not name:
+        return None
+    calendar = site.calendars[name]
+    return _parsed(site.timezone or "UTC", tuple(calendar.shifts), tuple(calendar.closed))
+
+
+_parsed = lru_cache(maxsize=1024)(Calendar.parse)
+
+
+def resource_named(site: Site, name: str) -> Resource:
+    """One that the site does not list is always open and has no camera."""
+    return site.resources.get(name) or Resource()
+
+
+def working_hours(
+    site: Site, resource: str, operator: str, start: int, end: int, outages: tuple[Outage, ...] = ()
+) -> Hours:
+    """When, between the two times, both the resource and the operator, if any, can work."""
+    person = site.operators.get(operator)
+    names = resource_named(site, resource).calendar, person.calendar if person else ""
+    calendars = frozenset(filter(None, (calendar_named(site, name) for name in names)))
+    return open_time(calendars, outages, start, end)
+
+
+def cameras_of(site: Site) -> set[str]:
+    return {*site.cameras, *(r.camera for r in site.resources.values() if r.camera)}
+
+
+def tolerance_s(site: Site) -> int:
+    planning = site.planning
+    return round(60 * (planning.tolerance_minutes if planning.HasField("tolerance_minutes") else 5))
+
+
+def check_site(site: Site) -> None:
+    """Raises one BadInput with a line for each fault."""
+    if site.ByteSize() > SITE_BYTES:
+        raise BadInput(f"the site is larger than {SITE_BYTES // 10**6} MB")
+    if faults := list(islice(_size_faults(site), 1)) or list(islice(_site_faults(site), 50)):
+        lines = (f"{fault.field}: {fault}" for fault in faults)
+        raise BadInput("\n".join(lines), faults[0].field)
+    check_rules(site)
+
+
+def _size_faults(site: Site) -> Faults:
+    for field, count, most, what in _sizes(site):
+        if count > most:
+            yield BadInput(f"there are more than the limit of {most:,} {what}", field)
+
+
+def _sizes(site: Site) -> Iterator[tuple[str, int, int, str]]:
+    for collection, most in _COLLECTIONS.items():
+        yield collection, len(getattr(site, collection)), most, collection
+    for name, calendar in site.calendars.items():
+        yield f"calendars.{name}.shifts", len(calendar.shifts), SHIFTS, "shifts"
+    for name, camera in site.cameras.items():
+        outlines = len(camera.zones) + len(camera.masks) + len(camera.equipment)
+        yield f"cameras.{name}", outlines, OUTLINES, "zones, masks and pieces of equipment"
+    families = (
+        {family for setup in resource.setups for family in (setup.from_family, setup.to_family)}
+        for resource in site.resources.values()
+    )
+    pairs = sum(len(of_one) ** 2 for of_one in families)
+    yield "resources", pairs, SETUP_PAIRS, "pairs of setup families"
+    pairs = len(site.resources) * len({operator.calendar for operator in site.operators.values()})
+    yield "operators", pairs, CALENDAR_PAIRS, "pairs of a resource and an operator's calendar"
+
+
+def _site_faults(site: Site) -> Faults:
+    if not _is_time_zone(site.timezone or "UTC"):
+        fault = f'{site.timezone[:100]!r} is no time zone, such as "Europe/Berlin"'
+        yield BadInput(fault, "timezone")
+    for collection in _COLLECTIONS:
+        for name in getattr(site, collection):
+            yield from limits.name_faults(name, collection)
+    for name, camera in site.cameras.items():
+        # An observation that quotes a longer name could pass its own limit, and be dropped.
+        for outline in (*camera.zones, *camera.masks, *camera.equipment):
+            yield from limits.text_faults(outline, f"cameras.{name}", limits.NAME_LENGTH)
+    yield from _calendar_faults(site)
+    for name, resource in site.resources.items():
+        yield from _resource_faults(resource, site, f"resources.{name}")
+    for name, operator in site.operators.items():
+        yield from _reference_faults(operator.calendar, site, "calendar", f"operators.{name}")
+        for skill in operator.skills:
+            yield from limits.name_faults(skill, f"operators.{name}.skills")
+    yield from _output_faults(site)
+    yield from _setting_faults(site)
+
+
+def _is_time_zone(name: str) -> bool:
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        # `zoneinfo` tries to import a package for each part of the name.
+        return bool(re.fullmatch(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", name) and ZoneInfo(name))
+    return False
+
+
+def _reference_faults(name: str, site: Site, kind: str, path: str) -> Faults:
+    if name and name not in getattr(site, f"{kind}s"):
+        yield BadInput(f"the site has no {kind} {name!r}", f"{path}.{kind}")
+
+
+def _calendar_faults(site: Site) -> Faults:
+    for name, calendar in site.calendars.items():
+        if not calendar.shifts:
+            yield BadInput("a calendar needs a shift", f"calendars.{name}.shifts")
+        for shift in calendar.shifts:
+            try:
+                parse_shift(shift)
+            except ValueError as error:
+                yield BadInput(str(error), f"calendars.{name}.shifts")
+        for day in calendar.closed:
+            try:
+                date.fromisoformat(day)
+            except ValueError:
+                yield BadInput(
+                    f'{day!r} is no day, such as "2027-05-06"', f"calendars.{name}.closed"
+                )
+
+
+def _resource_faults(resource: Resource, site: Site, path: str) -> Faults:
+    yield from _reference_faults(resource.calendar, site, "calendar", path)
+    yield from limits.text_faults(resource.camera, f"{path}.camera", limits.NAME_LENGTH)
+    if resource.HasField("capacity"):
+        yield from limits.range_faults(resource.capacity, f"{path}.capacity", 10_000, least=1)
+    if resource.setups and resource.capacity > 1:
+        yield BadInput("a resource with a capacity above one cannot have setups", f"{path}.setups")
+    changes = set()
+    for setup in resource.setups:
+        change = (setup.from_family, setup.to_family)
+        yield from limits.name_faults(setup.from_family, f"{path}.setups.from")
+        yield from limits.name_faults(setup.to_family, f"{path}.setups.to")
+        yield from limits.range_faults(setup.minutes, f"{path}.setups.minutes", 10 * _WEEK_MINUTES)
+        if change in changes:
+            yield BadInput(f"from {change[0]} to {change[1]} is listed twice", f"{path}.setups")
+        changes.add(change)
+    if resource.zone and not _has_zone(site, resource.camera, resource.zone):
+        yield BadInput(
+            f"the camera {resource.camera!r} has no zone {resource.zone!r}", f"{path}.zone"
+        )
+
+
+def _has_zone(site: Site, camera: str, zone: str) -> bool:
+    return camera in site.cameras and zone in site.cameras[camera].zones
+
+
+def _output_faults(site: Site) -> Faults:
+    for name, board in site.boards.items():
+        yield from limits.name_faults(board.port, f"boards.{name}.port")
+        for place in board.zones:
+            camera, _, zone = place.partition("/")
+            if place not in site.cameras and not _has_zone(site, camera, zone):
+                fault = f'{place!r} is no "camera" or "camera/zone" of the site'
+                yield BadInput(fault, f"boards.{name}.zones")
+    for name, webhook in site.webhooks.items():
+        for field in ("url_env", "secret_env"):
+            # The value is not repeated in the message: it may be the secret itself.
+            if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,99}", getattr(webhook, field)):
+                fault = "give the name of an environment variable, in capitals"
+                yield BadInput(fault, f"webhooks.{name}.{field}")
+
+
+def _setting_faults(site: Site) -> Faults:
+    planning = site.planning
+    for field, choices in (("objective", tuple(Objective)), ("planner", tuple(Planner))):
+        if (choice := getattr(planning, field)) and choice not in choices:
+            yield BadInput(f"{choice!r} is none of {', '.join(choices)}", f"planning.{field}")
+    for field in ("freeze_minutes", "tolerance_minutes"):
+        yield from limits.range_faults(
+            getattr(planning, field), f"planning.{field}", 10 * _WEEK_MINUTES
+        )
+    if site.alarms.HasField("escalate_minutes"):
+        minutes = site.alarms.escalate_minutes
+        yield from limits.range_faults(
+            minutes, "alarms.escalate_minutes", _WEEK_MINUTES, least=0.01
+        )

@@ -1,0 +1,126 @@
+"""Changing the site: over the API, from a site file, and by downtime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict, ParseDict
+
+from scheduler.domain import limits
+from scheduler.domain.facts import Fact, Facts, stamp
+from scheduler.domain.field_masks import copy_of, updated
+from scheduler.domain.plans.problems import is_open
+from scheduler.domain.plant.site import check_site
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import Offer, job_faults, resource_faults
+from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.site_pb2 import Site
+from taktsight_api.v1.work_pb2 import Downtime
+
+_SITE_FIELDS = [field.name for field in Site.DESCRIPTOR.fields if field.name != "etag"]
+_DOWNTIME_FIELDS = ("resource", "start_time", "end_time", "reason")
+DOWNTIMES = 100_000
+
+
+def update_site(state: State, given: Site, paths: Sequence[str]) -> Facts:
+    if given.etag and given.etag != state.site.etag:
+        raise Stale("the site has changed since it was read", "site.etag")
+    site = updated(state.site, given, paths, _SITE_FIELDS)
+    site.DiscardUnknownFields()
+    try:
+        _check(state, site)
+    except Failure as failure:
+        failure.field = f"site.{failure.field}".rstrip(".")
+        raise
+    if site != state.site:
+        yield Fact(events.SiteConfigured(site=site))
+
+
+def import_site_file(state: State, file: Site) -> Facts:
+    """Applies what has changed in the file since its last import, and keeps other edits."""
+    if file == state.site_file:
+        return
+    before, now, new = map(_entries, (state.site_file, state.site, file))
+    merged: dict[str, Any] = {}
+    conflicts = []
+    for path in sorted(before.keys() | now.keys() | new.keys()):
+        was, is_, wanted = before.get(path), now.get(path), new.get(path)
+        if wanted != was and is_ not in (was, wanted):
+            conflicts.append(".".join(path))
+        if (value := is_ if wanted == was else wanted) is not None:
+            parent = merged.setdefault(path[0], {}) if len(path) == 2 else merged
+            parent[path[-1]] = value
+    if conflicts:
+        raise BadInput(
+            f"{', '.join(conflicts)}: changed both in the site file and in the running site; "
+            "make the file agree with `taktsight site export`"
+        )
+    site = ParseDict(merged, Site())
+    _check(state, site)
+    yield Fact(events.SiteConfigured(site=site, file=file))
+
+
+def create_downtime(state: State, downtime_id: str, given: Downtime, now: float) -> Facts:
+    limits.refuse(limits.name_faults(downtime_id, "downtime_id"))
+    name = f"downtimes/{downtime_id}"
+    if name in state.downtimes:
+        raise AlreadyExists(f"the downtime {downtime_id} exists already", "downtime_id")
+    if len(state.downtimes) >= DOWNTIMES:
+        raise Failure(f"a site holds at most {DOWNTIMES:,} downtimes at a time")
+    yield _schedule(
+        state, updated(Downtime(name=name, start_time=stamp(int(now))), given, (), _DOWNTIME_FIELDS)
+    )
+
+
+def update_downtime(state: State, given: Downtime, paths: Sequence[str]) -> Facts:
+    old = _downtime(state, given.name, "downtime.name")
+    if (new := updated(old, given, paths, _DOWNTIME_FIELDS)) != old:
+        yield _schedule(state, new)
+
+
+def delete_downtime(state: State, name: str) -> Facts:
+    yield Fact(events.DowntimeRemoved(name=_downtime(state, name, "name").name))
+
+
+def _check(state: State, site: Site) -> None:
+    check_site(site)
+    old = state.site
+    keeps_resources = old.resources and old.resources.keys() <= site.resources.keys()
+    if (keeps_resources or not site.resources) and old.operators == site.operators:
+        return
+    offer = Offer(site)
+    for job in filter(is_open, state.jobs.values()):
+        for fault in job_faults(job, offer):
+            raise Failure(f"the new site does not fit open work: {fault}")
+
+
+def _entries(site: Site) -> dict[tuple[str, ...], Any]:
+    """Each resource, calendar, setting and so on, by its path."""
+    site = copy_of(site)
+    site.ClearField("etag")
+    entries: dict[tuple[str, ...], Any] = {}
+    for name, value in MessageToDict(site, preserving_proto_field_name=True).items():
+        if isinstance(value, dict):
+            entries.update({(name, key): entry for key, entry in value.items()})
+        else:
+            entries[name,] = value
+    return entries
+
+
+def _downtime(state: State, name: str, field: str) -> Downtime:
+    limits.id_in(name, "downtimes", field)
+    if name not in state.downtimes:
+        raise NotFound(f"there is no {name}", field)
+    return state.downtimes[name]
+
+
+def _schedule(state: State, downtime: Downtime) -> Fact:
+    limits.refuse(resource_faults(downtime.resource, state.site, "resource"), "downtime.")
+    limits.refuse(limits.text_faults(downtime.reason, "reason"), "downtime.")
+    for field in ("start_time", "end_time"):
+        limits.refuse(limits.time_faults(downtime, field), "downtime.")
+    if not downtime.HasField("start_time"):
+        raise BadInput("a downtime needs a start", "downtime.start_time")
+    if downtime.HasField("end_time") and downtime.end_time.seconds <= downtime.start_time.seconds:
+        raise BadInput("a downtime has to end after it starts", "downtime.end_time")
+    return Fact(events.DowntimeScheduled(downtime=downtime))

@@ -1,0 +1,75 @@
+"""How a period went: jobs on time, and the camera's estimates against the standard times."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import inf
+
+from scheduler.domain.fold import apply
+from scheduler.domain.plans.views import is_late
+from scheduler.domain.records import Record
+from scheduler.domain.reporting.trials import News, Trial, accuracy_of, trials_of
+from scheduler.domain.state import State
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.event_service_pb2 import Accuracy
+from taktsight_api.v1.work_pb2 import Job, Progress, Source
+
+
+@dataclass
+class Figures:
+    late: dict[str, bool] = field(default_factory=dict)
+    """The jobs with a due time that finished."""
+    trials: dict[tuple[str, Source.ValueType], list[list[Trial]]] = field(default_factory=dict)
+    """Of each operation, by its recipe and by who gave its finish."""
+
+    def accuracy(self) -> list[Accuracy]:
+        return [accuracy_of(*group, self.trials[group]) for group in sorted(self.trials)]
+
+
+def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> Figures:
+    """Folds the events since the period's beginning into `state`, which is that of the beginning.
+
+    An operation is judged once its job is closed or the events end, so every correction counts,
+    also one made after the period's end.
+    """
+    figures = Figures()
+    news: dict[str, dict[str, News]] = defaultdict(lambda: defaultdict(News))
+    for (name, step), operation in state.operations.items():
+        if good := operation.progress.good_quantity:
+            news[name][step].totals.append((operation.progress.report_time.seconds, good))
+    for record in records:
+        if record.recorded_us > 1e6 * end_s and not news:
+            break
+        event, at = record.message(), record.observed_us // 1_000_000
+        if isinstance(event, events.JobClosed):
+            _judge(figures, state, event.job, news.pop(event.job, {}), end_s)
+        apply(state, record, event)
+        state.archived.clear()
+        match event:
+            case events.CompletionEstimated() if at < end_s:
+                news[event.job][event.operation].estimates.append(event)
+            case events.ProgressReported() if at < end_s:
+                news[event.job][event.operation].totals.append((at, event.good_quantity))
+            case events.StartWithdrawn() if event.job in news:
+                news[event.job][event.operation].estimates.clear()
+            case events.OperationFinished() if at < end_s:
+                job = state.jobs[event.job]
+                if job.state == Job.STATE_FINISHED and job.HasField("due_time"):
+                    figures.late[event.job] = is_late(job, job.finish_time.seconds)
+    for name, steps in news.items():
+        _judge(figures, state, name, steps, end_s)
+    return figures
+
+
+def _judge(figures: Figures, state: State, job: str, news: dict[str, News], end_s: float) -> None:
+    for step, said in news.items():
+        operation = state.operations.get((job, step))
+        if operation is None or not said.estimates:
+            continue
+        progress = operation.progress
+        finished = (
+            progress.state == Progress.STATE_FINISHED and progress.finish_time.seconds < end_s
+        )
+        if finished and (trials := trials_of(operation, said, state.site)):
+            group = operation.recipe or step, progress.finish_source
+            figures.trials.setdefault(group, []).append(trials)

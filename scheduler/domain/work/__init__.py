@@ -1,0 +1,1 @@
+"""Jobs and operations: their rules, their changes and the reports of their progress."""

@@ -1,0 +1,283 @@
+"""Creating, changing, holding, cancelling and pinning jobs."""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from scheduler.domain import limits
+from scheduler.domain.facts import Fact, Facts
+from scheduler.domain.field_masks import copy_of, updated
+from scheduler.domain.plans.problems import problem_of
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import Offer, id_of, job_faults, pin_faults
+from scheduler.domain.work.outlooks import by_the_standard, is_by_the_standard
+from scheduler.planning.checks.pins import clashing_pins
+from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1 import job_service_pb2 as api
+from taktsight_api.v1.site_pb2 import Site
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+
+Outcome = api.BatchChangeJobsResponse.Outcome
+
+_WRITABLE = ("operations", "release_time", "due_time", "weight", "gain", "penalty")
+
+
+class Decision(NamedTuple):
+    outcome: Outcome.ValueType
+    event: (
+        events.JobCreated
+        | events.JobChanged
+        | events.JobHeld
+        | events.JobResumed
+        | events.JobCancelled
+        | None
+    ) = None
+
+
+_UNCHANGED = Decision(Outcome.OUTCOME_UNCHANGED)
+
+
+class Foreseen(NamedTuple):
+    """A decision made ahead of its batch, and all that it rests on."""
+
+    decision: Decision
+    site: Site
+    job: bytes | None
+
+    def holds(self, state: State, job_id: str) -> bool:
+        return self.site is state.site and self.job == _as_it_is(state, job_id)
+
+
+def job_id_in(change: api.JobChange) -> str:
+    """Unchecked: it serves to look a job up."""
+    kind = change.WhichOneof("change")
+    if kind == "create":
+        return change.create.job_id
+    name = change.update.job.name if kind == "update" else getattr(change, kind or "hold").name
+    return name.removeprefix("jobs/")
+
+
+def foresee(state: State, changes: Iterable[api.JobChange]) -> Iterator[Foreseen]:
+    """The slow part of `decide_batch`, in steps between which the state may change.
+
+    It ends at a change that is refused, and leaves that to `decide_batch`.
+    """
+    offer = Offer(state.site)
+    with suppress(Failure):
+        for change in changes:
+            decision = _decide(state, change, (), offer)
+            yield Foreseen(decision, offer.site, _as_it_is(state, job_id_in(change)))
+
+
+def _as_it_is(state: State, job_id: str) -> bytes | None:
+    job = state.jobs.get(job_id)
+    return None if job is None else job.SerializeToString()
+
+
+def decide_batch(
+    state: State,
+    changes: Sequence[api.JobChange],
+    closed: Container[str],
+    now: float,
+    foreseen: Sequence[Foreseen] = (),
+) -> list[Decision]:
+    """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids."""
+    decisions, named, offer = [], set(), Offer(state.site)
+    for index, change in enumerate(changes):
+        try:
+            if (name := job_id_in(change)) in named:
+                raise BadInput(f"job {name} is changed twice in one batch", "name")
+            named.add(name)
+            if index < len(foreseen) and name not in closed and foreseen[index].holds(state, name):
+                decisions.append(foreseen[index].decision)
+            else:
+                decisions.append(_decide(state, change, closed, offer))
+        except Failure as failure:
+            path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
+            failure.field = ".".join(filter(None, path))
+            raise
+    defined = (events.JobCreated, events.JobChanged)
+    jobs = [d.event.job for d in decisions if isinstance(d.event, defined)]
+    created = (job for job in jobs if id_of(job) not in state.jobs)
+    if len(state.operations) + sum(len(job.operations) for job in created) > limits.OPEN_OPERATIONS:
+        raise Failure(f"a site holds at most {limits.OPEN_OPERATIONS:,} operations at a time")
+    cancelled = {d.event.job for d in decisions if isinstance(d.event, events.JobCancelled)}
+    _refuse_clashes(state, jobs, now, "changes", gone=cancelled)
+    return decisions
+
+
+def facts_of(decisions: Iterable[Decision]) -> Facts:
+    return (Fact(decision.event) for decision in decisions if decision.event)
+
+
+def pin(state: State, request: api.PinOperationRequest, now: float) -> Facts:
+    job = copy_of(live_job(state, request.name, request.etag))
+    operation = operation_in(job, request.operation_id)
+    if operation.progress.state:
+        raise Failure(f"{operation.operation_id} of job {id_of(job)} has started", "operation_id")
+    operation.pin.CopyFrom(request.pin)
+    operation.pin.manual = True
+    limits.refuse(pin_faults(operation))
+    if request.pin.start_time.seconds < int(now):
+        raise BadInput("the pin is in the past", "pin.start_time")
+    _refuse_clashes(state, [job], now, "pin")
+    name, step = id_of(job), operation.operation_id
+    if operation.pin != state.operations[name, step].pin:
+        yield Fact(events.OperationPinned(job=name, operation=step, pin=operation.pin))
+
+
+def unpin(state: State, request: api.UnpinOperationRequest) -> Facts:
+    job = live_job(state, request.name, request.etag)
+    if operation_in(job, request.operation_id).HasField("pin"):
+        yield Fact(events.OperationUnpinned(job=id_of(job), operation=request.operation_id))
+
+
+def live_job(state: State, name: str, etag: str = "", prefix: str = "") -> Job:
+    """The job that a request names, if it may still be changed."""
+    job_id = limits.id_in(name, "jobs", f"{prefix}name")
+    job = state.jobs.get(job_id)
+    if job is None:
+        raise NotFound(f"there is no job {job_id}, or it closed over a day ago", f"{prefix}name")
+    if etag and etag != job.etag:
+        raise Stale(f"job {job_id} has changed since it was read", f"{prefix}etag")
+    if job.state == Job.STATE_CANCELLED:
+        raise Failure(f"job {job_id} is cancelled", f"{prefix}name")
+    return job
+
+
+def operation_in(job: Job, operation_id: str) -> Operation:
+    for operation in job.operations:
+        if operation.operation_id == operation_id:
+            return operation
+    shown = operation_id[: limits.NAME_LENGTH]
+    raise NotFound(f"job {id_of(job)} has no operation {shown!r}", "operation_id")
+
+
+def _decide(state: State, change: api.JobChange, closed: Container[str], offer: Offer) -> Decision:
+    match change.WhichOneof("change"):
+        case "create":
+            return _create(state, change.create.job_id, change.create.job, closed, offer)
+        case "update":
+            return _update(state, change.update, closed, offer)
+        case "hold":
+            return _hold(state, change.hold)
+        case "resume":
+            job = live_job(state, change.resume.name, change.resume.etag)
+            resumed = Decision(Outcome.OUTCOME_CHANGED, events.JobResumed(job=id_of(job)))
+            return resumed if job.state == Job.STATE_HELD else _UNCHANGED
+        case "cancel":
+            return _cancel(state, change.cancel)
+    raise BadInput("the change is empty")
+
+
+def _create(
+    state: State, job_id: str, given: Job, closed: Container[str], offer: Offer
+) -> Decision:
+    limits.refuse(limits.name_faults(job_id, "job_id"))
+    if job_id in state.jobs or job_id in closed:
+        raise AlreadyExists(f"job {job_id} exists already", "job_id")
+    definition = {
+        field.name: value for field, value in given.ListFields() if field.name in _WRITABLE
+    }
+    event = events.JobCreated(job=Job(name=f"jobs/{job_id}", **definition))
+    _tidy(event.job, offer)
+    return Decision(Outcome.OUTCOME_CREATED, event)
+
+
+def _update(
+    state: State, request: api.UpdateJobRequest, closed: Container[str], offer: Offer
+) -> Decision:
+    job_id = limits.id_in(request.job.name, "jobs", "job.name")
+    if request.allow_missing:
+        known = state.jobs.get(job_id)
+        if job_id in closed or (known and known.state == Job.STATE_CANCELLED):
+            return Decision(Outcome.OUTCOME_SKIPPED)
+        if known is None:
+            return _create(state, job_id, request.job, closed, offer)
+    old = live_job(state, request.job.name, request.job.etag, "job.")
+    new = updated(old, request.job, request.update_mask.paths, _WRITABLE)
+    _tidy(new, offer)
+    _carry_over(old, new)
+    return (
+        _UNCHANGED if new == old else Decision(Outcome.OUTCOME_CHANGED, events.JobChanged(job=new))
+    )
+
+
+def _hold(state: State, request: api.HoldJobRequest) -> Decision:
+    job = _unfinished(live_job(state, request.name, request.etag), request.reason)
+    if job.state == Job.STATE_HELD and job.reason == request.reason:
+        return _UNCHANGED
+    return Decision(Outcome.OUTCOME_CHANGED, events.JobHeld(job=id_of(job), reason=request.reason))
+
+
+def _cancel(state: State, request: api.CancelJobRequest) -> Decision:
+    known = state.jobs.get(limits.id_in(request.name, "jobs"))
+    if known and known.state == Job.STATE_CANCELLED:
+        return _UNCHANGED
+    job = _unfinished(live_job(state, request.name, request.etag), request.reason)
+    event = events.JobCancelled(job=id_of(job), reason=request.reason)
+    return Decision(Outcome.OUTCOME_CHANGED, event)
+
+
+def _unfinished(job: Job, reason: str) -> Job:
+    limits.refuse(limits.text_faults(reason, "reason"))
+    if job.state == Job.STATE_FINISHED:
+        raise Failure(f"job {id_of(job)} is finished", "name")
+    return job
+
+
+def _tidy(job: Job, offer: Offer) -> None:
+    """Checks a definition, and rids it of what a caller cannot set."""
+    job.DiscardUnknownFields()
+    limits.refuse(job_faults(job, offer), "job.")
+    for operation in job.operations:
+        operation.ClearField("progress")
+        for option in operation.options:
+            if option.duration.nanos:
+                option.duration.FromSeconds(option.duration.seconds + 1)
+
+
+def _carry_over(old: Job, new: Job) -> None:
+    """A changed job keeps its progress, and the pins that a planner has set."""
+    operations = {operation.operation_id: operation for operation in new.operations}
+    for before in old.operations:
+        after = operations.get(before.operation_id)
+        if after is None:
+            if before.progress.state or before.progress.good_quantity:
+                fault = f"job {id_of(old)}: {before.operation_id} has started, so it has to stay"
+                raise Failure(fault, "job.operations")
+            continue
+        if before.pin.manual and not after.HasField("pin"):
+            after.pin.CopyFrom(before.pin)
+            if any(pin_faults(after)):
+                after.ClearField("pin")
+        if before.HasField("progress"):
+            after.progress.CopyFrom(before.progress)
+            _restate(after)
+
+
+def _restate(operation: Operation) -> None:
+    """What is left of running work follows a changed duration or quantity."""
+    progress = operation.progress
+    if progress.state == Progress.STATE_RUNNING and is_by_the_standard(progress.outlook):
+        at, good = progress.outlook.observe_time.seconds, progress.good_quantity
+        progress.outlook.CopyFrom(by_the_standard(operation, progress.resource, good, at))
+
+
+def _refuse_clashes(
+    state: State, changed: Sequence[Job], now: float, field: str, gone: Container[str] = ()
+) -> None:
+    """Only a clash that the change brings is refused: facts may have made others."""
+    if not any(map(_has_pin, changed)):
+        return
+    before = {name: job for name, job in state.jobs.items() if name not in gone and _has_pin(job)}
+    after = before | {id_of(job): job for job in changed}
+    known = set(clashing_pins(problem_of(state, int(now), before.values())))
+    for clash in clashing_pins(problem_of(state, int(now), filter(_has_pin, after.values()))):
+        if clash not in known:
+            raise BadInput(clash, field)
+
+
+def _has_pin(job: Job) -> bool:
+    return any(operation.HasField("pin") for operation in job.operations)

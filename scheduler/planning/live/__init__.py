@@ -1,0 +1,1 @@
+"""Repairs and improves a published plan while facts arrive."""

@@ -1,0 +1,61 @@
+"""Ways to take up a delay while changing little of a plan.
+
+Pushing a whole queue along is the plainest way, but a few minutes can tip one operation over the
+end of a shift, and the night that it loses then spreads through the plant.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scheduler.planning.placement.arrays import ANY, NEVER, Table
+from scheduler.planning.placement.compiled_problem import FAR_BACK, THRIFT, Model
+from scheduler.planning.search.construction import Draft, draft
+
+_LOOK_BACK = 32
+_SLIPS = (0.25, 1.5)
+"""In usual durations: how far work may be pushed before it has to give up its place."""
+
+
+def absorptions(model: Model, steps: Table, tolerance_s: int) -> Iterator[Draft]:
+    """For steps with the times that they were meant to have, to which the model holds them."""
+    pushed = draft(
+        model,
+        steps,
+        kept=int(np.count_nonzero(steps["end"] < NEVER)),
+        look_back=FAR_BACK,
+        thrift=THRIFT,
+    )
+    yield pushed
+    meant = np.full(len(model.shop.ops), NEVER)
+    meant[steps["op"]] = steps["end"]
+    if not (pushed.steps["end"] > meant[pushed.steps["op"]] + tolerance_s).any():
+        return
+    yield _unpaused(model, steps)
+    for slip in () if model.drops_late else _SLIPS:
+        yield _displaced(model, steps, meant + int(slip * model.shop.terms["unit_s"][0]))
+
+
+def _unpaused(model: Model, steps: Table) -> Draft:
+    """Work that ran without a pause waits for the next shift, and others pass it meanwhile."""
+    ops, rows = model.shop.ops, steps["op"]
+    splittable = ops["splittable"].copy()
+    whole = steps["end"] - steps["start"] == model.shop.options["duration_s"][steps["option"]]
+    ops["splittable"][rows[whole & ops["skilled"][rows] & ~ops["frozen"][rows]]] = False
+    try:
+        return draft(model, steps, look_back=_LOOK_BACK, thrift=THRIFT)
+    finally:
+        ops["splittable"] = splittable
+
+
+def _displaced(model: Model, steps: Table, latest_ends: Table) -> Draft:
+    """What would end later leaves its queue with the rest of its job, and goes into gaps."""
+    ops = model.shop.ops
+    deadlines = ops["deadline"].copy()
+    ops["deadline"] = np.where(ops["frozen"] | (ops["needed_by"] < NEVER), NEVER, latest_ends)
+    steps = model.steps_of(model.place(steps, drop_late=True, look_back=_LOOK_BACK))
+    ops["deadline"] = deadlines
+    left_out = steps["end"] == NEVER
+    steps["option"][left_out] = steps["operator"][left_out] = ANY
+    steps = np.take(steps, np.argsort(left_out, kind="stable"))
+    return draft(model, steps, kept=int(np.count_nonzero(~left_out)), look_back=FAR_BACK)

@@ -1,0 +1,194 @@
+"""How a published plan is followed, mended and bettered, where moving its work has a price."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.planning.live.absorbing import absorptions
+from scheduler.planning.model.plan import Planner
+from scheduler.planning.placement.arrays import NEVER, WAITING, Board, Table, new_steps
+from scheduler.planning.placement.compiled_problem import THRIFT, Model
+from scheduler.planning.placement.dispatch import Rule
+from scheduler.planning.placement.readout import read_times
+from scheduler.planning.search.construction import (
+    BASELINES,
+    Draft,
+    anchor,
+    dispatched,
+    draft,
+    draft_of,
+    rounded,
+    vary,
+)
+from scheduler.planning.search.guide import Guide
+from scheduler.planning.search.threads import LOOK_BACK, Round, cores
+
+_WORTH = 0.01
+"""A better plan is published if, after paying for its moves, it saves this share of the cost."""
+_CLEAR_GAIN = 0.2
+"""One that saves this share is published without waiting for the longer rounds."""
+_RETIMING = 0.2
+"""The price of a start that moves beyond the tolerance, as a share of a reassignment's."""
+_BROKEN_PROMISE = 10.0
+"""The price of making a job late that was on time, in reassignments."""
+_SPREAD = 100
+"""A forecast with more delayed operations than this no longer keeps the published order."""
+_REPAIR_EFFORT = 20_000
+_RULES = 24
+
+
+class Search(NamedTuple):
+    """How a plan is improved in the background. With one worker, a seed repeats exactly."""
+
+    seed: int = 0
+    workers: int = max(cores() - 1, 1)
+    effort: float = 1e7
+    """Of its last round, in placed steps. Ten million take about two seconds."""
+
+
+class Reviser:
+    """Works on the model as it was last refreshed."""
+
+    def __init__(self, model: Model, planner: Planner, tolerance_s: int, search: Search) -> None:
+        self._model, self._planner, self._tolerance_s = model, planner, tolerance_s
+        self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
+        self._streak = 0
+        """Improvements since the last repair. Each must save more, so that the plan settles."""
+        self.is_first = False
+        """Whether most of the plan was made in haste by a repair, and has not been searched yet."""
+
+    def follow(self) -> Board:
+        """The published order and assignment. New work goes wherever it delays none of that."""
+        steps = self._published_steps(self._model.shop.published["start"])
+        self._model.hold(steps)
+        return self._model.place_in_order(steps)
+
+    def foresee(self, followed: Board) -> Board:
+        """Where a delay would spread through the plant, a repair is going to contain it."""
+        model, published = self._model, self._model.shop.published
+        ends = followed.slots["end"][: len(published)]
+        delayed = (ends - published["end"] > self._tolerance_s) & (ends < NEVER)
+        if np.count_nonzero(delayed & (model.shop.ops["state"] == WAITING)) <= _SPREAD:
+            return followed
+        steps = self._published_steps(published["start"])
+        return model.finish(self._cheapest(absorptions(model, steps, self._tolerance_s)).steps)
+
+    def repair(self, guide: Guide | None, *, afresh: bool) -> Board:
+        """`afresh`: orders or resources have changed, so that a plan built anew may be better."""
+        model = self._model
+        steps = self._published_steps(model.shop.published["start"])
+        self._streak = 0
+        mostly_new = bool(2 * np.count_nonzero(steps["end"] == NEVER) > len(steps))
+        self.is_first = afresh and (self.is_first or mostly_new)
+        model.hold(None)
+        afresh |= model.restore_pins()
+        anchored = anchor(model)
+        if guide:
+            guide.advise()
+        if self._planner in BASELINES:
+            return model.finish(dispatched(model, anchored, BASELINES[self._planner]).steps)
+        if self._planner is Planner.SPECTRAL:
+            return model.finish(rounded(model, anchored).steps)
+        drafts = [dispatched(model, anchored, Rule(), THRIFT)] if afresh else []
+        model.hold(steps)
+        if afresh and (steps["end"] == NEVER).any():
+            drafts.append(self._with_new_work_by_due_date())
+        best = self._cheapest([*absorptions(model, steps, self._tolerance_s), *drafts])
+        model.hold(best.steps)
+        search = self._round(best.steps, 1, min(_REPAIR_EFFORT, 200 * len(steps) ** 2 + 1))
+        search.run()
+        best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
+        return model.finish(best.steps)
+
+    def improvements(self, followed: Board, guide: Guide | None) -> Iterator[Table | None]:
+        """Yields after every few milliseconds: steps that are worth publishing, or None."""
+        model = self._model
+        best = published = draft_of(model, followed)
+        count = len(best.steps)
+        if guide and guide.behind:
+            guide.update(read_times(model, followed), self._tolerance_s, count)
+            guide.advise()
+            yield None
+        rule = Rule()
+        for _ in range(_RULES if count else 0):
+            model.hold(None)
+            varied = vary(rule, self._random, 0.6)
+            other = dispatched(model, anchor(model), varied, THRIFT)
+            if self._cheapest([best, other]) is other:
+                best, rule = other, varied
+            yield None
+        _, workers, most = self._search
+        for effort in (most / 100, most / 10, most) if count else ():
+            model.hold(None)
+            search = self._round(best.steps, workers, min(effort, 1_000 * count**2))
+            while not search.over:
+                search.run(until=0.0)
+                yield None
+            model.hold(None)
+            best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
+            is_clear = self._price(best) < (1 - _CLEAR_GAIN) * self._price(published)
+            is_due = effort == most or (is_clear and not self.is_first)
+            if is_due and self._worth_it(best, published):
+                yield best.steps
+        self.is_first = False
+
+    def confirm(self, steps: Table, followed: Board) -> Board | None:
+        """The final board, if steps that were found on older estimates are still worth it."""
+        model = self._model
+        published = draft_of(model, followed)
+        model.hold(steps)
+        best = self._cheapest(absorptions(model, steps, self._tolerance_s))
+        board = model.finish(best.steps)
+        if not self._worth_it(draft_of(model, board), published):
+            return None
+        self._streak, self.is_first = self._streak + 1, False
+        return board
+
+    def _cheapest(self, drafts: Iterable[Draft]) -> Draft:
+        return min(drafts, key=lambda one: (one.cost.faults, self._price(one)))
+
+    def _price(self, plan: Draft) -> float:
+        """Its cost with its moves, its retimings, and the jobs that it makes late."""
+        shop, steps = self._model.shop, plan.steps
+        was, jobs = np.take(shop.published, steps["op"]), shop.ops["job"][steps["op"]]
+        retimed = (np.abs(steps["start"] - was["start"]) > self._tolerance_s) & (was["end"] < NEVER)
+        due = shop.jobs["due"][jobs]
+        was_late = np.bincount(jobs[was["end"] > due], minlength=len(shop.jobs))
+        is_late = np.bincount(jobs[steps["end"] > due], minlength=len(shop.jobs))
+        broken = np.count_nonzero((is_late > 0) & (was_late == 0))
+        promises = _BROKEN_PROMISE * broken * was["move_cost"].max(initial=0)
+        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + promises)
+
+    def _worth_it(self, new: Draft, old: Draft) -> bool:
+        if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:
+            return new.cost.faults < old.cost.faults
+        terms = self._model.shop.terms[0]
+        least = _WORTH * 2**self._streak * old.rank[1]
+        if self._streak == 0:
+            # However large the plant, undoing a day's lateness or so is worth it once.
+            least = min(least, 24 * terms["unit_cost"])
+        saved = old.rank[1] - self._price(new)
+        return bool(saved > least + terms["flow_weight"] * self._tolerance_s)
+
+    def _with_new_work_by_due_date(self) -> Draft:
+        shop = self._model.shop
+        ops, starts = shop.ops, shop.published["start"]
+        wanted = shop.jobs["due"][ops["job"]] - 2 * (ops["tail_s"] + ops["shortest_s"])
+        keys = np.where(starts < NEVER, starts, np.maximum(ops["earliest"], wanted))
+        return draft(self._model, self._published_steps(keys), look_back=LOOK_BACK, thrift=THRIFT)
+
+    def _published_steps(self, keys: Table) -> Table:
+        """In the order of the keys. Work that is new, or follows new work, has no times."""
+        model = self._model
+        steps = new_steps(model.in_order(keys))
+        was = np.take(model.shop.published, steps["op"])
+        placed = model.routed(model.shop.published["start"])[steps["op"]] < NEVER
+        steps["option"], steps["operator"] = was["option"], was["operator"]
+        for field in ("start", "end"):
+            steps[field] = np.where(placed, was[field], NEVER)
+        return steps
+
+    def _round(self, steps: Table, workers: int, effort: float) -> Round:
+        seed = int(self._random.integers(2**63))
+        return Round(self._model, steps, seed=seed, workers=workers, effort=effort, heat=0.3)

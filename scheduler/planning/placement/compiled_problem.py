@@ -1,0 +1,303 @@
+"""A problem in the kernels' form, kept up to date, and the way from steps to a finished board."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.calendars import DAY_S
+from scheduler.planning.checks.pins import seat_pins
+from scheduler.planning.model.plan import Key, Plan
+from scheduler.planning.model.problem import Objective, Problem
+from scheduler.planning.placement import costs, placer
+from scheduler.planning.placement.arrays import (
+    ANY,
+    GAIN,
+    MAKESPAN,
+    NEVER,
+    TARDINESS,
+    TERMS,
+    WAITING,
+    Board,
+    Shop,
+    Table,
+    new_board,
+    new_steps,
+)
+from scheduler.planning.placement.jobs import Work
+from scheduler.planning.placement.resources import Occupation, Plant
+from scheduler.planning.placement.running import occupations
+
+THRIFT = 3.0
+"""A second of work or setup saved is worth this many of waiting: others wait for it too."""
+FAR_BACK = 256
+"""A look-back that finds nearly every gap, and still keeps very long queues linear."""
+_SETTLINGS = 8
+_NEXT = 48
+"""How many operations count as the next to start, besides those within a usual duration."""
+_OBJECTIVES = {Objective.TARDINESS: TARDINESS, Objective.GAIN: GAIN, Objective.MAKESPAN: MAKESPAN}
+_MARGINS = {Objective.TARDINESS: 5.0, Objective.GAIN: 1.25, Objective.MAKESPAN: 0.0}
+"""A job's margin, in the overrun that is usual for the work that it has left. Lateness also
+grows with the overruns of all that is ahead in the queues."""
+_FLOW_SHARE = 0.02
+"""How much flow time counts beside the objective while searching. Plans are ranked without it."""
+
+
+class Cost(NamedTuple):
+    faults: float
+    objective: float
+    flow_s: float
+    prices: float
+
+
+class Model:
+    def __init__(self, problem: Problem, *, live: bool = False) -> None:
+        self.objective, self.freeze_s, self.now = problem.objective, problem.freeze_s, problem.now
+        self.plant = Plant(problem.resources, problem.operators, problem.now)
+        self.work = Work(self.plant)
+        self.work.add(problem.jobs, problem.now)
+        self.live = live
+        self.overrun = 0.0
+        """By what share work usually runs over. Jobs get margins before their due dates for it."""
+        self.running: dict[int, Occupation] = {}
+        self.seats: dict[Key, tuple[str, str]] | None = None
+        """A resource and an operator for each pin. None: to be worked out."""
+        self.refresh(problem.now)
+
+    @property
+    def drops_late(self) -> bool:
+        return self.objective is Objective.GAIN
+
+    def problem(self) -> Problem:
+        jobs, plant = tuple(self.work.jobs.values()), self.plant
+        return Problem(
+            self.now, jobs, plant.resources, plant.operators, self.objective, self.freeze_s
+        )
+
+    def refresh(self, now: int, steady_share: float = 0.0) -> None:
+        """Brings `shop` up to the facts at `now`. Live, only pins published as kept are in force.
+
+        Running work keeps its published end while its estimate stays within `steady_share` of its
+        duration.
+        """
+        self.now, self.steady_share = now, steady_share
+        work = self.work
+        in_force = work.ops["state"] == WAITING
+        if self.live:
+            in_force &= work.published["start"] == work.pins
+        work.ops["pin"], work.ops["release"] = np.where(in_force, work.pins, NEVER), work.releases
+        self.plant.reach(self._since(), now)
+        self._assemble()
+
+    def hold(self, steps: Table | None) -> None:
+        """Keeps work from starting before its time in `steps`, except for the next to start.
+
+        Time that is won then stays where it is, as a buffer, and does not retime the whole plan.
+        """
+        ops = self.work.ops
+        ops["release"] = self.work.releases
+        if steps is not None and self.live and len(steps) > _NEXT:
+            starts, rows = steps["start"], steps["op"]
+            near = max(np.partition(starts, _NEXT)[_NEXT], self.now + self.shop.terms["unit_s"][0])
+            held = (starts > near) & (steps["end"] < NEVER) & (ops["needed_by"][rows] == NEVER)
+            held &= self.work.pins[rows] == NEVER
+            ops["release"][rows[held]] = np.maximum(starts, ops["release"][rows])[held]
+        costs.bound_times(self.shop)
+
+    def restore_pins(self) -> bool:
+        """Puts back in force the pins that a plan has given up. False if there were none."""
+        ops = self.work.ops
+        given_up = (
+            (ops["state"] == WAITING)
+            & (ops["pin"] != self.work.pins)
+            & (self.work.pins >= self.now)
+        )
+        if restored := bool(given_up.any()):
+            ops["pin"][given_up] = self.work.pins[given_up]
+            costs.bound_times(self.shop)
+        return restored
+
+    def keep_seats(self, plan: Plan) -> None:
+        """The pins that this plan keeps stay on the resources and operators that it gave them."""
+        work = self.work
+        for row in np.flatnonzero((work.pins < NEVER) & (work.ops["state"] == WAITING)).tolist():
+            if (place := plan.get(work.keys[row])) and place.start == work.pins[row]:
+                self._seats()[work.keys[row]] = place.resource, place.operator
+
+    def waiting(self) -> Table:
+        return np.flatnonzero(self.shop.ops["state"] == WAITING)
+
+    def routed(self, keys: Table) -> Table:
+        """Each waiting operation's key, raised to those of its waiting predecessors."""
+        keys = keys.astype(np.int64)
+        costs.respect_routings(self.shop, keys)
+        return keys
+
+    def in_order(self, keys: Table) -> Table:
+        """Waiting operations by a key for each row, as far as routings allow; frozen ones first."""
+        keys, ops = self.routed(keys), self.waiting()
+        return ops[np.lexsort((keys[ops], ~self.shop.ops["frozen"][ops]))]
+
+    def board(self, **rules: float) -> Board:
+        """A board with the facts and the pins on it."""
+        shop = self.shop
+        board = new_board(shop, reserving=True)
+        placer.clear(shop, board)
+        if len(pinned := np.flatnonzero(shop.ops["pin"] != NEVER)):
+            empty = board.last.copy()
+            placer.place(shop, board, self._pin_steps(pinned))
+            board.last[:] = empty
+        board.rules[:] = 0
+        for name, value in rules.items():
+            board.rules[name] = value
+        return board
+
+    def place(
+        self, steps: Table, *, kept: float = 0, look_back: float = 0, **rules: float
+    ) -> Board:
+        """On calendars that are long enough. The first `kept` steps keep their order."""
+        while True:
+            board = self.board(**rules)
+            placer.place(self.shop, board, steps[: int(kept)])
+            board.rules["look_back"] = look_back
+            placer.place(self.shop, board, steps[int(kept) :])
+            if not self.lengthen_calendars(board):
+                return board
+
+    def place_for_good(self, steps: Table, **rules: float) -> Board:
+        """Also gives up the pins that these steps miss. Their work starts later."""
+        while True:
+            board = self.place(steps, **rules)
+            if not len(missed := self.missed_pins(board)):
+                return board
+            self.shop.ops["pin"][missed] = NEVER
+            costs.bound_times(self.shop)
+
+    def finish(self, steps: Table) -> Board:
+        """The final board, for steps with starts. Placing it again in order changes nothing."""
+        self.hold(steps)
+        board = self.place_for_good(_by_start(steps), drop_late=self.drops_late)
+        if self.drops_late:
+            board = self.place_for_good(self._late_work_last(board), look_back=FAR_BACK)
+        for _ in range(_SETTLINGS):
+            before, steps = board.slots["end"], _by_start(self.steps_of(board))
+            self.hold(steps)
+            board = self.place_in_order(steps)
+            if np.array_equal(
+                before[: len(self.shop.ops)], board.slots["end"][: len(self.shop.ops)]
+            ):
+                break
+        return board
+
+    def place_in_order(self, steps: Table) -> Board:
+        """Steps that have no end yet come last, and go wherever they delay none of the others."""
+        kept = int(np.count_nonzero(steps["end"] < NEVER))
+        return self.place_for_good(steps, kept=kept, look_back=FAR_BACK, thrift=THRIFT)
+
+    def steps_of(self, board: Board) -> Table:
+        """The board's assignments by start. Unplaced work comes where it can displace nothing."""
+        slots, dropping = board.slots[: len(self.shop.ops)], board.rules["drop_late"][0]
+        latest = np.minimum(self.shop.ops["deadline"] if dropping else NEVER, NEVER // 2)
+        keys = self.routed(np.where(slots["end"] < NEVER, slots["start"], latest))
+        steps = new_steps(self.in_order(keys))
+        steps["start"] = keys[steps["op"]]
+        for field in ("end", "option", "operator"):
+            steps[field] = slots[field][steps["op"]]
+        return steps
+
+    def cost(self, board: Board) -> Cost:
+        return Cost(*costs.measure(self.shop, board))
+
+    def rank(self, cost: Cost) -> tuple[float, float, float]:
+        """Sorts plans, the best first."""
+        return costs.rank(self.shop.terms.view(np.recarray)[0], cost)
+
+    def missed_pins(self, board: Board) -> Table:
+        missed = np.zeros(len(self.shop.ops), np.bool_)
+        if (self.shop.ops["pin"] != NEVER).any():
+            costs.find_missed_pins(self.shop, board, missed)
+        return np.flatnonzero(missed)
+
+    def lengthen_calendars(self, board: Board) -> bool:
+        ends = board.slots["end"][: len(self.shop.ops)]
+        if longer := self.plant.reach(
+            self._since(), ends.max(initial=self.now, where=ends < NEVER)
+        ):
+            self._assemble()
+        return longer
+
+    def late_jobs(self, ends: Table) -> Table:
+        """For each job's row, whether these ends of operations miss its due date."""
+        ops, jobs = self.shop.ops, self.shop.jobs
+        due = jobs["due"][ops["job"]]
+        late = (ends > due) & ((ends < NEVER) | (ops["state"] == WAITING))
+        return np.bincount(ops["job"][late], minlength=len(jobs)) > 0
+
+    def _late_work_last(self, board: Board) -> Table:
+        steps, ops = self.steps_of(board), self.shop.ops
+        lost = self.late_jobs(board.slots["end"][: len(ops)])[ops["job"]] & (
+            ops["deadline"] < NEVER
+        )
+        late = new_steps(self.in_order(np.minimum(self.shop.published["start"], NEVER // 2)))
+        late = late[lost[late["op"]]]
+        for field in ("option", "operator"):
+            late[field] = self.shop.published[field][late["op"]]
+        return np.concatenate([steps[~lost[steps["op"]]], late], dtype=steps.dtype)
+
+    def _since(self) -> int:
+        as_of = min((running.as_of for running in self.work.running.values()), default=self.now)
+        return max(min(as_of, self.now), self.now - 365 * DAY_S)
+
+    def _assemble(self) -> None:
+        work, plant = self.work, self.plant
+        self.shop = Shop(
+            work.ops, work.options, work.links, work.job_table, work.published,
+            plant.table, plant.lanes(self.now, np.zeros(len(plant.table)), ()), plant.roster,
+            plant.setups_s, *plant.open_time, self._terms(),
+        )  # fmt: skip
+        self.running = occupations(self.shop, work, plant, self.now, self.steady_share)
+        running = self.running.values()
+        work.ops["end"][list(self.running)] = [occupation.end for occupation in running]
+        demand = np.bincount(work.options["resource"], minlength=len(plant.table)) + len(running)
+        self.shop = self.shop._replace(lanes=plant.lanes(self.now, demand, running))
+        costs.bound_times(self.shop)
+
+    def _terms(self) -> Table:
+        ops, jobs = self.work.ops, self.work.job_table
+        waiting = ops["state"] == WAITING
+        owners = ops["job"][waiting]
+        unit_s = max(float(ops["shortest_s"][waiting].mean()), 1.0) if len(owners) else 1.0
+        unit_cost, flow_share = unit_s, _FLOW_SHARE
+        if len(owners) and self.objective is Objective.TARDINESS:
+            unit_cost *= jobs["weight"][owners].mean() or 1.0
+        elif len(owners) and self.objective is Objective.GAIN:
+            unit_cost = 0.2 * np.abs(jobs["stake"][owners]).mean() or 1.0
+        elif len(owners):
+            flow_share = 0.5 / len(self.work.jobs)
+        left_s = np.bincount(owners, ops["shortest_s"][waiting], len(jobs))
+        jobs["margin_s"] = _MARGINS[self.objective] * self.overrun * left_s
+        terms = np.zeros(1, TERMS)
+        flow_weight = flow_share * unit_cost / unit_s
+        terms[0] = self.now, flow_weight, unit_cost, unit_s, _OBJECTIVES[self.objective], self.live
+        return terms
+
+    def _seats(self) -> dict[Key, tuple[str, str]]:
+        if self.seats is None:
+            seats = seat_pins(self.problem())[0]
+            self.seats = {seat.key: (seat.resource.name, seat.operator) for seat in seats}
+        return self.seats
+
+    def _pin_steps(self, pinned: Table) -> Table:
+        """By start. Each on its seat, so that all pins have room."""
+        work, plant = self.work, self.plant
+        steps = new_steps(pinned[np.argsort(work.pins[pinned], kind="stable")])
+        for step in steps:
+            row = step["op"]
+            if seat := self._seats().get(work.keys[row]):
+                step["option"] = work.option_on(row, seat[0])
+                step["operator"] = plant.operator_number.get(seat[1], ANY)
+        return steps
+
+
+def _by_start(steps: Table) -> Table:
+    """Frozen work among the rest, so that what was put in a gap before it stays there."""
+    return np.take(steps, np.lexsort((steps["op"], steps["start"])))

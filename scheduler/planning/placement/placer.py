@@ -1,0 +1,247 @@
+"""The placer: turns steps into times, under every constraint.
+
+It is a serial schedule generation scheme. Pins are booked first. Then each step takes the earliest
+time at which its predecessors are over and its resource and operator are open and free, with room
+for the setups on both sides. A booking never moves another, so the board is always valid.
+"""
+
+import math
+
+from scheduler.planning.jit import inlined, kernel, part
+from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Board, Row, Shop, Table
+from scheduler.planning.placement.calendar import fit, retreat
+
+
+@kernel
+def clear(shop: Shop, board: Board) -> None:
+    """Leaves only the facts: what has finished, and what runs."""
+    count = len(shop.ops)
+    for op in range(count):
+        slot = board.slots[op]
+        slot.start = slot.end = NEVER if shop.ops[op].state == WAITING else shop.ops[op].end
+        slot.lane = slot.option = slot.operator = board.slots[count + op].lane = ANY
+    for lane in range(len(shop.lanes)):
+        ring = board.slots[2 * count + lane]
+        ring.start, ring.end, ring.family = NEVER, shop.lanes[lane].free, shop.lanes[lane].family
+        ring.before = ring.after = board.last[lane] = 2 * count + lane
+    board.rules[0].placed = 0
+
+
+@kernel
+def place(shop: Shop, board: Board, steps: Table) -> None:
+    place_steps(shop, board, steps, 0, len(steps))
+
+
+@part
+def place_steps(shop: Shop, board: Board, steps: Table, first: int, end: int) -> None:
+    """Adds steps to the board. Their predecessors must have had their turn."""
+    rules = board.rules[0]
+    for at in range(first, end):
+        step = steps[at]
+        op = shop.ops[step.op]
+        if rules.reserving or op.pin == NEVER:
+            ready = op.pin if rules.reserving else ready_time(shop, board, op)
+            _place_one(shop, board, step, max(ready, shop.terms[0].now))
+        board.history[rules.placed] = step.op
+        rules.placed += 1
+
+
+@inlined
+def rewind(shop: Shop, board: Board, placed: int) -> None:
+    """Takes steps back, the latest first, until so many are left."""
+    rules = board.rules[0]
+    while rules.placed > placed:
+        rules.placed -= 1
+        op = board.history[rules.placed]
+        if shop.ops[op].pin == NEVER:
+            _unlink(board, op)
+            _unlink(board, len(shop.ops) + op)
+            board.slots[op].start = board.slots[op].end = NEVER
+
+
+@inlined
+def ready_time(shop: Shop, board: Board, op: Row) -> int:
+    ready: int = max(op.release, shop.terms[0].now)
+    for link in range(op.first_before, op.end_before):
+        ready = max(ready, board.slots[shop.links[link]].end + op.lag_s)
+    return min(ready, NEVER)
+
+
+@inlined
+def setup_s(shop: Shop, resource: Row, before: int, after: int) -> int:
+    seconds: int = shop.setups_s[resource.first_setup + before * resource.families + after]
+    return seconds
+
+
+@inlined
+def _place_one(shop: Shop, board: Board, step: Row, ready: int) -> None:
+    """Tries the step's own assignment, and every other if that has none or will not do."""
+    rules, op, slot = board.rules[0], shop.ops[step.op], board.slots[step.op]
+    slot.option, slot.operator = step.option, step.operator
+    option, operator, best, exhausted = step.option, step.operator, math.inf, ANY
+    while ready < NEVER:
+        first, end = (op.first_option, op.end_option) if option == ANY else (option, option + 1)
+        for candidate in range(first, end):
+            work_s = shop.options[candidate].duration_s
+            at_best = ready + work_s - shop.terms[0].now + rules.thrift * work_s - 0.5
+            if candidate != exhausted and (at_best < best or rules.guidance_s > 0):
+                best = _try_option(shop, board, step, candidate, operator, ready, best)
+        will_do = slot.end < NEVER and (op.frozen or not rules.mend or slot.end <= step.end)
+        if will_do or (option == ANY and operator == ANY) or (rules.drop_late and not rules.mend):
+            break
+        # Another operator is the smaller change, so it is tried first.
+        if operator == ANY:
+            option, exhausted = ANY, option
+        operator = ANY
+    if slot.end < NEVER:
+        _link(board, step.op)
+        _link(board, len(shop.ops) + step.op)
+
+
+@inlined
+def _try_option(
+    shop: Shop, board: Board, step: Row, number: int, operator: int, ready: int, best: float
+) -> float:
+    """Pencils the step in on this resource if that scores below `best`. Returns the lower score."""
+    rules, op, option = board.rules[0], shop.ops[step.op], shop.options[number]
+    slot, beside = board.slots[step.op], board.slots[len(shop.ops) + step.op]
+    resource = shop.resources[option.resource]
+    attended = op.skilled and option.duration_s > 0
+    first, end = (op.first_operator, op.end_operator) if attended and operator == ANY else (0, 1)
+    for member in range(first, end):
+        person = ANY if not attended else shop.roster[member] if operator == ANY else operator
+        for lane in range(resource.first_lane, resource.end_lane):
+            start, finish, before, aside = _earliest(shop, board, number, lane, person, ready)
+            if finish >= NEVER or (rules.drop_late and finish > op.deadline):
+                continue
+            if rules.reserving and start != op.pin:
+                continue
+            score = _score(shop, board, step, option, before, aside, start, finish)
+            if score < best:
+                best = score
+                slot.start, slot.end, slot.option, slot.operator = start, finish, number, person
+                slot.lane = ANY if resource.unlimited or option.duration_s == 0 else lane
+                slot.before, slot.family = before, option.family
+                beside.start, beside.end, beside.lane, beside.before = start, finish, person, aside
+            if start == ready:
+                break
+    return best
+
+
+@inlined
+def _score(
+    shop: Shop, board: Board, step: Row, option: Row, before: int, aside: int, start: int, end: int
+) -> float:
+    """Lower is better: an early end and little work; of equals, the least idle time before it."""
+    rules, resource = board.rules[0], shop.resources[option.resource]
+    work_s = option.duration_s + setup_s(shop, resource, board.slots[before].family, option.family)
+    idle_s = abs(2 * start - board.slots[before].end - board.slots[aside].end) / 2
+    if rules.guidance_s > 0 and end <= step.end:
+        return float(rules.guidance_s * option.distance + idle_s + rules.thrift * work_s - 1e12)
+    return float(end - shop.terms[0].now + rules.thrift * work_s - 0.5 / (1 + 1e-3 * idle_s))
+
+
+@inlined
+def _earliest(
+    shop: Shop, board: Board, number: int, lane: int, operator: int, ready: int
+) -> tuple[int, int, int, int]:
+    """The first start and end on a lane with an operator, and the bookings that it would follow."""
+    option, slots = shop.options[number], board.slots
+    op, resource = shop.ops[option.op], shop.resources[option.resource]
+    look_back = 0 if op.frozen else board.rules[0].look_back
+    before = aside = _look_back(board, lane, ready, look_back)
+    if option.duration_s == 0:
+        return ready, ready, before, aside
+    calendar = resource.calendar
+    if operator != ANY:
+        calendar += shop.lanes[operator].calendar
+        aside = _look_back(board, operator, ready, look_back)
+        ready = max(ready, slots[aside].end)
+    while True:
+        after = slots[slots[before].after]
+        if max(ready, slots[before].end) + option.duration_s <= after.start:
+            time = max(ready, _set_up_by(shop, board, number, lane, before))
+            start, end = fit(shop, calendar, time, option.duration_s, op.splittable)
+            if end <= after.start and _leaves_setup_time(shop, resource, option, end, after):
+                if operator == ANY or end <= slots[slots[aside].after].start:
+                    return start, end, before, aside
+                aside = slots[aside].after
+                ready = max(ready, slots[aside].end)
+                continue
+        if after.start == NEVER:
+            return NEVER, NEVER, before, aside
+        before = slots[before].after
+
+
+@inlined
+def _look_back(board: Board, lane: int, ready: int, count: int) -> int:
+    """The booking after which the search for a gap begins."""
+    at: int = board.last[lane]
+    while count > 0 and ready < board.slots[at].start < NEVER:
+        at = board.slots[at].before
+        count -= 1
+    return at
+
+
+@inlined
+def _set_up_by(shop: Shop, board: Board, number: int, lane: int, before: int) -> int:
+    """When the lane can be free and set up after a booking. A setup needs no work to be ready."""
+    option, previous = shop.options[number], board.slots[before]
+    resource = shop.resources[option.resource]
+    seconds = setup_s(shop, resource, previous.family, option.family)
+    since: int = previous.end
+    if seconds == 0:
+        return since
+    if previous.start == NEVER and shop.published[option.op].option == number:
+        # A setup that the published plan has begun by now is taken to be under way.
+        begun = min(shop.published[option.op].setup_start, since)
+        since = max(begun, shop.lanes[lane].idle_since)
+    return max(previous.end, fit(shop, resource.calendar, since, seconds, True)[1])
+
+
+@inlined
+def _leaves_setup_time(shop: Shop, resource: Row, option: Row, end: int, after: Row) -> bool:
+    seconds = 0 if after.start == NEVER else setup_s(shop, resource, option.family, after.family)
+    return seconds == 0 or bool(fit(shop, resource.calendar, end, seconds, True)[1] <= after.start)
+
+
+@inlined
+def _link(board: Board, at: int) -> None:
+    slot = board.slots[at]
+    if slot.lane != ANY:
+        slot.after = board.slots[slot.before].after
+        board.slots[slot.before].after = board.slots[slot.after].before = at
+        slot.was_last = board.last[slot.lane]
+        if board.slots[slot.was_last].end <= slot.start:
+            board.last[slot.lane] = at
+
+
+@inlined
+def _unlink(board: Board, at: int) -> None:
+    slot = board.slots[at]
+    if slot.lane != ANY:
+        board.slots[slot.before].after = slot.after
+        board.slots[slot.after].before = slot.before
+        board.last[slot.lane] = slot.was_last
+        slot.lane = ANY
+
+
+@kernel
+def find_setups(shop: Shop, board: Board, setup_starts: Table) -> None:
+    """When each setup has to begin; NEVER for an operation that needs none."""
+    for op in range(len(shop.ops)):
+        slot = board.slots[op]
+        setup_starts[op] = NEVER
+        if slot.lane != ANY:
+            resource = shop.resources[shop.options[slot.option].resource]
+            seconds = setup_s(shop, resource, board.slots[slot.before].family, slot.family)
+            if seconds > 0:
+                setup_starts[op] = retreat(shop, resource.calendar, slot.start, seconds)
+
+
+@kernel
+def find_ends(shop: Shop, work: Table) -> None:
+    """Each row is a calendar, a time and seconds of work. The time becomes the work's end."""
+    for row in range(len(work)):
+        if work[row, 2] > 0:
+            work[row, 1] = fit(shop, work[row, 0], work[row, 1], work[row, 2], True)[1]

@@ -1,0 +1,1 @@
+"""Builds first plans and improves them."""

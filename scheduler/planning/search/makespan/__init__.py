@@ -1,0 +1,10 @@
+"""Least makespan for pure job shops and flexible job shops.
+
+`search` gives each thread a `walker`. A walk starts from `dispatch` or from the `population`, and
+improves by `tabu` search, which tries `moves` on a `graph`. `bound` says when to stop.
+"""
+
+from scheduler.planning.search.makespan.search import Search, warm
+from scheduler.planning.search.makespan.shop import Shop, Solution
+
+__all__ = ["Search", "Shop", "Solution", "warm"]

@@ -1,0 +1,1 @@
+"""Sends alarms to boards and webhooks."""

@@ -1,0 +1,1 @@
+"""The planner's child process, and the service's side of it."""

@@ -1,0 +1,107 @@
+"""Plans that might be: the real commands and the real repair, on a copy that is thrown away."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+
+from scheduler.domain import snapshot
+from scheduler.domain.apply_facts import record
+from scheduler.domain.facts import Fact, optional_stamp
+from scheduler.domain.plans.plan_messages import differences, placement_message
+from scheduler.domain.plans.problems import is_open, problem_of
+from scheduler.domain.plans.views import in_order, is_late, planned_finish
+from scheduler.domain.plant import site_changes
+from scheduler.domain.state import State
+from scheduler.domain.work import job_changes
+from scheduler.domain.work.overruns import Overruns
+from scheduler.planning.model.plan import Plan
+from scheduler.service.planner.follower import planner_for
+from taktsight_api.errors import Failure
+from taktsight_api.v1.job_service_pb2 import CreateJobRequest, JobChange
+from taktsight_api.v1.plan_service_pb2 import (
+    EvaluateScenarioRequest,
+    Evaluation,
+    Quote,
+    QuoteJobRequest,
+)
+
+
+def evaluate(
+    dumped: bytes, forecast: Plan, request: EvaluateScenarioRequest, now: int
+) -> Evaluation:
+    state = snapshot.load(dumped)
+    evaluation = Evaluation(position=state.position)
+    before = _finishes(state, forecast)
+    _fold(
+        state, job_changes.facts_of(job_changes.decide_batch(state, request.changes, (), now)), now
+    )
+    for index, downtime in enumerate(request.downtimes):
+        facts = site_changes.create_downtime(state, uuid.uuid4().hex, downtime, now)
+        _fold(state, facts, now, f"downtimes[{index}].")
+    for index, pin in enumerate(request.pins):
+        _fold(state, job_changes.pin(state, pin, now), now, f"pins[{index}].")
+    plan = _repaired(state, now)
+    evaluation.moves.extend(differences(forecast, plan))
+    evaluation.effects.extend(_effects(before, _finishes(state, plan)))
+    return evaluation
+
+
+def quote(dumped: bytes, forecast: Plan, request: QuoteJobRequest, now: int) -> Quote:
+    state = snapshot.load(dumped)
+    before, name = _finishes(state, forecast), "quote"
+    while name in state.jobs:
+        name += "'"
+    change = JobChange(create=CreateJobRequest(job_id=name, job=request.job))
+    try:
+        _fold(state, job_changes.facts_of(job_changes.decide_batch(state, [change], (), now)), now)
+    except Failure as failure:
+        failure.field = failure.field.removeprefix("changes[0].create.")
+        raise
+    plan = _repaired(state, now)
+    after = _finishes(state, plan)
+    finish, _ = after.pop(name)
+    rows = in_order(row for row in plan.items() if row[0][0] == name)
+    return Quote(
+        finish_time=optional_stamp(finish),
+        placements=[placement_message(key, place) for key, place in rows],
+        effects=_effects(before, after),
+    )
+
+
+def _fold(state: State, facts: Iterable[Fact], now: int, field: str = "") -> None:
+    try:
+        record(state, facts, "", now, [])
+    except Failure as failure:
+        failure.field = field + failure.field.removeprefix("downtime.")
+        raise
+
+
+def _repaired(state: State, now: int) -> Plan:
+    planner = planner_for(state, problem_of(state, now), tolerance=0)
+    planner.expect(Overruns(state).share)
+    if proposal := planner.repair(now):
+        planner.accept(proposal)
+    return planner.forecast(now)
+
+
+def _finishes(state: State, plan: Plan) -> dict[str, tuple[int | None, bool]]:
+    """Each open job's finish, and whether that is late."""
+    return {
+        name: (finish := planned_finish(job, plan), is_late(job, finish))
+        for name, job in state.jobs.items()
+        if is_open(job)
+    }
+
+
+def _effects(
+    before: dict[str, tuple[int | None, bool]], after: dict[str, tuple[int | None, bool]]
+) -> Iterator[Evaluation.Effect]:
+    for job in sorted(before.keys() | after.keys()):
+        was, would = before.get(job, (None, False)), after.get(job, (None, False))
+        if was != would:
+            yield Evaluation.Effect(
+                job=job,
+                before_time=optional_stamp(was[0]),
+                after_time=optional_stamp(would[0]),
+                late_before=was[1],
+                late_after=would[1],
+            )

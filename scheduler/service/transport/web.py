@@ -1,0 +1,129 @@
+"""The HTTP port: the console, metrics and health, under the same rule of access as the API."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from scheduler.service.transport.credentials import Credentials
+from scheduler.service.writer import Writer
+from taktsight_api.errors import BadInput, Failure, Forbidden
+
+STALL_S = 30
+
+_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "UNAVAILABLE": 503,
+}
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-cache",
+}
+
+
+def build_app(
+    writer: Writer, credentials: Credentials | None, host: str, pages: Sequence[BaseRoute]
+) -> Starlette:
+    async def metrics(request: Request) -> Response:
+        if credentials:
+            credentials.identify(request.headers.get("authorization", ""))
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    async def health(request: Request) -> Response:
+        sound = writer.is_sound
+        return PlainTextResponse("serving\n" if sound else "not serving\n", 200 if sound else 503)
+
+    # Without tokens, a page from elsewhere could reach it through a name that points to loopback.
+    hosts = ["*"] if credentials else ["localhost", "127.0.0.1", "[::1]", host]
+    return Starlette(
+        routes=[Route("/metrics", metrics), Route("/health", health), *pages],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
+            Middleware(BaseHTTPMiddleware, dispatch=_own_pages_only),
+        ],
+        exception_handlers={Failure: _refusal},
+    )
+
+
+async def body_of(request: Request, limit: int) -> bytes:
+    body, chunks = bytearray(), request.stream()
+    try:
+        while max(len(body), int(request.headers.get("content-length", 0))) <= limit:
+            # Uploads take turns, so one that has stalled would hold up all others.
+            if not (chunk := await asyncio.wait_for(anext(chunks), STALL_S)):
+                return bytes(body)
+            body += chunk
+    except (TimeoutError, ClientDisconnect):
+        raise BadInput("the request stopped before its end") from None
+    raise BadInput(f"that is more than the limit of {limit >> 20} MiB")
+
+
+async def _own_pages_only(request: Request, proceed: RequestResponseEndpoint) -> Response:
+    """A browser names the origin of every POST, and whether any request comes from another site."""
+    own, headers = f"{request.url.scheme}://{request.url.netloc}", request.headers
+    followed_link = request.url.path == "/" and request.method == "GET"
+    foreign = headers.get("origin", own) != own or headers.get("sec-fetch-site", "none") not in (
+        "none",
+        "same-origin",
+    )
+    if foreign and not followed_link:
+        return _refusal(request, Forbidden("a page of another site may not use the console"))
+    response = await proceed(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refusal(request: Request, failure: Exception) -> Response:
+    assert isinstance(failure, Failure)
+    status = _STATUSES.get(failure.status, 409)
+    challenge = {"www-authenticate": "Bearer"} if status == 401 else None
+    body = {"message": str(failure), "field": failure.field, **failure.details}
+    return JSONResponse(body, status, challenge)
+
+
+class _Embedded(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the service's to handle."""
+        yield
+
+
+@asynccontextmanager
+async def serving(
+    app: Starlette, listener: socket.socket, credentials: Credentials | None
+) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        app,
+        ssl_certfile=credentials.certificate if credentials else None,
+        ssl_keyfile=credentials.key if credentials else None,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
+    )
+    server = _Embedded(config)
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task

@@ -1,0 +1,1 @@
+"""What the scheduler and perception both use, apart from the API."""
