@@ -25,10 +25,12 @@ from scheduler.service.clock import Clock, SystemClock
 from scheduler.service.delivery.boards import Boards
 from scheduler.service.delivery.webhooks import Webhooks
 from scheduler.service.feed import Feed
+from scheduler.service.health import Health, Part
 from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.timekeeper import Roll, keep_deadlines
 from scheduler.service.transport import web
 from scheduler.service.transport.credentials import Credentials
+from scheduler.service.transport.health_checks import HealthChecks
 from scheduler.service.transport.rpc import RpcServer
 from scheduler.service.writer import Writer
 from scheduler.store.writer import open_writer
@@ -114,6 +116,9 @@ class Server:
             CameraService(writer, feed, roll),
             self._credentials,
         )
+        health = Health(writer)
+        health.watch(Part.STORE, lambda: "" if writer.is_sound else "the log cannot be written")
+        checks = HealthChecks(health, self._credentials)
         rpc = RpcServer(api)
         self.address = str(await rpc.start(address))
         stack.push_async_callback(rpc.stop)
@@ -121,7 +126,7 @@ class Server:
             listener = stack.enter_context(_listen_on(http))
             self.http_address = str(Address(http.host, listener.getsockname()[1]))
             console = Console(writer, api, boards.presence, settings.picture)
-            app = web.build_app(writer, self._credentials, http.host, console.routes())
+            app = web.build_app(self._credentials, http.host, [*checks.routes(), *console.routes()])
             await stack.enter_async_context(web.serving(app, listener, self._credentials))
         duties: list[Coroutine[Any, Any, None]] = [
             writer.run(),
@@ -130,6 +135,7 @@ class Server:
             webhooks.run(),
             roll.run(),
             keep_deadlines(writer, feed, self._clock),
+            health.run(),
             self._report_health(rpc, replanner),
         ]
         self._tasks = [asyncio.create_task(duty) for duty in duties]

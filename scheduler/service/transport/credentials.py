@@ -12,6 +12,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+import grpc
 import tomli_w
 
 from scheduler.domain import limits
@@ -47,6 +48,15 @@ class Credentials:
             if not file.is_file():
                 raise BadInput(f"{file} is missing; `taktsight credentials create` makes it")
         self.callers()
+
+    def grpc_tls(self) -> grpc.ServerCredentials:
+        """Each new connection gets the certificate that is on disk, so renewal needs no restart."""
+
+        def read() -> grpc.ServerCertificateConfiguration:
+            pair = self.key.read_bytes(), self.certificate.read_bytes()
+            return grpc.ssl_server_certificate_configuration([pair])
+
+        return grpc.dynamic_ssl_server_credentials(read(), read)
 
     def callers(self) -> dict[str, Caller]:
         """By the hash of their token. A change of the file holds at once."""

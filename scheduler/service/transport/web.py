@@ -12,11 +12,10 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from scheduler.service.transport.credentials import Credentials
-from scheduler.service.writer import Writer
 from taktsight_api.errors import BadInput, Failure, Forbidden
 
 STALL_S = 30
@@ -38,22 +37,16 @@ _HEADERS = {
 }
 
 
-def build_app(
-    writer: Writer, credentials: Credentials | None, host: str, pages: Sequence[BaseRoute]
-) -> Starlette:
+def build_app(credentials: Credentials | None, host: str, pages: Sequence[BaseRoute]) -> Starlette:
     async def metrics(request: Request) -> Response:
         if credentials:
             credentials.identify(request.headers.get("authorization", ""))
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
-    async def health(request: Request) -> Response:
-        sound = writer.is_sound
-        return PlainTextResponse("serving\n" if sound else "not serving\n", 200 if sound else 503)
-
     # Without tokens, a page from elsewhere could reach it through a name that points to loopback.
     hosts = ["*"] if credentials else ["localhost", "127.0.0.1", "[::1]", host]
     return Starlette(
-        routes=[Route("/metrics", metrics), Route("/health", health), *pages],
+        routes=[Route("/metrics", metrics), *pages],
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
             Middleware(BaseHTTPMiddleware, dispatch=_own_pages_only),
