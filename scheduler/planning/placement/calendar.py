@@ -1,7 +1,7 @@
 """Open time as sorted windows with an index, and arithmetic on it in constant time."""
 
-from scheduler.planning.jit import inlined
 from scheduler.planning.placement.arrays import NEVER, Row, Shop
+from taktsight_common.kernels import inlined
 
 
 @inlined

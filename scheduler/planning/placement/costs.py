@@ -1,6 +1,5 @@
 """What a plan costs, and the bounds on times that hold for every plan."""
 
-from scheduler.planning.jit import inlined, kernel, part
 from scheduler.planning.placement.arrays import (
     ANY,
     GAIN,
@@ -15,6 +14,7 @@ from scheduler.planning.placement.arrays import (
     Table,
 )
 from scheduler.planning.placement.placer import ready_time
+from taktsight_common.kernels import inlined, kernel, part
 
 _LOST_WITHOUT_MARGIN = 0.7
 

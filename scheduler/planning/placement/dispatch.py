@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.planning.jit import inlined, kernel, part
 from scheduler.planning.placement.arrays import (
     ANY,
     GAIN,
@@ -21,6 +20,7 @@ from scheduler.planning.placement.arrays import (
 )
 from scheduler.planning.placement.calendar import fit
 from scheduler.planning.placement.placer import place_steps, ready_time, setup_s
+from taktsight_common.kernels import inlined, kernel, part
 
 EARLIEST_DEADLINE, MAXIMUM_BENEFIT, APPARENT_COST = range(3)
 _VIEW = 192

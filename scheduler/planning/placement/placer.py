@@ -7,9 +7,9 @@ for the setups on both sides. A booking never moves another, so the board is alw
 
 import math
 
-from scheduler.planning.jit import inlined, kernel, part
 from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Board, Row, Shop, Table
 from scheduler.planning.placement.calendar import fit, retreat
+from taktsight_common.kernels import inlined, kernel, part
 
 
 @kernel

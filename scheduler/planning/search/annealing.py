@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 
-from scheduler.planning.jit import inlined, kernel
 from scheduler.planning.placement.arrays import (
     ANY,
     MAKESPAN,
@@ -24,6 +23,7 @@ from scheduler.planning.placement.costs import costs, job_cost, rank, total
 from scheduler.planning.placement.placer import place_steps, rewind
 from scheduler.planning.search.moves import OUTLOOK, STATE, Walk, propose, resort
 from scheduler.planning.search.random_numbers import exponential, first_state
+from taktsight_common.kernels import inlined, kernel
 
 _STRIDE = 6
 """Steps that are placed between two looks at the outlook."""

@@ -6,9 +6,9 @@ Whatever a move leaves as ANY, the placer chooses afresh: that is the ruin and t
 
 from typing import NamedTuple
 
-from scheduler.planning.jit import inlined, part
 from scheduler.planning.placement.arrays import ANY, NEVER, Row, Shop, Table, record
 from scheduler.planning.search.random_numbers import below, exponential, uniform
+from taktsight_common.kernels import inlined, part
 
 STATE = record(
     # `cost` and `objective` are the present steps'. The last three rank the best steps so far.

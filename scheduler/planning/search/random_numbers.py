@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from scheduler.planning.jit import inlined
 from scheduler.planning.placement.arrays import Row
+from taktsight_common.kernels import inlined
 
 
 def first_state(seed: int, stream: int) -> int:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.planning.jit import inlined, kernel, part
 from scheduler.planning.placement.arrays import ANY, Row, Table, record
 from scheduler.planning.search.random_numbers import below, exponential, uniform
+from taktsight_common.kernels import inlined, kernel, part
 
 CANDIDATE = record(f8="stake", i4="earliest latest length start")
 """In cells of the profile. `latest` is the last start on time; `start` is ANY if left out."""

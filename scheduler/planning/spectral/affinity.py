@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from scheduler.planning.spectral.groups import Group
 from scheduler.planning.spectral.intervals import Floats, Ints, Times
+from taktsight_common.kernels import kernel
 
 SUCCESSORS = 8
 DECAY_OF_MEAN_DURATION = 0.03
@@ -44,7 +44,7 @@ def succession(group: Group, start: Times, end: Times, decay: float) -> tuple[Af
     return Affinity(*_normalise(successor, gap, decay)), decay
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _successors(
     start: Times,
     end: Times,
@@ -92,7 +92,7 @@ def _successors(
     return successor, gap
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _lane_members(
     by_start: Ints, lane_start: Ints, lanes: Ints, lane_count: int
 ) -> tuple[Ints, Ints]:
@@ -110,7 +110,7 @@ def _lane_members(
     return member_start, members
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _normalise(
     successor: Ints, gap: Times, decay: float
 ) -> tuple[Floats, NDArray[np.uint32], Ints]:

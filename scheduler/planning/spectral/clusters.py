@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import sklearn
-from numba import njit
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
@@ -13,6 +12,7 @@ from scheduler.planning.spectral.affinity import succession
 from scheduler.planning.spectral.groups import Group
 from scheduler.planning.spectral.intervals import Floats, Intervals, Ints
 from scheduler.planning.spectral.subspace import Subspace
+from taktsight_common.kernels import kernel
 
 MOST_CLUSTERS = 128
 MOST_DIMENSIONS = 56
@@ -140,7 +140,7 @@ def _positions(values: Ints, among: Ints) -> Ints:
     return np.where(among[found] == values, found, -1)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _directions(points: Floats) -> Floats:
     """Scales each row to unit length, in place. An operation with no links stays near zero."""
     for row in range(len(points)):
@@ -153,7 +153,7 @@ def _directions(points: Floats) -> Floats:
     return points
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _means(points: Floats, labels: Ints, count: int) -> tuple[Floats, Ints]:
     centres = np.zeros((count, points.shape[1]), np.float32)
     sizes = np.zeros(count, np.int64)
@@ -166,7 +166,7 @@ def _means(points: Floats, labels: Ints, count: int) -> tuple[Floats, Ints]:
     return centres, sizes
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _distances(points: Floats, others: Floats, rows: Ints, other_rows: Ints) -> Floats:
     out = np.empty(len(rows), np.float32)
     for pair in range(len(rows)):

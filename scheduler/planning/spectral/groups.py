@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from scheduler.planning.spectral.intervals import Intervals, Ints
+from taktsight_common.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def split(intervals: Intervals) -> tuple[list[Group], Ints]:
     return groups, row_root
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _connect(option_start: Ints, option_resource: Ints, resource_count: int) -> Ints:
     """Union-find: the lowest resource that each one is connected to. A parent is never higher."""
     parent = np.arange(resource_count)

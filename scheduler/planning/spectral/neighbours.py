@@ -1,9 +1,9 @@
 """Nearest neighbours in the embedding, at a cost that is linear in the number of operations."""
 
 import numpy as np
-from numba import njit
 
 from scheduler.planning.spectral.intervals import Floats, Ints, Times
+from taktsight_common.kernels import kernel
 
 # Candidates on each side of a row, in the order by cluster and start.
 WINDOW = 48
@@ -22,7 +22,7 @@ def nearest(points: Floats, labels: Ints, start: Times, asked: Ints, count: int)
     return _nearest(points, labels, order, place[asked], count)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _nearest(points: Floats, labels: Ints, order: Ints, places: Ints, count: int) -> Ints:
     found = np.full((len(places), count), -1)
     squares = np.empty(count, np.float32)

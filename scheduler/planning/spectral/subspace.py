@@ -7,12 +7,12 @@ only their span is followed: by Chebyshev-filtered subspace iteration with a Ray
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from scheduler.planning.spectral.affinity import Affinity
 from scheduler.planning.spectral.intervals import Floats, Ints
+from taktsight_common.kernels import kernel
 
 # On the root mean square of |A v - value v| over the leading vectors. Lower follows the
 # eigenvectors more closely and restarts more often.
@@ -123,7 +123,7 @@ class Subspace:
         self.residual = math.sqrt(np.mean(np.abs(squares - self._values[: self._dimension] ** 2)))
 
 
-@njit(cache=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _recur(
     weights: Floats,
     columns: NDArray[np.uint32],

@@ -1,9 +1,9 @@
 """A lower bound on the makespan, so that the search can stop when it gets there."""
 
 import numpy as np
-from numba import njit
 
 from scheduler.planning.search.makespan.shop import Ints, Shop
+from taktsight_common.kernels import kernel
 
 
 def lower_bound(shop: Shop) -> int:
@@ -24,7 +24,7 @@ def lower_bound(shop: Shop) -> int:
     return bound
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _crowding(order: Ints, group: Ints, width: Ints, head: Ints, duration: Ints, tail: Ints) -> int:
     """A group's work that cannot start before some time shares `width` machines from then on."""
     bound, work, least_tail, current = 0, 0, tail[order[0]], group[order[0]]

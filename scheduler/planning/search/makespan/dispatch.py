@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from scheduler.planning.search.makespan.shop import Ints, Shop, Solution
+from taktsight_common.kernels import kernel
 
 # One rule's priority is the job's work after an operation, less this many times its duration.
 HASTE = 3
@@ -84,7 +84,7 @@ def _pass(shop: Shop, priority: Ints, thrift: float, step: int) -> Solution:
     return Solution(option, start, int(np.max(start + shop.option_duration[option])))
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _dispatch(
     option_start: Ints,
     option_machine: Ints,
@@ -134,6 +134,6 @@ def _dispatch(
     return option, start
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _shares_job(job: Ints, operation: int, other: int) -> bool:
     return bool(0 <= other < len(job) and job[other] == job[operation])

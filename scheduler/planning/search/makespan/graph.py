@@ -5,15 +5,14 @@ and fixed times, as has the last node, which stands for "no operation" and has a
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numba import njit
 
 from scheduler.planning.search.makespan.shop import Ints, Shop
+from taktsight_common.kernels import kernel
 
 Records = Any  # A structured array or one of its rows; Numba reads the fields as attributes.
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Widens a stored index in a kernel, so that each kernel is compiled for one signature only.
 wide = cast(Callable[[Any], int], np.int64)
@@ -35,16 +34,6 @@ NODE = np.dtype(
     ],
     align=True,
 )
-
-
-def kernel(function: Function) -> Function:
-    """Compiles a function that allocates nothing, and so need not count references to arrays.
-
-    Numba's cache does not see changes in another file's kernels: after editing this file or
-    `moves`, touch `tabu` too.
-    """
-    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, njit(cache=True, nogil=True, **options)(function))
 
 
 class Graph(NamedTuple):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.planning.search.makespan.graph import Graph, Records, kernel, ready_time, wide
+from scheduler.planning.search.makespan.graph import Graph, Records, ready_time, wide
 from scheduler.planning.search.makespan.shop import Ints
+from taktsight_common.kernels import kernel
 
 # Of a longer critical path, about this many operations are tried on other machines.
 MOST_REASSIGNED = 60

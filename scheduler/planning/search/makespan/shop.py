@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
+
+from taktsight_common.kernels import kernel
 
 Ints = NDArray[np.int64]
 
@@ -80,7 +81,7 @@ class Solution:
         return self.makespan <= self.lower_bound
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _heads(job: Ints, release: Ints, duration: Ints) -> Ints:
     head = release.copy()
     for operation in range(1, len(job)):

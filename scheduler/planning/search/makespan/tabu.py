@@ -6,13 +6,13 @@ from scheduler.planning.search.makespan.graph import (
     Graph,
     Records,
     empty_graph,
-    kernel,
     load,
     move,
     wide,
 )
 from scheduler.planning.search.makespan.moves import ARC_TABLE_SIZE, Tabu, arc_key, choose_move
 from scheduler.planning.search.makespan.shop import Ints, Shop
+from taktsight_common.kernels import kernel
 
 WALK = np.dtype(
     [
