@@ -29,6 +29,10 @@ def reset(plant, force=False):
     return plant.do(alarms.reset(plant.state, FIRST, "supervisor", force))
 
 
+def unanswered(plant):
+    return [name for name, alarm in plant.state.alarms.items() if alarms.is_unanswered(alarm)]
+
+
 def stopped(plant):
     return [resource.name for resource in resources_of(plant.state, ()) if resource.outages]
 
@@ -79,7 +83,7 @@ def test_a_new_fall_sounds_again_under_a_latched_and_acknowledged_alarm(plant):
     acknowledge(plant)
     plant.wait(HOUR)
     plant.see(anomaly("suspected", track=7), anomaly("confirmed", track=7))
-    assert alarms.is_unanswered(plant.alarm)
+    assert unanswered(plant) == ["alarms/2"]
 
 
 def test_a_second_person_down_sounds_although_the_first_was_acknowledged(plant):
@@ -87,9 +91,9 @@ def test_a_second_person_down_sounds_although_the_first_was_acknowledged(plant):
     plant.do(alarms.acknowledge(plant.state, plant.alarm.name, "supervisor"))
     plant.wait(5)
     plant.see(anomaly("suspected", track=2))
-    assert not alarms.is_unanswered(plant.alarm)
+    assert unanswered(plant) == []
     assert plant.see(anomaly("confirmed", track=2)) == ["AlarmConfirmed"]
-    assert alarms.is_unanswered(plant.alarm)
+    assert unanswered(plant) == ["alarms/2"]
 
 
 def test_a_flickering_track_is_one_alarm_that_stays_silenced(plant):
@@ -138,6 +142,9 @@ def test_a_suspected_person_down_is_confirmed_when_the_camera_loses_sight(plant,
     assert plant.state.alarms[FIRST].state == Alarm.STATE_CONFIRMED
     kinds = [alarm.kind for alarm in plant.state.alarms.values()]
     assert ("camera_blind" in kinds) == (loss != "ended")
+    with pytest.raises(Failure, match="nobody has acknowledged"):
+        reset(plant)
+    acknowledge(plant)
     assert reset(plant) == ["AlarmClosed"]
 
 

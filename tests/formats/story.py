@@ -10,6 +10,7 @@ from pathlib import Path
 from google.protobuf.json_format import MessageToDict
 
 from scheduler.domain import alarms
+from scheduler.domain.alarms.sight import retire
 from scheduler.domain.cameras import observations
 from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plant import site_changes
@@ -118,11 +119,15 @@ def _alarms(plant):
     plant.see(anomaly("cleared", track=2), anomaly("cleared"))
     plant.do(alarms.reset(plant.state, "alarms/1", "supervisor", False))
     plant.see(anomaly("confirmed", kind="MACHINE_FAILURE", rule="stuck"))
+    plant.see(anomaly("suspected", kind="MACHINE_FAILURE", rule="stuck", track=2))
     shelf = Shelf(reason="called maintenance", end_time=stamp(plant.now + 60))
-    plant.do(alarms.shelve(plant.state, "alarms/2", shelf, plant.now))
+    plant.do(alarms.shelve(plant.state, "alarms/3", shelf, plant.now))
     plant.wait(70)
-    plant.do(alarms.verify(plant.state, "alarms/2", "maintenance"))
+    plant.do(alarms.verify(plant.state, "alarms/3", "maintenance"))
     plant.see(sight("covered"), sight("seeing"))
+    plant.see(sight("ended"), camera="mistyped")
+    plant.do(retire(plant.state, "mistyped", "supervisor", plant.now))
+    plant.do(alarms.set_fault(plant.state, "webhook_failing", "No answer", plant.now, subject="x"))
 
 
 def _worker():

@@ -77,11 +77,13 @@ class Alarm(_message.Message):
     TRACKS_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     VERIFIER_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    IDENTITY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"alarms/" and a number."""
     kind: _builtins.str
-    """A rule's kind in lower case ("person_down"), or a fault: "camera_blind", "camera_silent"
-    or "board_missing".
+    """A rule's kind in lower case ("person_down"), or else a fault or a notice of the scheduler's
+    own, such as "camera_blind", "camera_silent", "board_missing" or "webhook_failing".
     """
     rule: _builtins.str
     camera: _builtins.str
@@ -107,6 +109,10 @@ class Alarm(_message.Message):
     """In a flood: the alarm that stands for the group."""
     verifier: _builtins.str
     """Who looked and found the suspected failure to be real."""
+    subject: _builtins.str
+    """What a fault concerns, if that is no camera, board or station: a webhook's name, for example."""
+    identity: _builtins.str
+    """Names the anomaly that raised it, among those of its camera."""
     @_builtins.property
     def raise_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -157,10 +163,12 @@ class Alarm(_message.Message):
         tracks: _abc.Iterable[_builtins.int] | None = ...,
         group: _builtins.str = ...,
         verifier: _builtins.str = ...,
+        subject: _builtins.str = ...,
+        identity: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "close_time", b"close_time", "confirm_time", b"confirm_time", "escalate_time", b"escalate_time", "raise_time", b"raise_time", "return_time", b"return_time", "shelf", b"shelf"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "acknowledger", b"acknowledger", "board", b"board", "camera", b"camera", "close_time", b"close_time", "confirm_time", b"confirm_time", "escalate_time", b"escalate_time", "escalations", b"escalations", "group", b"group", "kind", b"kind", "latches", b"latches", "name", b"name", "occurrences", b"occurrences", "priority", b"priority", "raise_time", b"raise_time", "resource", b"resource", "return_time", b"return_time", "rule", b"rule", "shelf", b"shelf", "state", b"state", "stops_station", b"stops_station", "text", b"text", "tracks", b"tracks", "verifier", b"verifier", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "acknowledger", b"acknowledger", "board", b"board", "camera", b"camera", "close_time", b"close_time", "confirm_time", b"confirm_time", "escalate_time", b"escalate_time", "escalations", b"escalations", "group", b"group", "identity", b"identity", "kind", b"kind", "latches", b"latches", "name", b"name", "occurrences", b"occurrences", "priority", b"priority", "raise_time", b"raise_time", "resource", b"resource", "return_time", b"return_time", "rule", b"rule", "shelf", b"shelf", "state", b"state", "stops_station", b"stops_station", "subject", b"subject", "text", b"text", "tracks", b"tracks", "verifier", b"verifier", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -247,6 +247,34 @@ class ResetAlarmRequest(_message.Message):
 Global___ResetAlarmRequest: _TypeAlias = ResetAlarmRequest  # noqa: Y015
 
 @_typing.final
+class RetireCameraRequest(_message.Message):
+    """Names a camera to retire."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    person: _builtins.str
+    """Default: the credential's name."""
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        person: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "person", b"person", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetireCameraRequest: _TypeAlias = RetireCameraRequest  # noqa: Y015
+
+@_typing.final
 class TestLampsRequest(_message.Message):
     """Asks for a test of the lamps."""
 

@@ -72,6 +72,11 @@ class AlarmServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.ResetAlarmRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_alarm__pb2.Alarm.FromString,
                 _registered_method=True)
+        self.RetireCamera = channel.unary_unary(
+                '/taktsight_api.v1.AlarmService/RetireCamera',
+                request_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.RetireCameraRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.TestLamps = channel.unary_unary(
                 '/taktsight_api.v1.AlarmService/TestLamps',
                 request_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestLampsRequest.SerializeToString,
@@ -126,7 +131,15 @@ class AlarmServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ResetAlarm(self, request, context):
-        """Closes an alarm. It is refused while a camera still sees the cause.
+        """Closes an alarm. Unless forced, it is refused while a camera still sees the cause, and for a
+        person down whom nobody has acknowledged or seen get up. A fault that lasts is raised anew.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RetireCamera(self, request, context):
+        """Forgets a camera that is not the site's and no longer reports, and closes its faults.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -176,6 +189,11 @@ def add_AlarmServiceServicer_to_server(servicer, server):
                     servicer.ResetAlarm,
                     request_deserializer=taktsight__api_dot_v1_dot_alarm__service__pb2.ResetAlarmRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_alarm__pb2.Alarm.SerializeToString,
+            ),
+            'RetireCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetireCamera,
+                    request_deserializer=taktsight__api_dot_v1_dot_alarm__service__pb2.RetireCameraRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'TestLamps': grpc.unary_unary_rpc_method_handler(
                     servicer.TestLamps,
@@ -373,6 +391,33 @@ class AlarmService:
             '/taktsight_api.v1.AlarmService/ResetAlarm',
             taktsight__api_dot_v1_dot_alarm__service__pb2.ResetAlarmRequest.SerializeToString,
             taktsight__api_dot_v1_dot_alarm__pb2.Alarm.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetireCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.AlarmService/RetireCamera',
+            taktsight__api_dot_v1_dot_alarm__service__pb2.RetireCameraRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

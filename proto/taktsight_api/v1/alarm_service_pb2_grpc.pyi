@@ -48,7 +48,11 @@ class AlarmServiceStub:
     VerifyAlarm: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.VerifyAlarmRequest, _alarm_pb2.Alarm]
     """Says that a suspected failure of a machine or tool is real."""
     ResetAlarm: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.ResetAlarmRequest, _alarm_pb2.Alarm]
-    """Closes an alarm. It is refused while a camera still sees the cause."""
+    """Closes an alarm. Unless forced, it is refused while a camera still sees the cause, and for a
+    person down whom nobody has acknowledged or seen get up. A fault that lasts is raised anew.
+    """
+    RetireCamera: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.RetireCameraRequest, _empty_pb2.Empty]
+    """Forgets a camera that is not the site's and no longer reports, and closes its faults."""
     TestLamps: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.TestLampsRequest, _empty_pb2.Empty]
     """Lights every lamp and sounds the buzzer of every board for 3 s."""
 
@@ -70,7 +74,11 @@ class AlarmServiceAsyncStub(AlarmServiceStub):
     VerifyAlarm: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.VerifyAlarmRequest, _alarm_pb2.Alarm]  # type: ignore[assignment]
     """Says that a suspected failure of a machine or tool is real."""
     ResetAlarm: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.ResetAlarmRequest, _alarm_pb2.Alarm]  # type: ignore[assignment]
-    """Closes an alarm. It is refused while a camera still sees the cause."""
+    """Closes an alarm. Unless forced, it is refused while a camera still sees the cause, and for a
+    person down whom nobody has acknowledged or seen get up. A fault that lasts is raised anew.
+    """
+    RetireCamera: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.RetireCameraRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Forgets a camera that is not the site's and no longer reports, and closes its faults."""
     TestLamps: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.TestLampsRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Lights every lamp and sounds the buzzer of every board for 3 s."""
 
@@ -131,7 +139,17 @@ class AlarmServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alarm_service_pb2.ResetAlarmRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alarm_pb2.Alarm, _abc.Awaitable[_alarm_pb2.Alarm]]:
-        """Closes an alarm. It is refused while a camera still sees the cause."""
+        """Closes an alarm. Unless forced, it is refused while a camera still sees the cause, and for a
+        person down whom nobody has acknowledged or seen get up. A fault that lasts is raised anew.
+        """
+
+    @_abc_1.abstractmethod
+    def RetireCamera(
+        self,
+        request: _alarm_service_pb2.RetireCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Forgets a camera that is not the site's and no longer reports, and closes its faults."""
 
     @_abc_1.abstractmethod
     def TestLamps(

@@ -74,6 +74,7 @@ class Event(_message.Message):
     START_WITHDRAWN_FIELD_NUMBER: _builtins.int
     ALARM_VERIFIED_FIELD_NUMBER: _builtins.int
     WEBHOOK_DELIVERED_FIELD_NUMBER: _builtins.int
+    CAMERA_RETIRED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Counts from 1, without gaps."""
     type: _builtins.str
@@ -166,6 +167,8 @@ class Event(_message.Message):
     def alarm_verified(self) -> Global___AlarmVerified: ...
     @_builtins.property
     def webhook_delivered(self) -> Global___WebhookDelivered: ...
+    @_builtins.property
+    def camera_retired(self) -> Global___CameraRetired: ...
     def __init__(
         self,
         *,
@@ -213,12 +216,13 @@ class Event(_message.Message):
         start_withdrawn: Global___StartWithdrawn | None = ...,
         alarm_verified: Global___AlarmVerified | None = ...,
         webhook_delivered: Global___WebhookDelivered | None = ...,
+        camera_retired: Global___CameraRetired | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered"]  # noqa: Y015
+    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_data) -> _WhichOneofReturnType_data | None: ...
 
@@ -954,6 +958,30 @@ class SightChanged(_message.Message):
 Global___SightChanged: _TypeAlias = SightChanged  # noqa: Y015
 
 @_typing.final
+class CameraRetired(_message.Message):
+    """A camera is no longer expected to report."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    person: _builtins.str
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        person: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "person", b"person"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CameraRetired: _TypeAlias = CameraRetired  # noqa: Y015
+
+@_typing.final
 class AlarmRaised(_message.Message):
     """An anomaly or a fault has opened an alarm."""
 
@@ -984,20 +1012,24 @@ class AlarmJoined(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     TRACK_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     track: _builtins.int
     fresh: _builtins.bool
     """It is no flicker of the last one, so it is suspected anew and sounds again if confirmed."""
+    text: _builtins.str
+    """If the cause of a fault differs from last time: the alarm's new text."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         track: _builtins.int = ...,
         fresh: _builtins.bool = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "name", b"name", "track", b"track"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "name", b"name", "text", b"text", "track", b"track"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1217,17 +1249,21 @@ class WebhookDelivered(_message.Message):
 
     WEBHOOK_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
     webhook: _builtins.str
     position: _builtins.int
+    refusal: _builtins.int
+    """If it refused the message for good instead: its HTTP status."""
     def __init__(
         self,
         *,
         webhook: _builtins.str = ...,
         position: _builtins.int = ...,
+        refusal: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "refusal", b"refusal", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ from taktsight_api.v1 import camera_pb2 as taktsight__api_dot_v1_dot_camera__pb2
 from taktsight_api.v1 import site_pb2 as taktsight__api_dot_v1_dot_site__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"taktsight_api/v1/observation.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtaktsight_api/v1/camera.proto\x1a\x1btaktsight_api/v1/site.proto\"\xee\x02\n\x0bObservation\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x30\n\x0cobserve_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x06worker\x18\x03 \x01(\x0b\x32#.taktsight_api.v1.WorkerObservationH\x00\x12\x37\n\x07\x61nomaly\x18\x04 \x01(\x0b\x32$.taktsight_api.v1.AnomalyObservationH\x00\x12\x39\n\x08\x65stimate\x18\x05 \x01(\x0b\x32%.taktsight_api.v1.EstimateObservationH\x00\x12\x31\n\x04work\x18\x06 \x01(\x0b\x32!.taktsight_api.v1.WorkObservationH\x00\x12\x33\n\x05sight\x18\x07 \x01(\x0b\x32\".taktsight_api.v1.SightObservationH\x00\x42\x08\n\x06\x64\x65tail\"[\n\x11WorkerObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0c\n\x04zone\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\"\x9f\x02\n\x12\x41nomalyObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12)\n\x04kind\x18\x03 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x39\n\x05state\x18\x06 \x01(\x0e\x32*.taktsight_api.v1.AnomalyObservation.State\x12\x0c\n\x04text\x18\x07 \x01(\t\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTATE_SUSPECTED\x10\x01\x12\x13\n\x0fSTATE_CONFIRMED\x10\x02\x12\x11\n\rSTATE_CLEARED\x10\x03\"\x82\x02\n\x13\x45stimateObservation\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12,\n\tremaining\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03low\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\'\n\x04high\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05\x62\x61sis\x18\x07 \x01(\t\x12+\n\x08lifetime\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xde\x01\n\x0fWorkObservation\x12\x34\n\x04kind\x18\x01 \x01(\x0e\x32&.taktsight_api.v1.WorkObservation.Kind\x12\x10\n\x08resource\x18\x02 \x01(\t\x12\x0b\n\x03job\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x0e\n\x06pieces\x18\x05 \x01(\x03\"S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x10\n\x0cKIND_COUNTED\x10\x02\x12\x11\n\rKIND_FINISHED\x10\x03\"\x80\x02\n\x10SightObservation\x12\x37\n\x05state\x18\x01 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State\"\xb2\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_SEEING\x10\x01\x12\x11\n\rSTATE_STALLED\x10\x02\x12\x10\n\x0cSTATE_FROZEN\x10\x03\x12\x11\n\rSTATE_COVERED\x10\x04\x12\x0f\n\x0bSTATE_MOVED\x10\x05\x12\x0f\n\x0bSTATE_ENDED\x10\x06\x12\x10\n\x0cSTATE_SILENT\x10\x07\x12\x14\n\x10STATE_NO_OBJECTS\x10\x08\"\x80\x03\n\x08\x42riefing\x12(\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x18.taktsight_api.v1.Camera\x12\x34\n\x05rules\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Briefing.RulesEntry\x12<\n\tcalendars\x18\x03 \x03(\x0b\x32).taktsight_api.v1.Briefing.CalendarsEntry\x12+\n\x08stations\x18\x04 \x03(\x0b\x32\x19.taktsight_api.v1.Station\x12\x15\n\rother_cameras\x18\x05 \x03(\t\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.OpenTime:\x02\x38\x01\"5\n\x08OpenTime\x12)\n\x07periods\x18\x01 \x03(\x0b\x32\x18.taktsight_api.v1.Period\"f\n\x06Period\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa4\x01\n\x07Station\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08resource\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource\x12+\n\x04task\x18\x03 \x01(\x0b\x32\x1d.taktsight_api.v1.StationTask\x12\x30\n\tconfirmed\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.StationTask\"\xa0\x02\n\x0bStationTask\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x10\n\x08quantity\x18\x04 \x01(\x03\x12\x13\n\x0bpieces_done\x18\x05 \x01(\x03\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\ttolerance\x18\t \x01(\x0b\x32\x19.google.protobuf.Durationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"taktsight_api/v1/observation.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtaktsight_api/v1/camera.proto\x1a\x1btaktsight_api/v1/site.proto\"\xee\x02\n\x0bObservation\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x30\n\x0cobserve_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x06worker\x18\x03 \x01(\x0b\x32#.taktsight_api.v1.WorkerObservationH\x00\x12\x37\n\x07\x61nomaly\x18\x04 \x01(\x0b\x32$.taktsight_api.v1.AnomalyObservationH\x00\x12\x39\n\x08\x65stimate\x18\x05 \x01(\x0b\x32%.taktsight_api.v1.EstimateObservationH\x00\x12\x31\n\x04work\x18\x06 \x01(\x0b\x32!.taktsight_api.v1.WorkObservationH\x00\x12\x33\n\x05sight\x18\x07 \x01(\x0b\x32\".taktsight_api.v1.SightObservationH\x00\x42\x08\n\x06\x64\x65tail\"[\n\x11WorkerObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0c\n\x04zone\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\"\xb1\x02\n\x12\x41nomalyObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12)\n\x04kind\x18\x03 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x39\n\x05state\x18\x06 \x01(\x0e\x32*.taktsight_api.v1.AnomalyObservation.State\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x10\n\x08identity\x18\x08 \x01(\t\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTATE_SUSPECTED\x10\x01\x12\x13\n\x0fSTATE_CONFIRMED\x10\x02\x12\x11\n\rSTATE_CLEARED\x10\x03\"\x82\x02\n\x13\x45stimateObservation\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12,\n\tremaining\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03low\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\'\n\x04high\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05\x62\x61sis\x18\x07 \x01(\t\x12+\n\x08lifetime\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xde\x01\n\x0fWorkObservation\x12\x34\n\x04kind\x18\x01 \x01(\x0e\x32&.taktsight_api.v1.WorkObservation.Kind\x12\x10\n\x08resource\x18\x02 \x01(\t\x12\x0b\n\x03job\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x0e\n\x06pieces\x18\x05 \x01(\x03\"S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x10\n\x0cKIND_COUNTED\x10\x02\x12\x11\n\rKIND_FINISHED\x10\x03\"\x80\x02\n\x10SightObservation\x12\x37\n\x05state\x18\x01 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State\"\xb2\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_SEEING\x10\x01\x12\x11\n\rSTATE_STALLED\x10\x02\x12\x10\n\x0cSTATE_FROZEN\x10\x03\x12\x11\n\rSTATE_COVERED\x10\x04\x12\x0f\n\x0bSTATE_MOVED\x10\x05\x12\x0f\n\x0bSTATE_ENDED\x10\x06\x12\x10\n\x0cSTATE_SILENT\x10\x07\x12\x14\n\x10STATE_NO_OBJECTS\x10\x08\"\x80\x03\n\x08\x42riefing\x12(\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x18.taktsight_api.v1.Camera\x12\x34\n\x05rules\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Briefing.RulesEntry\x12<\n\tcalendars\x18\x03 \x03(\x0b\x32).taktsight_api.v1.Briefing.CalendarsEntry\x12+\n\x08stations\x18\x04 \x03(\x0b\x32\x19.taktsight_api.v1.Station\x12\x15\n\rother_cameras\x18\x05 \x03(\t\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.OpenTime:\x02\x38\x01\"5\n\x08OpenTime\x12)\n\x07periods\x18\x01 \x03(\x0b\x32\x18.taktsight_api.v1.Period\"f\n\x06Period\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa4\x01\n\x07Station\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08resource\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource\x12+\n\x04task\x18\x03 \x01(\x0b\x32\x1d.taktsight_api.v1.StationTask\x12\x30\n\tconfirmed\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.StationTask\"\xa0\x02\n\x0bStationTask\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x10\n\x08quantity\x18\x04 \x01(\x03\x12\x13\n\x0bpieces_done\x18\x05 \x01(\x03\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\ttolerance\x18\t \x01(\x0b\x32\x19.google.protobuf.Durationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,31 +44,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKEROBSERVATION']._serialized_start=550
   _globals['_WORKEROBSERVATION']._serialized_end=641
   _globals['_ANOMALYOBSERVATION']._serialized_start=644
-  _globals['_ANOMALYOBSERVATION']._serialized_end=931
-  _globals['_ANOMALYOBSERVATION_STATE']._serialized_start=840
-  _globals['_ANOMALYOBSERVATION_STATE']._serialized_end=931
-  _globals['_ESTIMATEOBSERVATION']._serialized_start=934
-  _globals['_ESTIMATEOBSERVATION']._serialized_end=1192
-  _globals['_WORKOBSERVATION']._serialized_start=1195
-  _globals['_WORKOBSERVATION']._serialized_end=1417
-  _globals['_WORKOBSERVATION_KIND']._serialized_start=1334
-  _globals['_WORKOBSERVATION_KIND']._serialized_end=1417
-  _globals['_SIGHTOBSERVATION']._serialized_start=1420
-  _globals['_SIGHTOBSERVATION']._serialized_end=1676
-  _globals['_SIGHTOBSERVATION_STATE']._serialized_start=1498
-  _globals['_SIGHTOBSERVATION_STATE']._serialized_end=1676
-  _globals['_BRIEFING']._serialized_start=1679
-  _globals['_BRIEFING']._serialized_end=2063
-  _globals['_BRIEFING_RULESENTRY']._serialized_start=1917
-  _globals['_BRIEFING_RULESENTRY']._serialized_end=1985
-  _globals['_BRIEFING_CALENDARSENTRY']._serialized_start=1987
-  _globals['_BRIEFING_CALENDARSENTRY']._serialized_end=2063
-  _globals['_OPENTIME']._serialized_start=2065
-  _globals['_OPENTIME']._serialized_end=2118
-  _globals['_PERIOD']._serialized_start=2120
-  _globals['_PERIOD']._serialized_end=2222
-  _globals['_STATION']._serialized_start=2225
-  _globals['_STATION']._serialized_end=2389
-  _globals['_STATIONTASK']._serialized_start=2392
-  _globals['_STATIONTASK']._serialized_end=2680
+  _globals['_ANOMALYOBSERVATION']._serialized_end=949
+  _globals['_ANOMALYOBSERVATION_STATE']._serialized_start=858
+  _globals['_ANOMALYOBSERVATION_STATE']._serialized_end=949
+  _globals['_ESTIMATEOBSERVATION']._serialized_start=952
+  _globals['_ESTIMATEOBSERVATION']._serialized_end=1210
+  _globals['_WORKOBSERVATION']._serialized_start=1213
+  _globals['_WORKOBSERVATION']._serialized_end=1435
+  _globals['_WORKOBSERVATION_KIND']._serialized_start=1352
+  _globals['_WORKOBSERVATION_KIND']._serialized_end=1435
+  _globals['_SIGHTOBSERVATION']._serialized_start=1438
+  _globals['_SIGHTOBSERVATION']._serialized_end=1694
+  _globals['_SIGHTOBSERVATION_STATE']._serialized_start=1516
+  _globals['_SIGHTOBSERVATION_STATE']._serialized_end=1694
+  _globals['_BRIEFING']._serialized_start=1697
+  _globals['_BRIEFING']._serialized_end=2081
+  _globals['_BRIEFING_RULESENTRY']._serialized_start=1935
+  _globals['_BRIEFING_RULESENTRY']._serialized_end=2003
+  _globals['_BRIEFING_CALENDARSENTRY']._serialized_start=2005
+  _globals['_BRIEFING_CALENDARSENTRY']._serialized_end=2081
+  _globals['_OPENTIME']._serialized_start=2083
+  _globals['_OPENTIME']._serialized_end=2136
+  _globals['_PERIOD']._serialized_start=2138
+  _globals['_PERIOD']._serialized_end=2240
+  _globals['_STATION']._serialized_start=2243
+  _globals['_STATION']._serialized_end=2407
+  _globals['_STATIONTASK']._serialized_start=2410
+  _globals['_STATIONTASK']._serialized_end=2698
 # @@protoc_insertion_point(module_scope)

@@ -141,6 +141,7 @@ class AnomalyObservation(_message.Message):
     ZONE_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    IDENTITY_FIELD_NUMBER: _builtins.int
     track: _builtins.int
     """The same in every step of one anomaly; 0 where it concerns nobody."""
     rule: _builtins.str
@@ -152,6 +153,10 @@ class AnomalyObservation(_message.Message):
     """The same in every step of one anomaly."""
     state: Global___AnomalyObservation.State.ValueType
     text: _builtins.str
+    identity: _builtins.str
+    """For a person down: names this one stay on the floor. A camera that restarts gives it again
+    only if it finds that same person still down; it then stays one alarm. May be empty.
+    """
     def __init__(
         self,
         *,
@@ -162,10 +167,11 @@ class AnomalyObservation(_message.Message):
         zone: _builtins.str = ...,
         state: Global___AnomalyObservation.State.ValueType = ...,
         text: _builtins.str = ...,
+        identity: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "label", b"label", "rule", b"rule", "state", b"state", "text", b"text", "track", b"track", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["identity", b"identity", "kind", b"kind", "label", b"label", "rule", b"rule", "state", b"state", "text", b"text", "track", b"track", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

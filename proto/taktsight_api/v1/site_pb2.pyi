@@ -408,22 +408,26 @@ class Webhook(_message.Message):
     URL_ENV_FIELD_NUMBER: _builtins.int
     SECRET_ENV_FIELD_NUMBER: _builtins.int
     MIN_PRIORITY_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     url_env: _builtins.str
     """The environment variable that holds its URL, which is often a secret itself."""
     secret_env: _builtins.str
-    """The environment variable that holds the signing key."""
+    """The environment variable that holds the signing key. Without one, messages are not signed."""
     min_priority: _camera_pb2.Priority.ValueType
     """It hears of alarms of this priority and above. Default: all."""
+    format: _builtins.str
+    """"standard", "slack", "teams", "discord" or "ntfy". Default: by its URL, or else "standard"."""
     def __init__(
         self,
         *,
         url_env: _builtins.str = ...,
         secret_env: _builtins.str = ...,
         min_priority: _camera_pb2.Priority.ValueType = ...,
+        format: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_priority", b"min_priority", "secret_env", b"secret_env", "url_env", b"url_env"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "min_priority", b"min_priority", "secret_env", b"secret_env", "url_env", b"url_env"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

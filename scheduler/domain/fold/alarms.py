@@ -16,6 +16,7 @@ def alarm_joined(state: State, event: events.AlarmJoined, record: Record) -> Non
     alarm = state.alarms[event.name]
     alarm.tracks.append(event.track)
     alarm.occurrences += 1
+    alarm.text = event.text or alarm.text
     if event.fresh:
         alarm.state = Alarm.STATE_SUSPECTED
     elif alarm.state == Alarm.STATE_RETURNED:
@@ -75,6 +76,12 @@ def alarm_closed(state: State, event: events.AlarmClosed, record: Record) -> Non
     state.archived.append(Archived(ArchiveKind.ALARM, event.name, record.position, data))
 
 
+def camera_retired(state: State, event: events.CameraRetired, record: Record) -> None:
+    state.sight.pop(event.camera, None)
+    state.received.pop(event.camera, None)
+    state.silent_cameras.discard(event.camera)
+
+
 def webhook_delivered(state: State, event: events.WebhookDelivered, record: Record) -> None:
     if event.webhook in state.delivered:
         state.delivered[event.webhook] = max(state.delivered[event.webhook], event.position)
@@ -99,5 +106,6 @@ STEPS = (
     alarm_unshelved,
     alarm_escalated,
     alarm_closed,
+    camera_retired,
     webhook_delivered,
 )

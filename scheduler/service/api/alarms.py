@@ -6,6 +6,7 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 
 from scheduler.domain import alarms, limits
+from scheduler.domain.alarms import sight
 from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
@@ -73,6 +74,13 @@ class AlarmService:
         return await self._on_alarm(
             request, actor, lambda state, _: alarms.reset(state, request.name, person, force)
         )
+
+    async def retire_camera(self, request: api.RetireCameraRequest, actor: str) -> Empty:
+        def command(state: State, now: float) -> Answering[Empty]:
+            yield from sight.retire(state, request.camera, request.person or actor, now)
+            return Empty()
+
+        return await write(self._writer, request, actor, Empty, command)
 
     async def test_lamps(self, request: api.TestLampsRequest, actor: str) -> Empty:
         self._boards.test_lamps()

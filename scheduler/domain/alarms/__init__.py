@@ -1,0 +1,42 @@
+"""The life cycle of alarms, after ISA-18.2.
+
+Cameras' anomalies and the scheduler's own faults open alarms, and people answer them.
+"""
+
+from scheduler.domain.alarms.anomalies import lose_sight, observe_anomaly
+from scheduler.domain.alarms.answers import acknowledge, reset, shelve, unshelve, verify
+from scheduler.domain.alarms.faults import announce, set_fault
+from scheduler.domain.alarms.lifecycle import (
+    FAULTS,
+    FLICKER_S,
+    NEEDS_A_LOOK,
+    PERSON_DOWN,
+    SEES_PEOPLE,
+    is_latched,
+    is_unanswered,
+    next_step,
+    stands,
+    stops_station,
+)
+
+__all__ = [
+    "FAULTS",
+    "FLICKER_S",
+    "NEEDS_A_LOOK",
+    "PERSON_DOWN",
+    "SEES_PEOPLE",
+    "acknowledge",
+    "announce",
+    "is_latched",
+    "is_unanswered",
+    "lose_sight",
+    "next_step",
+    "observe_anomaly",
+    "reset",
+    "set_fault",
+    "shelve",
+    "stands",
+    "stops_station",
+    "unshelve",
+    "verify",
+]

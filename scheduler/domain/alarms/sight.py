@@ -1,0 +1,84 @@
+"""The faults of cameras that are blind or silent, and which cameras are expected to report."""
+
+from scheduler.domain import limits
+from scheduler.domain.alarms.anomalies import lose_sight
+from scheduler.domain.alarms.faults import set_fault
+from scheduler.domain.alarms.lifecycle import FAULTS, SEES_PEOPLE
+from scheduler.domain.facts import Fact, Facts
+from scheduler.domain.plant.site import cameras_of
+from scheduler.domain.state import State
+from taktsight_api.errors import Failure, NotFound
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.observation_pb2 import SightObservation
+
+_ENDED = SightObservation.STATE_ENDED
+_BLIND = {
+    SightObservation.STATE_STALLED: "gets no frames",
+    SightObservation.STATE_FROZEN: "shows a frozen picture",
+    SightObservation.STATE_COVERED: "is covered",
+    SightObservation.STATE_MOVED: "has been moved",
+    SightObservation.STATE_NO_OBJECTS: "cannot look for objects",
+}
+
+
+def expected_cameras(state: State) -> set[str]:
+    """Those whose silence is a fault: the site's, and any other whose recording has not ended."""
+    heard = {name for name, sight in state.sight.items() if sight != _ENDED}
+    return {*cameras_of(state.site), *heard}
+
+
+def observe_sight(
+    state: State, camera: str, sight: SightObservation.State.ValueType, at: float
+) -> Facts:
+    known = sight in (_ENDED, SightObservation.STATE_SEEING, *_BLIND)
+    if known and state.sight.get(camera) != sight:
+        yield Fact(events.SightChanged(camera=camera, state=sight), at)
+        if sight not in SEES_PEOPLE:
+            yield from lose_sight(state, camera, at, for_good=sight == _ENDED)
+        yield from show_blindness(state, camera, at)
+
+
+def show_blindness(state: State, camera: str, at: float) -> Facts:
+    """Makes the camera's `camera_blind` fault agree with what it last said of itself."""
+    cause = _BLIND.get(state.sight.get(camera, SightObservation.STATE_SEEING))
+    return set_fault(state, "camera_blind", f"Camera {camera} {cause}" if cause else "", at, camera)
+
+
+def fall_silent(state: State, camera: str, now: float) -> Facts:
+    if camera not in expected_cameras(state):
+        return
+    if camera not in state.silent_cameras:
+        yield Fact(events.SightChanged(camera=camera, state=SightObservation.STATE_SILENT))
+        yield from lose_sight(state, camera, now, for_good=False)
+    yield from set_fault(state, "camera_silent", f"Camera {camera} does not report", now, camera)
+
+
+def end_silence(state: State, camera: str, now: float) -> Facts:
+    if camera in state.silent_cameras:
+        sight = state.sight.get(camera, SightObservation.STATE_SEEING)
+        yield Fact(events.SightChanged(camera=camera, state=sight))
+        yield from set_fault(state, "camera_silent", "", now, camera)
+
+
+def objection_to_retiring(state: State, camera: str) -> str:
+    """Why the camera cannot be retired, or "" if it can."""
+    if camera in cameras_of(state.site):
+        return f"{camera} is a camera of the site; take it out of the site first"
+    if camera in expected_cameras(state) - state.silent_cameras:
+        return f"{camera} has not fallen silent; stop its `taktsight watch`, and wait 10 s"
+    return ""
+
+
+def retire(state: State, camera: str, person: str, now: float) -> Facts:
+    """Forgets a camera and closes its faults. The alarms of what it saw stay open."""
+    limits.refuse(limits.text_faults(person, "person", limits.NAME_LENGTH))
+    limits.refuse(limits.name_faults(camera, "camera"))
+    if objection := objection_to_retiring(state, camera):
+        raise Failure(objection, "camera")
+    if camera not in {*state.sight, *state.silent_cameras, *state.received}:
+        raise NotFound(f"there is no camera {camera}", "camera")
+    yield from lose_sight(state, camera, now, for_good=True)
+    for alarm in list(state.alarms.values()):
+        if alarm.camera == camera and alarm.kind in FAULTS:
+            yield Fact(events.AlarmClosed(name=alarm.name, person=person))
+    yield Fact(events.CameraRetired(camera=camera, person=person))
