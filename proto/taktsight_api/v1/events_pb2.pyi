@@ -12,6 +12,7 @@ from taktsight_api.v1 import alarm_pb2 as _alarm_pb2
 from taktsight_api.v1 import observation_pb2 as _observation_pb2
 from taktsight_api.v1 import plan_pb2 as _plan_pb2
 from taktsight_api.v1 import site_pb2 as _site_pb2
+from taktsight_api.v1 import station_pb2 as _station_pb2
 from taktsight_api.v1 import work_pb2 as _work_pb2
 import builtins as _builtins
 import sys
@@ -75,6 +76,9 @@ class Event(_message.Message):
     ALARM_VERIFIED_FIELD_NUMBER: _builtins.int
     WEBHOOK_DELIVERED_FIELD_NUMBER: _builtins.int
     CAMERA_RETIRED_FIELD_NUMBER: _builtins.int
+    STATION_CHANGED_FIELD_NUMBER: _builtins.int
+    CYCLES_COUNTED_FIELD_NUMBER: _builtins.int
+    RATIO_LEARNED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Counts from 1, without gaps."""
     type: _builtins.str
@@ -169,6 +173,12 @@ class Event(_message.Message):
     def webhook_delivered(self) -> Global___WebhookDelivered: ...
     @_builtins.property
     def camera_retired(self) -> Global___CameraRetired: ...
+    @_builtins.property
+    def station_changed(self) -> Global___StationChanged: ...
+    @_builtins.property
+    def cycles_counted(self) -> Global___CyclesCounted: ...
+    @_builtins.property
+    def ratio_learned(self) -> Global___RatioLearned: ...
     def __init__(
         self,
         *,
@@ -217,12 +227,15 @@ class Event(_message.Message):
         alarm_verified: Global___AlarmVerified | None = ...,
         webhook_delivered: Global___WebhookDelivered | None = ...,
         camera_retired: Global___CameraRetired | None = ...,
+        station_changed: Global___StationChanged | None = ...,
+        cycles_counted: Global___CyclesCounted | None = ...,
+        ratio_learned: Global___RatioLearned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired"]  # noqa: Y015
+    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_data) -> _WhichOneofReturnType_data | None: ...
 
@@ -585,19 +598,23 @@ class PiecesCounted(_message.Message):
     JOB_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
     PIECES_FIELD_NUMBER: _builtins.int
+    ASSUMED_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     pieces: _builtins.int
+    assumed: _builtins.bool
+    """It rests on the assumption that a cycle is a piece."""
     def __init__(
         self,
         *,
         job: _builtins.str = ...,
         operation: _builtins.str = ...,
         pieces: _builtins.int = ...,
+        assumed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "operation", b"operation", "pieces", b"pieces"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumed", b"assumed", "job", b"job", "operation", b"operation", "pieces", b"pieces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1338,3 +1355,77 @@ class ObservationErased(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ObservationErased: _TypeAlias = ObservationErased  # noqa: Y015
+
+@_typing.final
+class StationChanged(_message.Message):
+    """A station has begun to run or to stand, at the event's observed time, or is no longer seen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    state: _station_pb2.StationState.ValueType
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        state: _station_pb2.StationState.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["resource", b"resource", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StationChanged: _TypeAlias = StationChanged  # noqa: Y015
+
+@_typing.final
+class CyclesCounted(_message.Message):
+    """A station's cycles, running time and standing time, up to the event's observed time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    TALLY_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    @_builtins.property
+    def tally(self) -> _station_pb2.Tally: ...
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        tally: _station_pb2.Tally | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tally", b"tally"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["resource", b"resource", "tally", b"tally"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CyclesCounted: _TypeAlias = CyclesCounted  # noqa: Y015
+
+@_typing.final
+class RatioLearned(_message.Message):
+    """A booked count has shown how many pieces a cycle makes at a station."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    RATIO_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    @_builtins.property
+    def ratio(self) -> _station_pb2.LearnedRatio: ...
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        ratio: _station_pb2.LearnedRatio | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ratio", b"ratio"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ratio", b"ratio", "resource", b"resource"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RatioLearned: _TypeAlias = RatioLearned  # noqa: Y015

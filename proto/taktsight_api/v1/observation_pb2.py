@@ -26,9 +26,10 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from taktsight_api.v1 import camera_pb2 as taktsight__api_dot_v1_dot_camera__pb2
 from taktsight_api.v1 import site_pb2 as taktsight__api_dot_v1_dot_site__pb2
+from taktsight_api.v1 import station_pb2 as taktsight__api_dot_v1_dot_station__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"taktsight_api/v1/observation.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtaktsight_api/v1/camera.proto\x1a\x1btaktsight_api/v1/site.proto\"\xee\x02\n\x0bObservation\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x30\n\x0cobserve_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x06worker\x18\x03 \x01(\x0b\x32#.taktsight_api.v1.WorkerObservationH\x00\x12\x37\n\x07\x61nomaly\x18\x04 \x01(\x0b\x32$.taktsight_api.v1.AnomalyObservationH\x00\x12\x39\n\x08\x65stimate\x18\x05 \x01(\x0b\x32%.taktsight_api.v1.EstimateObservationH\x00\x12\x31\n\x04work\x18\x06 \x01(\x0b\x32!.taktsight_api.v1.WorkObservationH\x00\x12\x33\n\x05sight\x18\x07 \x01(\x0b\x32\".taktsight_api.v1.SightObservationH\x00\x42\x08\n\x06\x64\x65tail\"[\n\x11WorkerObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0c\n\x04zone\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\"\xb1\x02\n\x12\x41nomalyObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12)\n\x04kind\x18\x03 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x39\n\x05state\x18\x06 \x01(\x0e\x32*.taktsight_api.v1.AnomalyObservation.State\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x10\n\x08identity\x18\x08 \x01(\t\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTATE_SUSPECTED\x10\x01\x12\x13\n\x0fSTATE_CONFIRMED\x10\x02\x12\x11\n\rSTATE_CLEARED\x10\x03\"\x82\x02\n\x13\x45stimateObservation\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12,\n\tremaining\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03low\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\'\n\x04high\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05\x62\x61sis\x18\x07 \x01(\t\x12+\n\x08lifetime\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xde\x01\n\x0fWorkObservation\x12\x34\n\x04kind\x18\x01 \x01(\x0e\x32&.taktsight_api.v1.WorkObservation.Kind\x12\x10\n\x08resource\x18\x02 \x01(\t\x12\x0b\n\x03job\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x0e\n\x06pieces\x18\x05 \x01(\x03\"S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x10\n\x0cKIND_COUNTED\x10\x02\x12\x11\n\rKIND_FINISHED\x10\x03\"\x80\x02\n\x10SightObservation\x12\x37\n\x05state\x18\x01 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State\"\xb2\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_SEEING\x10\x01\x12\x11\n\rSTATE_STALLED\x10\x02\x12\x10\n\x0cSTATE_FROZEN\x10\x03\x12\x11\n\rSTATE_COVERED\x10\x04\x12\x0f\n\x0bSTATE_MOVED\x10\x05\x12\x0f\n\x0bSTATE_ENDED\x10\x06\x12\x10\n\x0cSTATE_SILENT\x10\x07\x12\x14\n\x10STATE_NO_OBJECTS\x10\x08\"\x80\x03\n\x08\x42riefing\x12(\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x18.taktsight_api.v1.Camera\x12\x34\n\x05rules\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Briefing.RulesEntry\x12<\n\tcalendars\x18\x03 \x03(\x0b\x32).taktsight_api.v1.Briefing.CalendarsEntry\x12+\n\x08stations\x18\x04 \x03(\x0b\x32\x19.taktsight_api.v1.Station\x12\x15\n\rother_cameras\x18\x05 \x03(\t\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.OpenTime:\x02\x38\x01\"5\n\x08OpenTime\x12)\n\x07periods\x18\x01 \x03(\x0b\x32\x18.taktsight_api.v1.Period\"f\n\x06Period\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa4\x01\n\x07Station\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08resource\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource\x12+\n\x04task\x18\x03 \x01(\x0b\x32\x1d.taktsight_api.v1.StationTask\x12\x30\n\tconfirmed\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.StationTask\"\xa0\x02\n\x0bStationTask\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x10\n\x08quantity\x18\x04 \x01(\x03\x12\x13\n\x0bpieces_done\x18\x05 \x01(\x03\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\ttolerance\x18\t \x01(\x0b\x32\x19.google.protobuf.Durationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"taktsight_api/v1/observation.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtaktsight_api/v1/camera.proto\x1a\x1btaktsight_api/v1/site.proto\x1a\x1etaktsight_api/v1/station.proto\"\xa7\x03\n\x0bObservation\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x30\n\x0cobserve_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x06worker\x18\x03 \x01(\x0b\x32#.taktsight_api.v1.WorkerObservationH\x00\x12\x37\n\x07\x61nomaly\x18\x04 \x01(\x0b\x32$.taktsight_api.v1.AnomalyObservationH\x00\x12\x39\n\x08\x65stimate\x18\x05 \x01(\x0b\x32%.taktsight_api.v1.EstimateObservationH\x00\x12\x31\n\x04work\x18\x06 \x01(\x0b\x32!.taktsight_api.v1.WorkObservationH\x00\x12\x33\n\x05sight\x18\x07 \x01(\x0b\x32\".taktsight_api.v1.SightObservationH\x00\x12\x37\n\x07station\x18\x08 \x01(\x0b\x32$.taktsight_api.v1.StationObservationH\x00\x42\x08\n\x06\x64\x65tail\"[\n\x11WorkerObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0c\n\x04zone\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\"\xb1\x02\n\x12\x41nomalyObservation\x12\r\n\x05track\x18\x01 \x01(\r\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12)\n\x04kind\x18\x03 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x39\n\x05state\x18\x06 \x01(\x0e\x32*.taktsight_api.v1.AnomalyObservation.State\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x10\n\x08identity\x18\x08 \x01(\t\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTATE_SUSPECTED\x10\x01\x12\x13\n\x0fSTATE_CONFIRMED\x10\x02\x12\x11\n\rSTATE_CLEARED\x10\x03\"\x82\x02\n\x13\x45stimateObservation\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12,\n\tremaining\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03low\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\'\n\x04high\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05\x62\x61sis\x18\x07 \x01(\t\x12+\n\x08lifetime\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x9d\x02\n\x0fWorkObservation\x12\x34\n\x04kind\x18\x01 \x01(\x0e\x32&.taktsight_api.v1.WorkObservation.Kind\x12\x10\n\x08resource\x18\x02 \x01(\t\x12\x0b\n\x03job\x18\x03 \x01(\t\x12\x11\n\toperation\x18\x04 \x01(\t\x12\x0e\n\x06pieces\x18\x05 \x01(\x03\x12\x0f\n\x07\x61ssumed\x18\x06 \x01(\x08\x12\x1a\n\rbooked_pieces\x18\x07 \x01(\x03H\x00\x88\x01\x01\"S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x10\n\x0cKIND_COUNTED\x10\x02\x12\x11\n\rKIND_FINISHED\x10\x03\x42\x10\n\x0e_booked_pieces\"\x80\x02\n\x10SightObservation\x12\x37\n\x05state\x18\x01 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State\"\xb2\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_SEEING\x10\x01\x12\x11\n\rSTATE_STALLED\x10\x02\x12\x10\n\x0cSTATE_FROZEN\x10\x03\x12\x11\n\rSTATE_COVERED\x10\x04\x12\x0f\n\x0bSTATE_MOVED\x10\x05\x12\x0f\n\x0bSTATE_ENDED\x10\x06\x12\x10\n\x0cSTATE_SILENT\x10\x07\x12\x14\n\x10STATE_NO_OBJECTS\x10\x08\"\x80\x03\n\x08\x42riefing\x12(\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x18.taktsight_api.v1.Camera\x12\x34\n\x05rules\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Briefing.RulesEntry\x12<\n\tcalendars\x18\x03 \x03(\x0b\x32).taktsight_api.v1.Briefing.CalendarsEntry\x12+\n\x08stations\x18\x04 \x03(\x0b\x32\x19.taktsight_api.v1.Station\x12\x15\n\rother_cameras\x18\x05 \x03(\t\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.OpenTime:\x02\x38\x01\"5\n\x08OpenTime\x12)\n\x07periods\x18\x01 \x03(\x0b\x32\x18.taktsight_api.v1.Period\"f\n\x06Period\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa4\x01\n\x07Station\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x08resource\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource\x12+\n\x04task\x18\x03 \x01(\x0b\x32\x1d.taktsight_api.v1.StationTask\x12\x30\n\tconfirmed\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.StationTask\"\xb3\x03\n\x0bStationTask\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x0e\n\x06recipe\x18\x03 \x01(\t\x12\x10\n\x08quantity\x18\x04 \x01(\x03\x12\x13\n\x0bpieces_done\x18\x05 \x01(\x03\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\ttolerance\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x15\n\rbooked_pieces\x18\n \x01(\x03\x12/\n\x0breport_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x10pieces_per_cycle\x18\x0c \x01(\x01\x12/\n\x07learned\x18\r \x01(\x0b\x32\x1e.taktsight_api.v1.LearnedRatio\"\xbb\x01\n\x12StationObservation\x12\x10\n\x08resource\x18\x01 \x01(\t\x12-\n\x05state\x18\x02 \x01(\x0e\x32\x1e.taktsight_api.v1.StationState\x12)\n\x06lasted\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x11\n\tlong_stop\x18\x04 \x01(\x08\x12&\n\x05tally\x18\x05 \x01(\x0b\x32\x17.taktsight_api.v1.Tallyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,36 +40,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BRIEFING_RULESENTRY']._serialized_options = b'8\001'
   _globals['_BRIEFING_CALENDARSENTRY']._loaded_options = None
   _globals['_BRIEFING_CALENDARSENTRY']._serialized_options = b'8\001'
-  _globals['_OBSERVATION']._serialized_start=182
-  _globals['_OBSERVATION']._serialized_end=548
-  _globals['_WORKEROBSERVATION']._serialized_start=550
-  _globals['_WORKEROBSERVATION']._serialized_end=641
-  _globals['_ANOMALYOBSERVATION']._serialized_start=644
-  _globals['_ANOMALYOBSERVATION']._serialized_end=949
-  _globals['_ANOMALYOBSERVATION_STATE']._serialized_start=858
-  _globals['_ANOMALYOBSERVATION_STATE']._serialized_end=949
-  _globals['_ESTIMATEOBSERVATION']._serialized_start=952
-  _globals['_ESTIMATEOBSERVATION']._serialized_end=1210
-  _globals['_WORKOBSERVATION']._serialized_start=1213
-  _globals['_WORKOBSERVATION']._serialized_end=1435
-  _globals['_WORKOBSERVATION_KIND']._serialized_start=1352
-  _globals['_WORKOBSERVATION_KIND']._serialized_end=1435
-  _globals['_SIGHTOBSERVATION']._serialized_start=1438
-  _globals['_SIGHTOBSERVATION']._serialized_end=1694
-  _globals['_SIGHTOBSERVATION_STATE']._serialized_start=1516
-  _globals['_SIGHTOBSERVATION_STATE']._serialized_end=1694
-  _globals['_BRIEFING']._serialized_start=1697
-  _globals['_BRIEFING']._serialized_end=2081
-  _globals['_BRIEFING_RULESENTRY']._serialized_start=1935
-  _globals['_BRIEFING_RULESENTRY']._serialized_end=2003
-  _globals['_BRIEFING_CALENDARSENTRY']._serialized_start=2005
-  _globals['_BRIEFING_CALENDARSENTRY']._serialized_end=2081
-  _globals['_OPENTIME']._serialized_start=2083
-  _globals['_OPENTIME']._serialized_end=2136
-  _globals['_PERIOD']._serialized_start=2138
-  _globals['_PERIOD']._serialized_end=2240
-  _globals['_STATION']._serialized_start=2243
-  _globals['_STATION']._serialized_end=2407
-  _globals['_STATIONTASK']._serialized_start=2410
-  _globals['_STATIONTASK']._serialized_end=2698
+  _globals['_OBSERVATION']._serialized_start=214
+  _globals['_OBSERVATION']._serialized_end=637
+  _globals['_WORKEROBSERVATION']._serialized_start=639
+  _globals['_WORKEROBSERVATION']._serialized_end=730
+  _globals['_ANOMALYOBSERVATION']._serialized_start=733
+  _globals['_ANOMALYOBSERVATION']._serialized_end=1038
+  _globals['_ANOMALYOBSERVATION_STATE']._serialized_start=947
+  _globals['_ANOMALYOBSERVATION_STATE']._serialized_end=1038
+  _globals['_ESTIMATEOBSERVATION']._serialized_start=1041
+  _globals['_ESTIMATEOBSERVATION']._serialized_end=1299
+  _globals['_WORKOBSERVATION']._serialized_start=1302
+  _globals['_WORKOBSERVATION']._serialized_end=1587
+  _globals['_WORKOBSERVATION_KIND']._serialized_start=1486
+  _globals['_WORKOBSERVATION_KIND']._serialized_end=1569
+  _globals['_SIGHTOBSERVATION']._serialized_start=1590
+  _globals['_SIGHTOBSERVATION']._serialized_end=1846
+  _globals['_SIGHTOBSERVATION_STATE']._serialized_start=1668
+  _globals['_SIGHTOBSERVATION_STATE']._serialized_end=1846
+  _globals['_BRIEFING']._serialized_start=1849
+  _globals['_BRIEFING']._serialized_end=2233
+  _globals['_BRIEFING_RULESENTRY']._serialized_start=2087
+  _globals['_BRIEFING_RULESENTRY']._serialized_end=2155
+  _globals['_BRIEFING_CALENDARSENTRY']._serialized_start=2157
+  _globals['_BRIEFING_CALENDARSENTRY']._serialized_end=2233
+  _globals['_OPENTIME']._serialized_start=2235
+  _globals['_OPENTIME']._serialized_end=2288
+  _globals['_PERIOD']._serialized_start=2290
+  _globals['_PERIOD']._serialized_end=2392
+  _globals['_STATION']._serialized_start=2395
+  _globals['_STATION']._serialized_end=2559
+  _globals['_STATIONTASK']._serialized_start=2562
+  _globals['_STATIONTASK']._serialized_end=2997
+  _globals['_STATIONOBSERVATION']._serialized_start=3000
+  _globals['_STATIONOBSERVATION']._serialized_end=3187
 # @@protoc_insertion_point(module_scope)

@@ -12,6 +12,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from taktsight_api.v1 import camera_pb2 as _camera_pb2
 from taktsight_api.v1 import site_pb2 as _site_pb2
+from taktsight_api.v1 import station_pb2 as _station_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -36,6 +37,7 @@ class Observation(_message.Message):
     ESTIMATE_FIELD_NUMBER: _builtins.int
     WORK_FIELD_NUMBER: _builtins.int
     SIGHT_FIELD_NUMBER: _builtins.int
+    STATION_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Counts from 1 in each run of the camera's process. The scheduler takes each number once."""
     @_builtins.property
@@ -52,6 +54,8 @@ class Observation(_message.Message):
     def work(self) -> Global___WorkObservation: ...
     @_builtins.property
     def sight(self) -> Global___SightObservation: ...
+    @_builtins.property
+    def station(self) -> Global___StationObservation: ...
     def __init__(
         self,
         *,
@@ -62,12 +66,13 @@ class Observation(_message.Message):
         estimate: Global___EstimateObservation | None = ...,
         work: Global___WorkObservation | None = ...,
         sight: Global___SightObservation | None = ...,
+        station: Global___StationObservation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "detail", b"detail", "estimate", b"estimate", "observe_time", b"observe_time", "sight", b"sight", "work", b"work", "worker", b"worker"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "detail", b"detail", "estimate", b"estimate", "observe_time", b"observe_time", "sight", b"sight", "station", b"station", "work", b"work", "worker", b"worker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "detail", b"detail", "estimate", b"estimate", "observe_time", b"observe_time", "sequence", b"sequence", "sight", b"sight", "work", b"work", "worker", b"worker"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anomaly", b"anomaly", "detail", b"detail", "estimate", b"estimate", "observe_time", b"observe_time", "sequence", b"sequence", "sight", b"sight", "station", b"station", "work", b"work", "worker", b"worker"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_detail: _TypeAlias = _typing.Literal["worker", "anomaly", "estimate", "work", "sight"]  # noqa: Y015
+    _WhichOneofReturnType_detail: _TypeAlias = _typing.Literal["worker", "anomaly", "estimate", "work", "sight", "station"]  # noqa: Y015
     _WhichOneofArgType_detail: _TypeAlias = _typing.Literal["detail", b"detail"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_detail) -> _WhichOneofReturnType_detail | None: ...
 
@@ -260,12 +265,18 @@ class WorkObservation(_message.Message):
     JOB_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
     PIECES_FIELD_NUMBER: _builtins.int
+    ASSUMED_FIELD_NUMBER: _builtins.int
+    BOOKED_PIECES_FIELD_NUMBER: _builtins.int
     kind: Global___WorkObservation.Kind.ValueType
     resource: _builtins.str
     job: _builtins.str
     operation: _builtins.str
     pieces: _builtins.int
     """Pieces so far."""
+    assumed: _builtins.bool
+    """`pieces` rests on the assumption that a cycle is a piece."""
+    booked_pieces: _builtins.int
+    """The booked good pieces from which it counts on. It is void once another count is booked."""
     def __init__(
         self,
         *,
@@ -274,12 +285,16 @@ class WorkObservation(_message.Message):
         job: _builtins.str = ...,
         operation: _builtins.str = ...,
         pieces: _builtins.int = ...,
+        assumed: _builtins.bool = ...,
+        booked_pieces: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_booked_pieces", b"_booked_pieces", "booked_pieces", b"booked_pieces"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "kind", b"kind", "operation", b"operation", "pieces", b"pieces", "resource", b"resource"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_booked_pieces", b"_booked_pieces", "assumed", b"assumed", "booked_pieces", b"booked_pieces", "job", b"job", "kind", b"kind", "operation", b"operation", "pieces", b"pieces", "resource", b"resource"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__booked_pieces: _TypeAlias = _typing.Literal["booked_pieces"]  # noqa: Y015
+    _WhichOneofArgType__booked_pieces: _TypeAlias = _typing.Literal["_booked_pieces", b"_booked_pieces"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__booked_pieces) -> _WhichOneofReturnType__booked_pieces | None: ...
 
 Global___WorkObservation: _TypeAlias = WorkObservation  # noqa: Y015
 
@@ -532,6 +547,10 @@ class StationTask(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     FINISH_TIME_FIELD_NUMBER: _builtins.int
     TOLERANCE_FIELD_NUMBER: _builtins.int
+    BOOKED_PIECES_FIELD_NUMBER: _builtins.int
+    REPORT_TIME_FIELD_NUMBER: _builtins.int
+    PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
+    LEARNED_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     recipe: _builtins.str
@@ -539,6 +558,10 @@ class StationTask(_message.Message):
     """At least 1."""
     pieces_done: _builtins.int
     """The reported good pieces or the counted ones, whichever is newer."""
+    booked_pieces: _builtins.int
+    """The good pieces as last booked."""
+    pieces_per_cycle: _builtins.float
+    """From the order or the site's recipe. 0 if neither says."""
     @_builtins.property
     def duration(self) -> _duration_pb2.Duration:
         """The standard time for the whole quantity."""
@@ -555,6 +578,14 @@ class StationTask(_message.Message):
     def tolerance(self) -> _duration_pb2.Duration:
         """A change in the finish that is too small to be worth sending."""
 
+    @_builtins.property
+    def report_time(self) -> _timestamp_pb2.Timestamp:
+        """When they were booked. By the scheduler's clock."""
+
+    @_builtins.property
+    def learned(self) -> _station_pb2.LearnedRatio:
+        """Present if a booked count has given this station a ratio for the recipe."""
+
     def __init__(
         self,
         *,
@@ -567,11 +598,53 @@ class StationTask(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         finish_time: _timestamp_pb2.Timestamp | None = ...,
         tolerance: _duration_pb2.Duration | None = ...,
+        booked_pieces: _builtins.int = ...,
+        report_time: _timestamp_pb2.Timestamp | None = ...,
+        pieces_per_cycle: _builtins.float = ...,
+        learned: _station_pb2.LearnedRatio | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "finish_time", b"finish_time", "start_time", b"start_time", "tolerance", b"tolerance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "finish_time", b"finish_time", "learned", b"learned", "report_time", b"report_time", "start_time", b"start_time", "tolerance", b"tolerance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "finish_time", b"finish_time", "job", b"job", "operation", b"operation", "pieces_done", b"pieces_done", "quantity", b"quantity", "recipe", b"recipe", "start_time", b"start_time", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked_pieces", b"booked_pieces", "duration", b"duration", "finish_time", b"finish_time", "job", b"job", "learned", b"learned", "operation", b"operation", "pieces_done", b"pieces_done", "pieces_per_cycle", b"pieces_per_cycle", "quantity", b"quantity", "recipe", b"recipe", "report_time", b"report_time", "start_time", b"start_time", "tolerance", b"tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StationTask: _TypeAlias = StationTask  # noqa: Y015
+
+@_typing.final
+class StationObservation(_message.Message):
+    """Whether a station runs or stands, and what it did since it last said so."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    LASTED_FIELD_NUMBER: _builtins.int
+    LONG_STOP_FIELD_NUMBER: _builtins.int
+    TALLY_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    state: _station_pb2.StationState.ValueType
+    long_stop: _builtins.bool
+    """It has stood for as long as the resource's `stop_minutes`."""
+    @_builtins.property
+    def lasted(self) -> _duration_pb2.Duration:
+        """How long it has been in that state."""
+
+    @_builtins.property
+    def tally(self) -> _station_pb2.Tally: ...
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        state: _station_pb2.StationState.ValueType = ...,
+        lasted: _duration_pb2.Duration | None = ...,
+        long_stop: _builtins.bool = ...,
+        tally: _station_pb2.Tally | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lasted", b"lasted", "tally", b"tally"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lasted", b"lasted", "long_stop", b"long_stop", "resource", b"resource", "state", b"state", "tally", b"tally"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StationObservation: _TypeAlias = StationObservation  # noqa: Y015

@@ -174,6 +174,27 @@ class Site(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class RecipesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Recipe: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Recipe | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TIMEZONE_FIELD_NUMBER: _builtins.int
     CALENDARS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
@@ -186,6 +207,7 @@ class Site(_message.Message):
     PLANNING_FIELD_NUMBER: _builtins.int
     ALARMS_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    RECIPES_FIELD_NUMBER: _builtins.int
     timezone: _builtins.str
     """An IANA name, such as "Europe/Berlin". Default: UTC."""
     etag: _builtins.str
@@ -214,6 +236,10 @@ class Site(_message.Message):
     def planning(self) -> Global___PlanningSettings: ...
     @_builtins.property
     def alarms(self) -> Global___AlarmSettings: ...
+    @_builtins.property
+    def recipes(self) -> _containers.MessageMap[_builtins.str, Global___Recipe]:
+        """What is known of each recipe, by the name that operations give."""
+
     def __init__(
         self,
         *,
@@ -229,10 +255,11 @@ class Site(_message.Message):
         planning: Global___PlanningSettings | None = ...,
         alarms: Global___AlarmSettings | None = ...,
         etag: _builtins.str = ...,
+        recipes: _abc.Mapping[_builtins.str, Global___Recipe] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "planning", b"planning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "etag", b"etag", "operators", b"operators", "planning", b"planning", "resources", b"resources", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "etag", b"etag", "operators", b"operators", "planning", b"planning", "recipes", b"recipes", "resources", b"resources", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -281,6 +308,8 @@ class Resource(_message.Message):
     ZONE_FIELD_NUMBER: _builtins.int
     ADVISE_ONLY_FIELD_NUMBER: _builtins.int
     CAMERA_FINISHES_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    STOP_MINUTES_FIELD_NUMBER: _builtins.int
     calendar: _builtins.str
     """Empty for always open."""
     capacity: _builtins.int
@@ -293,9 +322,15 @@ class Resource(_message.Message):
     """The camera's starts, counts and estimates are recorded, and do not move the plan."""
     camera_finishes: _builtins.bool
     """The camera's count of pieces may finish an operation, until a report corrects it."""
+    stop_minutes: _builtins.float
+    """A stop that lasts this long raises an alarm. Default: 5, or three cycles if longer. 0: never."""
     @_builtins.property
     def setups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Setup]:
         """Changeovers. One that is not listed takes no time. Refused with a capacity above one."""
+
+    @_builtins.property
+    def line(self) -> _containers.RepeatedCompositeFieldContainer[_camera_pb2.Point]:
+        """Two ends of a line in the picture. The station then counts the parts that cross it."""
 
     def __init__(
         self,
@@ -307,14 +342,21 @@ class Resource(_message.Message):
         zone: _builtins.str = ...,
         advise_only: _builtins.bool = ...,
         camera_finishes: _builtins.bool = ...,
+        line: _abc.Iterable[_camera_pb2.Point] | None = ...,
+        stop_minutes: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "capacity", b"capacity"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_stop_minutes", b"_stop_minutes", "capacity", b"capacity", "stop_minutes", b"stop_minutes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "advise_only", b"advise_only", "calendar", b"calendar", "camera", b"camera", "camera_finishes", b"camera_finishes", "capacity", b"capacity", "setups", b"setups", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_stop_minutes", b"_stop_minutes", "advise_only", b"advise_only", "calendar", b"calendar", "camera", b"camera", "camera_finishes", b"camera_finishes", "capacity", b"capacity", "line", b"line", "setups", b"setups", "stop_minutes", b"stop_minutes", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__capacity: _TypeAlias = _typing.Literal["capacity"]  # noqa: Y015
     _WhichOneofArgType__capacity: _TypeAlias = _typing.Literal["_capacity", b"_capacity"]  # noqa: Y015
+    _WhichOneofReturnType__stop_minutes: _TypeAlias = _typing.Literal["stop_minutes"]  # noqa: Y015
+    _WhichOneofArgType__stop_minutes: _TypeAlias = _typing.Literal["_stop_minutes", b"_stop_minutes"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__capacity) -> _WhichOneofReturnType__capacity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stop_minutes) -> _WhichOneofReturnType__stop_minutes | None: ...
 
 Global___Resource: _TypeAlias = Resource  # noqa: Y015
 
@@ -497,3 +539,36 @@ class AlarmSettings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__escalate_minutes) -> _WhichOneofReturnType__escalate_minutes | None: ...
 
 Global___AlarmSettings: _TypeAlias = AlarmSettings  # noqa: Y015
+
+@_typing.final
+class Recipe(_message.Message):
+    """How the cycles that a camera counts make a recipe's pieces. Give one of the two."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
+    CYCLES_PER_PIECE_FIELD_NUMBER: _builtins.int
+    pieces_per_cycle: _builtins.float
+    """Such as 4, for a die with four cavities."""
+    cycles_per_piece: _builtins.float
+    """Such as 10, for ten strokes of a saw."""
+    def __init__(
+        self,
+        *,
+        pieces_per_cycle: _builtins.float | None = ...,
+        cycles_per_piece: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cycles_per_piece", b"_cycles_per_piece", "_pieces_per_cycle", b"_pieces_per_cycle", "cycles_per_piece", b"cycles_per_piece", "pieces_per_cycle", b"pieces_per_cycle"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycles_per_piece", b"_cycles_per_piece", "_pieces_per_cycle", b"_pieces_per_cycle", "cycles_per_piece", b"cycles_per_piece", "pieces_per_cycle", b"pieces_per_cycle"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cycles_per_piece: _TypeAlias = _typing.Literal["cycles_per_piece"]  # noqa: Y015
+    _WhichOneofArgType__cycles_per_piece: _TypeAlias = _typing.Literal["_cycles_per_piece", b"_cycles_per_piece"]  # noqa: Y015
+    _WhichOneofReturnType__pieces_per_cycle: _TypeAlias = _typing.Literal["pieces_per_cycle"]  # noqa: Y015
+    _WhichOneofArgType__pieces_per_cycle: _TypeAlias = _typing.Literal["_pieces_per_cycle", b"_pieces_per_cycle"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cycles_per_piece) -> _WhichOneofReturnType__cycles_per_piece | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pieces_per_cycle) -> _WhichOneofReturnType__pieces_per_cycle | None: ...
+
+Global___Recipe: _TypeAlias = Recipe  # noqa: Y015

@@ -25,30 +25,35 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from taktsight_api.v1 import site_pb2 as taktsight__api_dot_v1_dot_site__pb2
+from taktsight_api.v1 import station_pb2 as taktsight__api_dot_v1_dot_station__pb2
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/site_service.proto\x12\x10taktsight_api.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1btaktsight_api/v1/site.proto\x1a\x1btaktsight_api/v1/work.proto\"\x10\n\x0eGetSiteRequest\"~\n\x11UpdateSiteRequest\x12$\n\x04site\x18\x01 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"n\n\x15\x43reateDowntimeRequest\x12\x13\n\x0b\x64owntime_id\x18\x01 \x01(\t\x12,\n\x08\x64owntime\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x8a\x01\n\x15UpdateDowntimeRequest\x12,\n\x08\x64owntime\x18\x01 \x01(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"9\n\x15\x44\x65leteDowntimeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"=\n\x14ListDowntimesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"_\n\x15ListDowntimesResponse\x12-\n\tdowntimes\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\x80\x04\n\x0bSiteService\x12\x43\n\x07GetSite\x12 .taktsight_api.v1.GetSiteRequest\x1a\x16.taktsight_api.v1.Site\x12I\n\nUpdateSite\x12#.taktsight_api.v1.UpdateSiteRequest\x1a\x16.taktsight_api.v1.Site\x12U\n\x0e\x43reateDowntime\x12\'.taktsight_api.v1.CreateDowntimeRequest\x1a\x1a.taktsight_api.v1.Downtime\x12U\n\x0eUpdateDowntime\x12\'.taktsight_api.v1.UpdateDowntimeRequest\x1a\x1a.taktsight_api.v1.Downtime\x12Q\n\x0e\x44\x65leteDowntime\x12\'.taktsight_api.v1.DeleteDowntimeRequest\x1a\x16.google.protobuf.Empty\x12`\n\rListDowntimes\x12&.taktsight_api.v1.ListDowntimesRequest\x1a\'.taktsight_api.v1.ListDowntimesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/site_service.proto\x12\x10taktsight_api.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1btaktsight_api/v1/site.proto\x1a\x1etaktsight_api/v1/station.proto\x1a\x1btaktsight_api/v1/work.proto\"\x10\n\x0eGetSiteRequest\"~\n\x11UpdateSiteRequest\x12$\n\x04site\x18\x01 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"n\n\x15\x43reateDowntimeRequest\x12\x13\n\x0b\x64owntime_id\x18\x01 \x01(\t\x12,\n\x08\x64owntime\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x8a\x01\n\x15UpdateDowntimeRequest\x12,\n\x08\x64owntime\x18\x01 \x01(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"9\n\x15\x44\x65leteDowntimeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"=\n\x14ListDowntimesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"_\n\x15ListDowntimesResponse\x12-\n\tdowntimes\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x15\n\x13ListStationsRequest\"I\n\x14ListStationsResponse\x12\x31\n\x08stations\x18\x01 \x03(\x0b\x32\x1f.taktsight_api.v1.StationStatus2\x80\x04\n\x0bSiteService\x12\x43\n\x07GetSite\x12 .taktsight_api.v1.GetSiteRequest\x1a\x16.taktsight_api.v1.Site\x12I\n\nUpdateSite\x12#.taktsight_api.v1.UpdateSiteRequest\x1a\x16.taktsight_api.v1.Site\x12U\n\x0e\x43reateDowntime\x12\'.taktsight_api.v1.CreateDowntimeRequest\x1a\x1a.taktsight_api.v1.Downtime\x12U\n\x0eUpdateDowntime\x12\'.taktsight_api.v1.UpdateDowntimeRequest\x1a\x1a.taktsight_api.v1.Downtime\x12Q\n\x0e\x44\x65leteDowntime\x12\'.taktsight_api.v1.DeleteDowntimeRequest\x1a\x16.google.protobuf.Empty\x12`\n\rListDowntimes\x12&.taktsight_api.v1.ListDowntimesRequest\x1a\'.taktsight_api.v1.ListDowntimesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taktsight_api.v1.site_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETSITEREQUEST']._serialized_start=178
-  _globals['_GETSITEREQUEST']._serialized_end=194
-  _globals['_UPDATESITEREQUEST']._serialized_start=196
-  _globals['_UPDATESITEREQUEST']._serialized_end=322
-  _globals['_CREATEDOWNTIMEREQUEST']._serialized_start=324
-  _globals['_CREATEDOWNTIMEREQUEST']._serialized_end=434
-  _globals['_UPDATEDOWNTIMEREQUEST']._serialized_start=437
-  _globals['_UPDATEDOWNTIMEREQUEST']._serialized_end=575
-  _globals['_DELETEDOWNTIMEREQUEST']._serialized_start=577
-  _globals['_DELETEDOWNTIMEREQUEST']._serialized_end=634
-  _globals['_LISTDOWNTIMESREQUEST']._serialized_start=636
-  _globals['_LISTDOWNTIMESREQUEST']._serialized_end=697
-  _globals['_LISTDOWNTIMESRESPONSE']._serialized_start=699
-  _globals['_LISTDOWNTIMESRESPONSE']._serialized_end=794
-  _globals['_SITESERVICE']._serialized_start=797
-  _globals['_SITESERVICE']._serialized_end=1309
+  _globals['_GETSITEREQUEST']._serialized_start=210
+  _globals['_GETSITEREQUEST']._serialized_end=226
+  _globals['_UPDATESITEREQUEST']._serialized_start=228
+  _globals['_UPDATESITEREQUEST']._serialized_end=354
+  _globals['_CREATEDOWNTIMEREQUEST']._serialized_start=356
+  _globals['_CREATEDOWNTIMEREQUEST']._serialized_end=466
+  _globals['_UPDATEDOWNTIMEREQUEST']._serialized_start=469
+  _globals['_UPDATEDOWNTIMEREQUEST']._serialized_end=607
+  _globals['_DELETEDOWNTIMEREQUEST']._serialized_start=609
+  _globals['_DELETEDOWNTIMEREQUEST']._serialized_end=666
+  _globals['_LISTDOWNTIMESREQUEST']._serialized_start=668
+  _globals['_LISTDOWNTIMESREQUEST']._serialized_end=729
+  _globals['_LISTDOWNTIMESRESPONSE']._serialized_start=731
+  _globals['_LISTDOWNTIMESRESPONSE']._serialized_end=826
+  _globals['_LISTSTATIONSREQUEST']._serialized_start=828
+  _globals['_LISTSTATIONSREQUEST']._serialized_end=849
+  _globals['_LISTSTATIONSRESPONSE']._serialized_start=851
+  _globals['_LISTSTATIONSRESPONSE']._serialized_end=924
+  _globals['_SITESERVICE']._serialized_start=927
+  _globals['_SITESERVICE']._serialized_end=1439
 # @@protoc_insertion_point(module_scope)

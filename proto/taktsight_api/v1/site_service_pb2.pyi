@@ -9,6 +9,7 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from taktsight_api.v1 import site_pb2 as _site_pb2
+from taktsight_api.v1 import station_pb2 as _station_pb2
 from taktsight_api.v1 import work_pb2 as _work_pb2
 import builtins as _builtins
 import sys
@@ -208,3 +209,42 @@ class ListDowntimesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListDowntimesResponse: _TypeAlias = ListDowntimesResponse  # noqa: Y015
+
+@_typing.final
+class ListStationsRequest(_message.Message):
+    """Asks for all stations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStationsRequest: _TypeAlias = ListStationsRequest  # noqa: Y015
+
+@_typing.final
+class ListStationsResponse(_message.Message):
+    """Every resource with a camera, by name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def stations(self) -> _containers.RepeatedCompositeFieldContainer[_station_pb2.StationStatus]: ...
+    def __init__(
+        self,
+        *,
+        stations: _abc.Iterable[_station_pb2.StationStatus] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["stations", b"stations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStationsResponse: _TypeAlias = ListStationsResponse  # noqa: Y015

@@ -193,6 +193,7 @@ class Operation(_message.Message):
     QUANTITY_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
+    PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
     operation_id: _builtins.str
     """Your own id, unique in the job."""
     independent: _builtins.bool
@@ -207,6 +208,8 @@ class Operation(_message.Message):
     """Good pieces to make; 0 if they are not counted."""
     recipe: _builtins.str
     """The motion that the worker repeats for each piece. Default: the operation's id."""
+    pieces_per_cycle: _builtins.float
+    """The pieces that one cycle at a station makes. Default: the recipe's."""
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResourceOption]:
         """The resources that can run it. At least one."""
@@ -240,10 +243,11 @@ class Operation(_message.Message):
         quantity: _builtins.int = ...,
         recipe: _builtins.str = ...,
         progress: Global___Progress | None = ...,
+        pieces_per_cycle: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "family", b"family", "independent", b"independent", "lag", b"lag", "operation_id", b"operation_id", "options", b"options", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "family", b"family", "independent", b"independent", "lag", b"lag", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -343,6 +347,7 @@ class Progress(_message.Message):
     REPORT_TIME_FIELD_NUMBER: _builtins.int
     COUNTED_QUANTITY_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    COUNT_ASSUMED_FIELD_NUMBER: _builtins.int
     state: Global___Progress.State.ValueType
     resource: _builtins.str
     operator: _builtins.str
@@ -354,6 +359,8 @@ class Progress(_message.Message):
     """Scrapped pieces so far. They have to be made again."""
     counted_quantity: _builtins.int
     """Pieces so far: the last `good_quantity`, or the camera's count since then."""
+    count_assumed: _builtins.bool
+    """`counted_quantity` rests on the assumption that a cycle is a piece. It finishes nothing."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -381,10 +388,11 @@ class Progress(_message.Message):
         report_time: _timestamp_pb2.Timestamp | None = ...,
         counted_quantity: _builtins.int = ...,
         outlook: Global___Outlook | None = ...,
+        count_assumed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted_quantity", b"counted_quantity", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "operator", b"operator", "outlook", b"outlook", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "start_source", b"start_source", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "operator", b"operator", "outlook", b"outlook", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "start_source", b"start_source", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
