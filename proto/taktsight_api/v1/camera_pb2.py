@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtaktsight_api/v1/camera.proto\x12\x10taktsight_api.v1\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"\xaf\x03\n\x06\x43\x61mera\x12\x32\n\x05zones\x18\x01 \x03(\x0b\x32#.taktsight_api.v1.Camera.ZonesEntry\x12:\n\tequipment\x18\x02 \x03(\x0b\x32\'.taktsight_api.v1.Camera.EquipmentEntry\x12\x32\n\x05masks\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Camera.MasksEntry\x12\x10\n\x08rotation\x18\x04 \x01(\x05\x12\x14\n\x0cobject_model\x18\x05 \x01(\t\x1a\x44\n\nZonesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Area:\x02\x38\x01\x1aM\n\x0e\x45quipmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Equipment:\x02\x38\x01\x1a\x44\n\nMasksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Area:\x02\x38\x01\"0\n\x04\x41rea\x12(\n\x07polygon\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Point\"C\n\tEquipment\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12(\n\x07polygon\x18\x02 \x03(\x0b\x32\x17.taktsight_api.v1.Point\"\xa8\x04\n\x04Rule\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\r\n\x05zones\x18\x03 \x03(\t\x12\x10\n\x08\x63\x61lendar\x18\x04 \x01(\t\x12\r\n\x05poses\x18\x05 \x03(\t\x12\x0e\n\x06object\x18\x06 \x01(\t\x12\x10\n\x08relation\x18\x07 \x01(\t\x12\x0f\n\x07stalled\x18\x08 \x01(\x08\x12\x14\n\x07seconds\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0f\x63onfirm_seconds\x18\n \x01(\x01H\x01\x88\x01\x01\x12,\n\x08priority\x18\x0b \x01(\x0e\x32\x1a.taktsight_api.v1.Priority\x12\x15\n\rstops_station\x18\x0c \x01(\x08\x12\x0b\n\x03off\x18\r \x01(\x08\"\xdb\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10KIND_PERSON_DOWN\x10\x01\x12\x17\n\x13KIND_FORBIDDEN_POSE\x10\x02\x12\x18\n\x14KIND_RESTRICTED_ZONE\x10\x03\x12\x13\n\x0fKIND_UNATTENDED\x10\x04\x12\x15\n\x11KIND_OUT_OF_SIGHT\x10\x05\x12\x16\n\x12KIND_TOOL_ON_FLOOR\x10\x06\x12\x16\n\x12KIND_TOOL_BREAKAGE\x10\x07\x12\x18\n\x14KIND_MACHINE_FAILURE\x10\x08\x42\n\n\x08_secondsB\x12\n\x10_confirm_seconds*v\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_LOW\x10\x01\x12\x13\n\x0fPRIORITY_MEDIUM\x10\x02\x12\x11\n\rPRIORITY_HIGH\x10\x03\x12\x16\n\x12PRIORITY_EMERGENCY\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtaktsight_api/v1/camera.proto\x12\x10taktsight_api.v1\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"\xbf\x03\n\x06\x43\x61mera\x12\x32\n\x05zones\x18\x01 \x03(\x0b\x32#.taktsight_api.v1.Camera.ZonesEntry\x12:\n\tequipment\x18\x02 \x03(\x0b\x32\'.taktsight_api.v1.Camera.EquipmentEntry\x12\x32\n\x05masks\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Camera.MasksEntry\x12\x10\n\x08rotation\x18\x04 \x01(\x05\x12\x14\n\x0cobject_model\x18\x05 \x01(\t\x12\x0e\n\x06\x61spect\x18\x06 \x01(\t\x1a\x44\n\nZonesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Area:\x02\x38\x01\x1aM\n\x0e\x45quipmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Equipment:\x02\x38\x01\x1a\x44\n\nMasksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Area:\x02\x38\x01\"0\n\x04\x41rea\x12(\n\x07polygon\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Point\"C\n\tEquipment\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12(\n\x07polygon\x18\x02 \x03(\x0b\x32\x17.taktsight_api.v1.Point\"\xa8\x04\n\x04Rule\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.taktsight_api.v1.Rule.Kind\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\r\n\x05zones\x18\x03 \x03(\t\x12\x10\n\x08\x63\x61lendar\x18\x04 \x01(\t\x12\r\n\x05poses\x18\x05 \x03(\t\x12\x0e\n\x06object\x18\x06 \x01(\t\x12\x10\n\x08relation\x18\x07 \x01(\t\x12\x0f\n\x07stalled\x18\x08 \x01(\x08\x12\x14\n\x07seconds\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0f\x63onfirm_seconds\x18\n \x01(\x01H\x01\x88\x01\x01\x12,\n\x08priority\x18\x0b \x01(\x0e\x32\x1a.taktsight_api.v1.Priority\x12\x15\n\rstops_station\x18\x0c \x01(\x08\x12\x0b\n\x03off\x18\r \x01(\x08\"\xdb\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10KIND_PERSON_DOWN\x10\x01\x12\x17\n\x13KIND_FORBIDDEN_POSE\x10\x02\x12\x18\n\x14KIND_RESTRICTED_ZONE\x10\x03\x12\x13\n\x0fKIND_UNATTENDED\x10\x04\x12\x15\n\x11KIND_OUT_OF_SIGHT\x10\x05\x12\x16\n\x12KIND_TOOL_ON_FLOOR\x10\x06\x12\x16\n\x12KIND_TOOL_BREAKAGE\x10\x07\x12\x18\n\x14KIND_MACHINE_FAILURE\x10\x08\x42\n\n\x08_secondsB\x12\n\x10_confirm_seconds*v\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_LOW\x10\x01\x12\x13\n\x0fPRIORITY_MEDIUM\x10\x02\x12\x11\n\rPRIORITY_HIGH\x10\x03\x12\x16\n\x12PRIORITY_EMERGENCY\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,24 +37,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CAMERA_EQUIPMENTENTRY']._serialized_options = b'8\001'
   _globals['_CAMERA_MASKSENTRY']._loaded_options = None
   _globals['_CAMERA_MASKSENTRY']._serialized_options = b'8\001'
-  _globals['_PRIORITY']._serialized_start=1190
-  _globals['_PRIORITY']._serialized_end=1308
+  _globals['_PRIORITY']._serialized_start=1206
+  _globals['_PRIORITY']._serialized_end=1324
   _globals['_POINT']._serialized_start=51
   _globals['_POINT']._serialized_end=80
   _globals['_CAMERA']._serialized_start=83
-  _globals['_CAMERA']._serialized_end=514
-  _globals['_CAMERA_ZONESENTRY']._serialized_start=297
-  _globals['_CAMERA_ZONESENTRY']._serialized_end=365
-  _globals['_CAMERA_EQUIPMENTENTRY']._serialized_start=367
-  _globals['_CAMERA_EQUIPMENTENTRY']._serialized_end=444
-  _globals['_CAMERA_MASKSENTRY']._serialized_start=446
-  _globals['_CAMERA_MASKSENTRY']._serialized_end=514
-  _globals['_AREA']._serialized_start=516
-  _globals['_AREA']._serialized_end=564
-  _globals['_EQUIPMENT']._serialized_start=566
-  _globals['_EQUIPMENT']._serialized_end=633
-  _globals['_RULE']._serialized_start=636
-  _globals['_RULE']._serialized_end=1188
-  _globals['_RULE_KIND']._serialized_start=937
-  _globals['_RULE_KIND']._serialized_end=1156
+  _globals['_CAMERA']._serialized_end=530
+  _globals['_CAMERA_ZONESENTRY']._serialized_start=313
+  _globals['_CAMERA_ZONESENTRY']._serialized_end=381
+  _globals['_CAMERA_EQUIPMENTENTRY']._serialized_start=383
+  _globals['_CAMERA_EQUIPMENTENTRY']._serialized_end=460
+  _globals['_CAMERA_MASKSENTRY']._serialized_start=462
+  _globals['_CAMERA_MASKSENTRY']._serialized_end=530
+  _globals['_AREA']._serialized_start=532
+  _globals['_AREA']._serialized_end=580
+  _globals['_EQUIPMENT']._serialized_start=582
+  _globals['_EQUIPMENT']._serialized_end=649
+  _globals['_RULE']._serialized_start=652
+  _globals['_RULE']._serialized_end=1204
+  _globals['_RULE_KIND']._serialized_start=953
+  _globals['_RULE_KIND']._serialized_end=1172
 # @@protoc_insertion_point(module_scope)

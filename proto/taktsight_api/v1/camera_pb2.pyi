@@ -139,10 +139,15 @@ class Camera(_message.Message):
     MASKS_FIELD_NUMBER: _builtins.int
     ROTATION_FIELD_NUMBER: _builtins.int
     OBJECT_MODEL_FIELD_NUMBER: _builtins.int
+    ASPECT_FIELD_NUMBER: _builtins.int
     rotation: _builtins.int
     """Clockwise turn that makes the picture upright: 0, 90, 180 or 270 degrees."""
     object_model: _builtins.str
     """The model that finds movable objects, as a path on the camera's machine. Empty for none."""
+    aspect: _builtins.str
+    """The true shape of the picture before `rotation`, as width:height, such as "16:9". It is for a
+    source whose pixels are not square and that does not say so. Empty follows the source's tag.
+    """
     @_builtins.property
     def zones(self) -> _containers.MessageMap[_builtins.str, Global___Area]:
         """Named parts of the floor. A worker is in the zone that holds their feet."""
@@ -163,10 +168,11 @@ class Camera(_message.Message):
         masks: _abc.Mapping[_builtins.str, Global___Area] | None = ...,
         rotation: _builtins.int = ...,
         object_model: _builtins.str = ...,
+        aspect: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["equipment", b"equipment", "masks", b"masks", "object_model", b"object_model", "rotation", b"rotation", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aspect", b"aspect", "equipment", b"equipment", "masks", b"masks", "object_model", b"object_model", "rotation", b"rotation", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

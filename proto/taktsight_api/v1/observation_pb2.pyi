@@ -325,6 +325,12 @@ class SightObservation(_message.Message):
         """The camera's process does not report. Only the scheduler says this."""
         STATE_NO_OBJECTS: SightObservation._State.ValueType  # 8
         """It sees people, but the object model that a rule needs has stopped or does not keep up."""
+        STATE_WRONG_PASSWORD: SightObservation._State.ValueType  # 9
+        """No frames arrive, because the camera refuses the user name or password."""
+        STATE_UNTRUSTED: SightObservation._State.ValueType  # 10
+        """No frames arrive, because the camera's certificate is not trusted."""
+        STATE_FAILED: SightObservation._State.ValueType  # 11
+        """The analysis of its frames has failed or hangs. The cause is in the log of `watch`."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """Anything but SEEING means "unknown", never "safe"."""
@@ -344,6 +350,12 @@ class SightObservation(_message.Message):
     """The camera's process does not report. Only the scheduler says this."""
     STATE_NO_OBJECTS: SightObservation.State.ValueType  # 8
     """It sees people, but the object model that a rule needs has stopped or does not keep up."""
+    STATE_WRONG_PASSWORD: SightObservation.State.ValueType  # 9
+    """No frames arrive, because the camera refuses the user name or password."""
+    STATE_UNTRUSTED: SightObservation.State.ValueType  # 10
+    """No frames arrive, because the camera's certificate is not trusted."""
+    STATE_FAILED: SightObservation.State.ValueType  # 11
+    """The analysis of its frames has failed or hangs. The cause is in the log of `watch`."""
 
     STATE_FIELD_NUMBER: _builtins.int
     state: Global___SightObservation.State.ValueType
