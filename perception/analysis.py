@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain, combinations
@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from perception.pipeline import Pipeline
-from perception.rendering import VideoFile, annotate, codec_for
+from perception.rendering import annotate
 from perception.reports import describe, mot_line
 from perception.video.frame import Frame
+from perception.video.recording import BrokenOff
 from perception.video.sight import SightMonitor
+from perception.video.writing import VideoFile, check_ending
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.observation_pb2 import Observation, SightObservation
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """The files that an analysis writes."""
+
     events: Path | None = None
     tracks: Path | None = None
     render: Path | None = None
@@ -40,17 +44,20 @@ class Outputs:
             if one.resolve() == other.resolve():
                 raise BadInput(f"{one}: each output needs a file of its own")
         if self.render:
-            codec_for(self.render)
+            check_ending(self.render)
 
 
 @dataclass
 class Findings:
+    """The summary of an analysis."""
+
     frames: int = 0
     length_s: float = 0.0
     tracks: set[int] = field(default_factory=set)
     most_people: int = 0
     notable: list[dict[str, Any]] = field(default_factory=list)
     """The steps of anomalies, and changes in whether the camera could see."""
+    broken_off: BrokenOff | None = None
 
 
 def analyse(frames: Iterable[Frame], fps: float, pipeline: Pipeline, outputs: Outputs) -> Findings:
@@ -61,7 +68,7 @@ def analyse(frames: Iterable[Frame], fps: float, pipeline: Pipeline, outputs: Ou
         frames = iter(frames)
         first = next(frames)  # A video that cannot be read leaves earlier results alone.
         events, tracks = (_create(path, stack) for path in (outputs.events, outputs.tracks))
-        for frame in chain([first], frames):
+        for frame in chain([first], _until_broken_off(frames, findings)):
             observations = pipeline.update(frame)
             state = sight.update(frame, frame.t, pipeline.people)
             if state and (frame is not first or state != SightObservation.STATE_SEEING):
@@ -79,6 +86,13 @@ def analyse(frames: Iterable[Frame], fps: float, pipeline: Pipeline, outputs: Ou
             findings.most_people = max(findings.most_people, len(people))
             findings.notable += [r for r in records if r["type"] in ("anomaly", "sight")]
     return findings
+
+
+def _until_broken_off(frames: Iterator[Frame], findings: Findings) -> Iterator[Frame]:
+    try:
+        yield from frames
+    except BrokenOff as broken_off:
+        findings.broken_off = broken_off
 
 
 def _create(path: Path | None, stack: ExitStack) -> TextIO:

@@ -1,7 +1,4 @@
-"""Pictures of what the pipeline sees, with faces blurred, and video files to hold them."""
-
-from pathlib import Path
-from typing import Self
+"""Pictures of what the pipeline sees, with faces blurred."""
 
 import cv2
 import numpy as np
@@ -10,10 +7,9 @@ from perception.behaviour.layout import Layout
 from perception.people.drawing import draw_label, draw_people
 from perception.pipeline import Pipeline
 from perception.video.frame import Frame, Image
-from taktsight_api.errors import BadInput
+from perception.video.writing import VideoFile
 
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
-"""By the file's ending. Desktop players open them all; browsers open only WebM."""
+__all__ = ["VideoFile", "annotate"]
 
 _ZONE, _EQUIPMENT = (240, 205, 120), (235, 170, 225)
 _BANNERS = {"suspected": (0, 140, 235), "confirmed": (40, 40, 215)}
@@ -55,35 +51,3 @@ def _banner(image: Image, text: str, top: int, colour: tuple[int, int, int]) -> 
     cv2.rectangle(image, (0, top), (width + 2 * margin, bottom), colour, cv2.FILLED)
     cv2.putText(image, text, (margin, bottom - margin), _FONT, scale, (255,) * 3, 1, cv2.LINE_AA)
     return bottom + 1
-
-
-def codec_for(path: Path) -> int:
-    if path.suffix.lower() not in CODECS:
-        raise BadInput(f"{path}: the name of a video must end in {', '.join(CODECS)}")
-    return cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-
-
-class VideoFile:
-    """A video that is being written. It takes the size of its first picture."""
-
-    def __init__(self, path: Path, fps: float) -> None:
-        self._codec = codec_for(path)
-        # MPEG-4 counts time in 16 bits, which a rate with more decimals would overflow.
-        self._path, self._fps = path, max(0.01, round(fps, 2))
-        self._writer = cv2.VideoWriter()
-        self._size = (0, 0)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._writer.release()
-
-    def write(self, image: Image) -> None:
-        size = image.shape[1], image.shape[0]
-        if not self._writer.isOpened():
-            self._size = size
-            name = str(self._path.absolute())
-            if not self._writer.open(name, cv2.CAP_FFMPEG, self._codec, self._fps, size):
-                raise BadInput(f"{self._path}: a video cannot be written there")
-        self._writer.write(image if size == self._size else cv2.resize(image, self._size))

@@ -1,14 +1,16 @@
-"""Opens a decoder that keeps quiet and uses one thread."""
+"""OpenCV's FFmpeg decoder, set up to keep quiet, use one thread and give square pixels."""
 
 import os
+import threading
 
 import cv2
+import numpy as np
 
 from perception.video.address import is_url, is_webcam, redact
+from perception.video.frame import Image
+from perception.video.pixels import MAX_PIXELS, MAX_SIDE_PX, stretch
 from taktsight_api.errors import BadInput
 
-MAX_SIDE_PX = 8192
-MAX_PIXELS = 8192 * 4320
 OPEN_TIMEOUT_S = 10
 READ_TIMEOUT_S = 5
 
@@ -16,11 +18,19 @@ READ_TIMEOUT_S = 5
 # this variable when it first opens a video; -8 is FFmpeg's "quiet".
 os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-# Cameras scale by processes. OpenCV's own threads would spin on the other cameras' cores.
+# Otherwise OpenCV opens one source at a time, and a camera that hangs holds up the others.
+os.environ["OPENCV_FFMPEG_IS_THREAD_SAFE"] = "1"
+# OpenCV gives up after 4,096 packets of sound in a row, which is a minute and a half.
+os.environ["OPENCV_FFMPEG_READ_ATTEMPTS"] = "1000000"
+# Each camera has a thread. OpenCV's own threads would spin on the other cameras' cores.
 cv2.setNumThreads(0)
 
+_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
+os.environ.setdefault(_OPTIONS, "rtsp_flags;prefer_tcp")
+_changing_options = threading.Lock()
 
-def open_capture(source: str) -> cv2.VideoCapture | None:
+
+def open_capture(source: str, name: str = "") -> cv2.VideoCapture | None:
     """None if it does not open. A picture past the size limit is refused before it is read."""
     if is_webcam(source):
         capture = cv2.VideoCapture(int(source) if source.isdigit() else source)
@@ -38,10 +48,39 @@ def open_capture(source: str) -> cv2.VideoCapture | None:
     if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
         capture.release()
         raise BadInput(
-            f"{redact(source)}: the picture is {width} x {height}, and the limit is "
+            f"{name or redact(source)}: the picture is {width} x {height}, and the limit is "
             f"{MAX_SIDE_PX} x {MAX_PIXELS // MAX_SIDE_PX}; choose a smaller stream"
         )
     return capture
+
+
+def retrieve(capture: cv2.VideoCapture) -> Image | None:
+    """The frame that was last grabbed, turned and stretched as the source's tags say."""
+    ok, pixels = capture.retrieve()
+    if not ok:
+        return None
+    image = np.asarray(pixels)
+    width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+    if width <= 0 or height <= 0:
+        return image
+    if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90:
+        width, height = height, width
+    return stretch(image, image.shape[1] * width / (image.shape[0] * height))
+
+
+def encoded_fps(path: str) -> float:
+    """The rate that a raw H.264 or H.265 stream states in its own headers.
+
+    FFmpeg gives such a stream the average rate of its `framerate` option, 25 by default. OpenCV
+    goes by the headers only where that average is next to nothing.
+    """
+    with _changing_options:
+        usual = os.environ[_OPTIONS]
+        os.environ[_OPTIONS] = f"{usual}|framerate;1/1000000"
+        try:
+            return cv2.VideoCapture(path, cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FPS)
+        finally:
+            os.environ[_OPTIONS] = usual
 
 
 def codec(capture: cv2.VideoCapture) -> bytes:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Self
 
 import cv2
-import numpy as np
 import structlog
 
 from perception.video.address import is_url, is_webcam, redact
@@ -16,6 +15,7 @@ from perception.video.capture import (
     READ_TIMEOUT_S,
     codec,
     open_capture,
+    retrieve,
     timestamp_s,
 )
 from perception.video.clock import StreamClock
@@ -140,14 +140,14 @@ class LiveSource:
                 clock.reconnect()
                 for _ in self._grab(capture, clock, source):
                     number += 1
-                    ok, image = capture.retrieve() if clock.lag_s < MAX_AGE_S else (False, None)
-                    if not ok:
+                    image = retrieve(capture) if clock.lag_s < MAX_AGE_S else None
+                    if image is None:
                         self.dropped += 1
                         continue
                     if attempts:
                         log.info("The camera sends frames again", source=self.name)
                     attempts = 0
-                    frame = Frame(np.asarray(image), number, clock.t, time.time() - clock.lag_s)
+                    frame = Frame(image, number, clock.t, time.time() - clock.lag_s)
                     yield frame, time.monotonic() - clock.lag_s
                 capture.release()
                 capture = None

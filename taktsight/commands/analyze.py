@@ -72,6 +72,8 @@ def analyze(
             began_s = time.monotonic()
             findings = analyse(frames(), recording.fps, pipeline, outputs)
     _summarise(findings, time.monotonic() - began_s)
+    if findings.broken_off:
+        raise findings.broken_off
 
 
 def _summarise(findings: "Findings", took_s: float) -> None:

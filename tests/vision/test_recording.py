@@ -1,4 +1,5 @@
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,12 +14,43 @@ def area(left, top, right, bottom):
     return Area(polygon=[Point(x=x, y=y) for x, y in corners])
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "B.AVI", "Halle Süd 100%d.mkv", "a.ts", "a.h264"])
+@pytest.mark.parametrize(
+    "name", ["a.mp4", "B.AVI", "Halle Süd 100%d.mkv", "a.ts", "a.h264", "a.hevc"]
+)
 def test_every_frame_comes_with_its_number_and_time(ffmpeg, name):
     frames = list(Recording(ffmpeg(name)))
     assert [frame.number for frame in frames] == list(range(1, 21))
-    assert frames[0].t == 0
-    assert (np.diff([frame.t for frame in frames]) > 0).all()
+    assert [frame.t for frame in frames] == pytest.approx(np.arange(20) / 10)
+
+
+@pytest.fixture
+def copy(program, tmp_path):
+    def run(source, name, *options, before=()):
+        command = [program("ffmpeg"), "-v", "error", *before, "-i", source, "-c", "copy", *options]
+        subprocess.run([*command, tmp_path / name], check=True)
+        return tmp_path / name
+
+    return run
+
+
+def test_a_video_that_was_trimmed_without_encoding_is_whole(ffmpeg, copy):
+    trimmed = copy(ffmpeg("a.mp4"), "b.mp4", before=["-ss", "1"])
+    assert [frame.t for frame in Recording(trimmed)] == pytest.approx(np.arange(10) / 10)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.mp4", "a.avi", "a.flv", "a.wmv"])
+def test_a_video_whose_sound_outlasts_its_picture_is_whole(ffmpeg, name):
+    assert len(list(Recording(ffmpeg(name, "-f", "lavfi", "-i", "sine=duration=7")))) >= 20
+
+
+@pytest.mark.parametrize(
+    ("pixel", "degrees", "size"),
+    [("2", 0, (320, 120)), ("1/2", 0, (160, 240)), ("2", 90, (120, 320)), ("1", 90, (120, 160))],
+)
+def test_a_videos_own_tags_make_it_upright_with_square_pixels(ffmpeg, copy, pixel, degrees, size):
+    tagged = ffmpeg("a.mp4", "-vf", f"setsar={pixel}")
+    path = copy(tagged, "b.mp4", "-metadata:s:v", f"rotate={degrees}")
+    assert {frame.size for frame in Recording(path)} == {size}
 
 
 def test_times_are_the_sources_own_when_its_rate_varies(ffmpeg):
@@ -29,12 +61,6 @@ def test_times_are_the_sources_own_when_its_rate_varies(ffmpeg):
 def test_time_goes_on_rising_where_two_files_were_joined(ffmpeg, tmp_path):
     (tmp_path / "joined.ts").write_bytes(ffmpeg("a.ts").read_bytes() * 2)
     assert np.diff([frame.t for frame in Recording(tmp_path / "joined.ts")]) == pytest.approx(0.1)
-
-
-def test_a_phone_video_is_turned_upright_by_its_own_tag(ffmpeg, program, tmp_path):
-    tag = ["-i", ffmpeg("a.mp4"), "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "b.mp4"]
-    subprocess.run([program("ffmpeg"), "-v", "error", *tag], check=True)
-    assert next(iter(Recording(tmp_path / "b.mp4"))).size == (120, 160)
 
 
 def test_masks_black_out_the_upright_picture_also_where_they_overlap(ffmpeg):
@@ -55,13 +81,18 @@ def test_damaged_frames_are_not_the_end_of_a_video(ffmpeg):
     assert (len(numbers), numbers[-1]) == (19, 20)
 
 
-def test_a_video_that_breaks_off_gives_its_frames_and_then_says_so(ffmpeg):
-    path = ffmpeg("a.avi", "-c:v", "mjpeg")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+@pytest.mark.parametrize(
+    ("name", "padded"),
+    [("a.ts", False), *product(["a.avi", "a.mkv", "a.mp4", "a.flv"], [False, True])],
+)
+def test_a_video_that_breaks_off_gives_its_frames_and_then_says_so(ffmpeg, name, padded):
+    path = ffmpeg(name, "-g", "1", "-movflags", "faststart")
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2 + 1].ljust(padded * len(content), b"\0"))
     frames = []
-    with pytest.raises(Failure, match=r"breaks off after \d+ of 20 frames"):
+    with pytest.raises(Failure, match=r"breaks off after \d+ (of 20 )?frames"):
         frames.extend(Recording(path))
-    assert len(frames) > 5
+    assert 5 < len(frames) < 15
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 import json
+import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 from perception.analysis import Outputs
-from perception.rendering import CODECS, VideoFile
 from perception.video.recording import Recording
+from perception.video.writing import CODECS, VideoFile
 from taktsight_api.errors import BadInput
 
 
@@ -51,8 +53,8 @@ def test_a_real_fall_is_in_the_events_tracks_and_video(taktsight, fall, tmp_path
 def test_the_masks_of_a_sites_only_camera_apply_without_naming_it(taktsight, room, tmp_path):
     mask = "[cameras.hall.masks.door]\npolygon = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]\n"
     (tmp_path / "site.toml").write_text(mask)
-    assert taktsight("analyze", room, "--site", "site.toml", "--render", "r.mp4").returncode == 0
-    for image in pictures(tmp_path / "r.mp4"):
+    assert taktsight("analyze", room, "--site", "site.toml", "--render", "r.mkv").returncode == 0
+    for image in pictures(tmp_path / "r.mkv"):
         assert image[60:, :140].max() < 20 < image[60:, 180:].min()
 
     misspelt = taktsight("analyze", room, "--site", "site.toml", "--camera", "hal")
@@ -90,3 +92,34 @@ def test_every_kind_of_video_plays_at_an_odd_rate_and_size(ending, tmp_path):
         for height in (121, 121, 200):
             video.write(np.full((height, 161, 3), 200, np.uint8))
     assert [round(image.mean(), -2) for image in pictures(tmp_path / f"v{ending}")] == [200] * 3
+
+
+def test_mp4_and_webm_play_in_a_browser_and_are_written_in_silence(program, tmp_path, capfd):
+    for name in ("v.mp4", "v.webm"):
+        with VideoFile(tmp_path / name, 10) as video:
+            for level in range(0, 200, 40):
+                video.write(np.full((121, 161, 3), level, np.uint8))
+    assert capfd.readouterr() == ("", "")
+    (tmp_path / "page.html").write_text("<video muted></video>")
+    play = """name => new Promise(done => {
+        const video = document.querySelector("video");
+        video.onended = () => done([video.videoWidth, video.currentTime]);
+        video.onerror = () => done(video.error.message);
+        video.src = name;
+        video.play();
+    })"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        page.goto((tmp_path / "page.html").as_uri())
+        assert [page.evaluate(play, name) for name in ("v.mp4", "v.webm")] == [[160, 0.5]] * 2
+
+
+def test_the_fall_in_a_video_that_is_cut_off_is_printed_before_the_error(
+    taktsight, program, fall, tmp_path
+):
+    whole = tmp_path / "fall.mkv"
+    subprocess.run([program("ffmpeg"), "-v", "error", "-i", fall, "-c", "copy", whole], check=True)
+    whole.write_bytes(whole.read_bytes()[: whole.stat().st_size * 9 // 10])
+    done = taktsight("analyze", whole)
+    assert (done.returncode, "anomalies: 1" in done.stdout) == (1, True)
+    assert "breaks off" in done.stderr
