@@ -8,13 +8,30 @@ import typer
 
 from perception.people.backend import PoseBackend
 from taktsight_api.errors import BadInput
+from taktsight_common.aspects import aspect_fault
 
 if TYPE_CHECKING:
     from perception.pipeline import Pipeline
     from taktsight_api.v1.observation_pb2 import Briefing
 
-__all__ = ["Backend", "PoseBackend", "PoseModel", "open_pipeline", "read_briefing"]
+__all__ = ["Aspect", "Backend", "PoseBackend", "PoseModel", "open_pipeline", "read_briefing"]
 
+
+def _checked_aspect(text: str) -> str:
+    if text and (fault := aspect_fault(text)):
+        raise BadInput(f"--aspect: {fault}")
+    return text
+
+
+Aspect = Annotated[
+    str,
+    typer.Option(
+        "--aspect",
+        metavar="W:H",
+        callback=_checked_aspect,
+        help="The picture's true shape, such as 16:9, if it arrives squeezed.",
+    ),
+]
 Backend = Annotated[
     PoseBackend,
     typer.Option(
@@ -42,7 +59,9 @@ def open_pipeline(
     return Pipeline(briefing, PeopleTracker(backend), poses=poses, references=references, live=live)
 
 
-def read_briefing(path: Path | None, camera: str, start: str = "") -> tuple["Briefing", float]:
+def read_briefing(
+    path: Path | None, camera: str, start: str = "", aspect: str = ""
+) -> tuple["Briefing", float]:
     """From a site file, with no scheduler. Also returns the time of `start`, which it is for."""
     from scheduler.domain.cameras.briefing import brief
     from scheduler.domain.plant.site import zone_of
@@ -57,4 +76,7 @@ def read_briefing(path: Path | None, camera: str, start: str = "") -> tuple["Bri
     if site.cameras and camera not in site.cameras:
         raise BadInput(f"{path}: --camera must be one of {', '.join(sorted(site.cameras))}")
     start_s = parse_time(start, zone_of(site)) if start else int(time.time())
-    return brief(State(site=site), camera, start_s), start_s
+    briefing = brief(State(site=site), camera, start_s)
+    if aspect:
+        briefing.camera.aspect = aspect
+    return briefing, start_s

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from taktsight.camera_options import Backend, PoseBackend, PoseModel, open_pipeline, read_briefing
+from taktsight.camera_options import (
+    Aspect,
+    Backend,
+    PoseBackend,
+    PoseModel,
+    open_pipeline,
+    read_briefing,
+)
 from taktsight.options import SiteFile
 from taktsight.progress import progress_bar
 
@@ -45,6 +52,7 @@ def analyze(
         str,
         typer.Option(metavar="TIME", help="When it was filmed, for rules by shift. Default: now."),
     ] = "",
+    aspect: Aspect = "",
     pose_backend: Backend = PoseBackend.OPENVINO,
     pose_model: PoseModel = None,
 ) -> None:
@@ -52,7 +60,7 @@ def analyze(
     from perception.video.recording import Recording
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # An unclosed video does not play.
-    briefing, start_s = read_briefing(site, camera, start)
+    briefing, start_s = read_briefing(site, camera, start, aspect)
     with Recording(video, briefing.camera) as recording:
         # The models take seconds to import, which a mistake need not wait for.
         from perception.analysis import Outputs, analyse

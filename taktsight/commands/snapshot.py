@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taktsight.camera_options import read_briefing
+from taktsight.camera_options import Aspect, read_briefing
 from taktsight.options import SiteFile
 
 app = typer.Typer()
@@ -28,12 +28,13 @@ def snapshot(
         str, typer.Option(metavar="NAME", help="Whose rotation, masks and zones to show.")
     ] = "",
     at: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="How far in.")] = 0.0,
+    aspect: Aspect = "",
 ) -> None:
     """Save one picture with a grid, to read off the corners of zones. People are blurred."""
     from perception.people import snapshot as pictures
 
     pictures.check_name(out, source)
-    view = read_briefing(site, camera)[0].camera
+    view = read_briefing(site, camera, aspect=aspect)[0].camera
     frame = pictures.take(source, view, at)
     picture = pictures.without_faces(frame.image)
     pictures.draw_grid(picture)

@@ -63,6 +63,17 @@ def test_time_goes_on_rising_where_two_files_were_joined(ffmpeg, tmp_path):
     assert np.diff([frame.t for frame in Recording(tmp_path / "joined.ts")]) == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize("pixel", ["0", "1", "2"])
+def test_a_stated_aspect_overrules_the_tag_and_holds_before_the_rotation(ffmpeg, pixel):
+    path = ffmpeg("a.mp4", "-vf", f"setsar={pixel}")
+    assert {frame.size for frame in Recording(path, Camera(aspect="8:3", rotation=90))} == {
+        (120, 320)
+    }
+    for wrong in ("wide", "16:0", "0", "100:1", "nan"):
+        with pytest.raises(BadInput, match="such as 16:9"):
+            Recording(path, Camera(aspect=wrong))
+
+
 def test_masks_black_out_the_upright_picture_also_where_they_overlap(ffmpeg):
     path = ffmpeg("a.mp4")
     camera = Camera(rotation=90, masks={"a": area(0, 0, 1, 0.4), "b": area(0, 0.2, 1, 0.5)})
