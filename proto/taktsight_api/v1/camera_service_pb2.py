@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from taktsight_api.v1 import observation_pb2 as taktsight__api_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%taktsight_api/v1/camera_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/observation.proto\"\x9c\x01\n\x19ReportObservationsRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0b\n\x03run\x18\x02 \x01(\t\x12-\n\tsend_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0cobservations\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.Observation\"`\n\x1aReportObservationsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x05\x12\x30\n\x0creceive_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"&\n\x14WatchBriefingRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t2\xd7\x01\n\rCameraService\x12o\n\x12ReportObservations\x12+.taktsight_api.v1.ReportObservationsRequest\x1a,.taktsight_api.v1.ReportObservationsResponse\x12U\n\rWatchBriefing\x12&.taktsight_api.v1.WatchBriefingRequest\x1a\x1a.taktsight_api.v1.Briefing0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%taktsight_api/v1/camera_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/observation.proto\"\xbb\x01\n\x19ReportObservationsRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0b\n\x03run\x18\x02 \x01(\t\x12-\n\tsend_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0cobservations\x18\x04 \x03(\x0b\x32\x1d.taktsight_api.v1.Observation\x12\x1d\n\x15\x61\x63knowledged_sequence\x18\x05 \x01(\x04\"`\n\x1aReportObservationsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x05\x12\x30\n\x0creceive_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"&\n\x14WatchBriefingRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t2\xd7\x01\n\rCameraService\x12o\n\x12ReportObservations\x12+.taktsight_api.v1.ReportObservationsRequest\x1a,.taktsight_api.v1.ReportObservationsResponse\x12U\n\rWatchBriefing\x12&.taktsight_api.v1.WatchBriefingRequest\x1a\x1a.taktsight_api.v1.Briefing0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taktsight_api.v1.camera_ser
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_REPORTOBSERVATIONSREQUEST']._serialized_start=129
-  _globals['_REPORTOBSERVATIONSREQUEST']._serialized_end=285
-  _globals['_REPORTOBSERVATIONSRESPONSE']._serialized_start=287
-  _globals['_REPORTOBSERVATIONSRESPONSE']._serialized_end=383
-  _globals['_WATCHBRIEFINGREQUEST']._serialized_start=385
-  _globals['_WATCHBRIEFINGREQUEST']._serialized_end=423
-  _globals['_CAMERASERVICE']._serialized_start=426
-  _globals['_CAMERASERVICE']._serialized_end=641
+  _globals['_REPORTOBSERVATIONSREQUEST']._serialized_end=316
+  _globals['_REPORTOBSERVATIONSRESPONSE']._serialized_start=318
+  _globals['_REPORTOBSERVATIONSRESPONSE']._serialized_end=414
+  _globals['_WATCHBRIEFINGREQUEST']._serialized_start=416
+  _globals['_WATCHBRIEFINGREQUEST']._serialized_end=454
+  _globals['_CAMERASERVICE']._serialized_start=457
+  _globals['_CAMERASERVICE']._serialized_end=672
 # @@protoc_insertion_point(module_scope)

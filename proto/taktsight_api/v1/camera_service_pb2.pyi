@@ -30,9 +30,14 @@ class ReportObservationsRequest(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     SEND_TIME_FIELD_NUMBER: _builtins.int
     OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_SEQUENCE_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     run: _builtins.str
     """Names the run of the camera's process that made them. Unique for each start."""
+    acknowledged_sequence: _builtins.int
+    """The last sequence number of this run that the scheduler has acknowledged, by which it notices
+    that its log has lost events.
+    """
     @_builtins.property
     def send_time(self) -> _timestamp_pb2.Timestamp:
         """The camera's clock as it sends, by which the scheduler corrects a clock that is wrong."""
@@ -46,10 +51,11 @@ class ReportObservationsRequest(_message.Message):
         run: _builtins.str = ...,
         send_time: _timestamp_pb2.Timestamp | None = ...,
         observations: _abc.Iterable[_observation_pb2.Observation] | None = ...,
+        acknowledged_sequence: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["send_time", b"send_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "observations", b"observations", "run", b"run", "send_time", b"send_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged_sequence", b"acknowledged_sequence", "camera", b"camera", "observations", b"observations", "run", b"run", "send_time", b"send_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

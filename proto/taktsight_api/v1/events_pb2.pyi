@@ -79,6 +79,11 @@ class Event(_message.Message):
     STATION_CHANGED_FIELD_NUMBER: _builtins.int
     CYCLES_COUNTED_FIELD_NUMBER: _builtins.int
     RATIO_LEARNED_FIELD_NUMBER: _builtins.int
+    CLOCK_JUMPED_FIELD_NUMBER: _builtins.int
+    LOG_REWOUND_FIELD_NUMBER: _builtins.int
+    EVENT_LOST_FIELD_NUMBER: _builtins.int
+    BATCH_STAGED_FIELD_NUMBER: _builtins.int
+    BATCH_PROGRESSED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Counts from 1, without gaps."""
     type: _builtins.str
@@ -91,7 +96,7 @@ class Event(_message.Message):
 
     @_builtins.property
     def record_time(self) -> _timestamp_pb2.Timestamp:
-        """When it was written. Never runs backwards."""
+        """When it was written. It runs backwards only at a ClockJumped."""
 
     @_builtins.property
     def site_configured(self) -> Global___SiteConfigured: ...
@@ -179,6 +184,16 @@ class Event(_message.Message):
     def cycles_counted(self) -> Global___CyclesCounted: ...
     @_builtins.property
     def ratio_learned(self) -> Global___RatioLearned: ...
+    @_builtins.property
+    def clock_jumped(self) -> Global___ClockJumped: ...
+    @_builtins.property
+    def log_rewound(self) -> Global___LogRewound: ...
+    @_builtins.property
+    def event_lost(self) -> Global___EventLost: ...
+    @_builtins.property
+    def batch_staged(self) -> Global___BatchStaged: ...
+    @_builtins.property
+    def batch_progressed(self) -> Global___BatchProgressed: ...
     def __init__(
         self,
         *,
@@ -230,12 +245,17 @@ class Event(_message.Message):
         station_changed: Global___StationChanged | None = ...,
         cycles_counted: Global___CyclesCounted | None = ...,
         ratio_learned: Global___RatioLearned | None = ...,
+        clock_jumped: Global___ClockJumped | None = ...,
+        log_rewound: Global___LogRewound | None = ...,
+        event_lost: Global___EventLost | None = ...,
+        batch_staged: Global___BatchStaged | None = ...,
+        batch_progressed: Global___BatchProgressed | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "camera_retired", b"camera_retired", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned"]  # noqa: Y015
+    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned", "clock_jumped", "log_rewound", "event_lost", "batch_staged", "batch_progressed"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_data) -> _WhichOneofReturnType_data | None: ...
 
@@ -1295,22 +1315,33 @@ class RequestAnswered(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
     RESPONSE_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    CHECKSUM_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     digest: _builtins.bytes
     """SHA-256 of the method's name and the request."""
     response: _builtins.bytes
+    """Of a job, only the name: a retry gets the job as it was at `position`."""
+    position: _builtins.int
+    """The last event before the answer. Absent where `response` is the whole answer as it was sent."""
+    checksum: _builtins.int
+    """CRC-32 of a job's whole answer, which shows whether the live job is still the same."""
     def __init__(
         self,
         *,
         request_id: _builtins.str = ...,
         digest: _builtins.bytes = ...,
         response: _builtins.bytes = ...,
+        position: _builtins.int | None = ...,
+        checksum: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "request_id", b"request_id", "response", b"response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "checksum", b"checksum", "digest", b"digest", "position", b"position", "request_id", b"request_id", "response", b"response"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__position: _TypeAlias = _typing.Literal["position"]  # noqa: Y015
+    _WhichOneofArgType__position: _TypeAlias = _typing.Literal["_position", b"_position"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__position) -> _WhichOneofReturnType__position | None: ...
 
 Global___RequestAnswered: _TypeAlias = RequestAnswered  # noqa: Y015
 
@@ -1429,3 +1460,192 @@ class RatioLearned(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RatioLearned: _TypeAlias = RatioLearned  # noqa: Y015
+
+@_typing.final
+class ClockJumped(_message.Message):
+    """The machine's clock has been set, to this event's record time. No other event has an earlier
+    record time than the one before it.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Correction(_message.Message):
+        """A time in live state that was taken from the wrong clock."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SUBJECT_FIELD_NUMBER: _builtins.int
+        FIELD_FIELD_NUMBER: _builtins.int
+        TIME_FIELD_NUMBER: _builtins.int
+        subject: _builtins.str
+        """Such as "alarms/3" or "jobs/J-104"."""
+        field: _builtins.str
+        """Such as "confirm_time"."""
+        @_builtins.property
+        def time(self) -> _timestamp_pb2.Timestamp:
+            """Absent where the time is cleared."""
+
+        def __init__(
+            self,
+            *,
+            subject: _builtins.str = ...,
+            field: _builtins.str = ...,
+            time: _timestamp_pb2.Timestamp | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "subject", b"subject", "time", b"time"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FROM_TIME_FIELD_NUMBER: _builtins.int
+    TRUSTED_POSITION_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
+    trusted_position: _builtins.int
+    """The last event whose record time agrees with the new clock. If that is not the event before this
+    one, the plan is made afresh.
+    """
+    @_builtins.property
+    def from_time(self) -> _timestamp_pb2.Timestamp:
+        """What the clock would have shown without the jump."""
+
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClockJumped.Correction]: ...
+    def __init__(
+        self,
+        *,
+        from_time: _timestamp_pb2.Timestamp | None = ...,
+        trusted_position: _builtins.int = ...,
+        corrections: _abc.Iterable[Global___ClockJumped.Correction] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["from_time", b"from_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "from_time", b"from_time", "trusted_position", b"trusted_position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClockJumped: _TypeAlias = ClockJumped  # noqa: Y015
+
+@_typing.final
+class LogRewound(_message.Message):
+    """The database no longer held events that it had committed, as after a failover to a replica that lagged."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEPT_POSITION_FIELD_NUMBER: _builtins.int
+    REACHED_POSITION_FIELD_NUMBER: _builtins.int
+    RESTORED_FIELD_NUMBER: _builtins.int
+    kept_position: _builtins.int
+    """The events up to here were still there."""
+    reached_position: _builtins.int
+    """How far the log had come."""
+    restored: _builtins.bool
+    """The scheduler still had the missing events in memory and has written them again, so none is lost."""
+    def __init__(
+        self,
+        *,
+        kept_position: _builtins.int = ...,
+        reached_position: _builtins.int = ...,
+        restored: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept_position", b"kept_position", "reached_position", b"reached_position", "restored", b"restored"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LogRewound: _TypeAlias = LogRewound  # noqa: Y015
+
+@_typing.final
+class EventLost(_message.Message):
+    """Stands in the position of an event that the database has lost, so that no position is used twice."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EventLost: _TypeAlias = EventLost  # noqa: Y015
+
+@_typing.final
+class BatchStaged(_message.Message):
+    """A part of a large batch of changes, stored before any of the batch is applied. It changes nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Content(_message.Message):
+        """Events that have no position yet."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TYPES_FIELD_NUMBER: _builtins.int
+        EVENTS_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+        @_builtins.property
+        def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]: ...
+        def __init__(
+            self,
+            *,
+            types: _abc.Iterable[_builtins.str] | None = ...,
+            events: _abc.Iterable[_builtins.bytes] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "types", b"types"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """A Content, compressed by zlib."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchStaged: _TypeAlias = BatchStaged  # noqa: Y015
+
+@_typing.final
+class BatchProgressed(_message.Message):
+    """One more part of a staged batch has been applied. From the first of these events on, all parts
+    will be, also after a crash.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGED_AFTER_FIELD_NUMBER: _builtins.int
+    APPLIED_PARTS_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    staged_after: _builtins.int
+    """The batch's BatchStaged events lie after this position."""
+    applied_parts: _builtins.int
+    parts: _builtins.int
+    def __init__(
+        self,
+        *,
+        staged_after: _builtins.int = ...,
+        applied_parts: _builtins.int = ...,
+        parts: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["applied_parts", b"applied_parts", "parts", b"parts", "staged_after", b"staged_after"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchProgressed: _TypeAlias = BatchProgressed  # noqa: Y015
