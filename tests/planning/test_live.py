@@ -238,7 +238,7 @@ def test_work_that_has_left_takes_up_no_room():
         batch = [job(f"{turn}-{n}", 1) for n in range(100)]
         floor.tell("08:00", *batch, removed=[f"{turn - 1}-{n}" for n in range(100)])
     assert len(floor.live.forecast(at("08:00"))) == 101
-    assert len(floor.live._model.work.keys) < 500
+    assert len(floor.live._live.model.work.keys) < 500
 
 
 @pytest.mark.parametrize(("overrun", "order"), [(0.0, "BA"), (0.4, "AB")])

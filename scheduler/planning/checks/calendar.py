@@ -71,7 +71,7 @@ class OpenHours:
     """From `since`, at least four weeks before the problem's present, to the plan's end."""
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
-        self._resources = {resource.name: resource for resource in problem.resources}
+        self.resources = {resource.name: resource for resource in problem.resources}
         self._operators = {operator.name: operator for operator in problem.operators}
         self._known: dict[tuple[str, str], Hours] = {}
         last = max([place.end for place in plan.values() if place.end is not None], default=0)
@@ -83,7 +83,7 @@ class OpenHours:
     def of(self, resource: str, operator: str = "") -> Hours:
         """When both the resource and the operator, if any, can work."""
         if (hours := self._known.get((resource, operator))) is None:
-            machine, person = self._resources[resource], self._operators.get(operator)
+            machine, person = self.resources[resource], self._operators.get(operator)
             calendars = frozenset(filter(None, (machine.calendar, person and person.calendar)))
             until = self._shifts_until if calendars else self._until
             hours = open_time(calendars, machine.outages, self.since, until)

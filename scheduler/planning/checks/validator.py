@@ -1,192 +1,240 @@
-"""Checks a plan against the problem's rules, one by one. It shares no code with the placer.
+"""Checks a plan against the problem's rules, one function to a rule. It shares no code with the
+placer.
 
 Started work is a fact: it takes up capacity, but only waiting work can be at fault for a clash.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
-from typing import NamedTuple
+from operator import itemgetter
+from typing import TypeAlias
 
 from scheduler.planning.checks.calendar import FOREVER, OpenHours
 from scheduler.planning.model.plan import Key, Placement, Plan
-from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Resource, Running
+from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Running
 
-
-def validate(problem: Problem, plan: Plan) -> list[str]:
-    """One sentence for each broken rule; none for a valid plan."""
-    return _Check(problem, plan).faults
+Faults: TypeAlias = Iterator[tuple[Key, str]]
+_Booking: TypeAlias = tuple[int, int, bool, Key, Operation]
+"""Start, end, whether the operation waits, and which it is. Running work sorts first."""
 
 
 class InvalidPlan(RuntimeError):
     """A planner made a plan that breaks a rule. That is a fault of this program."""
 
 
+class Case:
+    """A problem and a plan, sorted once into the lists that the rules read."""
+
+    def __init__(self, problem: Problem, plan: Plan) -> None:
+        self.problem, self.plan, self.hours = problem, plan, OpenHours(problem, plan)
+        self.ends: dict[Key, int | None] = {}
+        """Of every operation that is finished or in the plan."""
+        self.missing: list[Key] = []
+        self.unplaced: list[Key] = []
+        self.running: list[tuple[Key, Running, Placement, int]] = []
+        """With its end."""
+        self.waiting: list[tuple[Key, Job, Operation, Placement, int, int]] = []
+        """Work that is placed and has not started, with its start and its end."""
+        self.on_resource: dict[str, list[_Booking]] = defaultdict(list)
+        self.on_operator: dict[str, list[_Booking]] = defaultdict(list)
+        for job in problem.jobs:
+            self._sort_in(job)
+        for bookings in (*self.on_resource.values(), *self.on_operator.values()):
+            bookings.sort(key=itemgetter(0, 1))
+
+    def _sort_in(self, job: Job) -> None:
+        for operation in job.operations:
+            key, fact = (job.name, operation.name), operation.progress
+            if fact and isinstance(fact, Finished):
+                self.ends[key] = fact.end
+                continue
+            if (place := self.plan.get(key)) is None:
+                self.missing.append(key)
+                continue
+            resource, start, end, _, operator, _ = place
+            self.ends[key] = end
+            if start is None or end is None:
+                self.unplaced.append(key)
+            elif fact:
+                self.running.append((key, fact, place, end))
+            else:
+                self.waiting.append((key, job, operation, place, start, end))
+            if fact:
+                resource, start, end = fact.resource, fact.start - FOREVER, end or FOREVER
+            if start is not None and end is not None and end > start:
+                self.on_resource[resource].append(booking := (start, end, not fact, key, operation))
+                if operator:
+                    self.on_operator[operator].append(booking)
+
+
+def check_completeness(case: Case) -> Faults:
+    """The plan holds exactly the work that runs or waits."""
+    for key in case.missing:
+        yield key, "is missing from the plan"
+    if len(case.plan) > len(case.unplaced) + len(case.running) + len(case.waiting):
+        known = {*case.unplaced, *(row[0] for row in (*case.running, *case.waiting))}
+        for key in case.plan.keys() - known:
+            yield key, "is in the plan, but neither runs nor waits"
+
+
+def check_unplaced_work(case: Case) -> Faults:
+    """Work without a place says why."""
+    for key in case.unplaced:
+        if not (note := case.plan[key].note) or case.plan[key] != Placement(note=note):
+            yield key, "is not placed, so it must have a reason and nothing else"
+
+
+def check_running_work(case: Case) -> Faults:
+    """Running work stays where, since when and with whom it was reported."""
+    for key, fact, place, _ in case.running:
+        if (place.resource, place.start) != (fact.resource, fact.start):
+            yield key, "is running, but the plan has it elsewhere or from another time"
+        if fact.operator and place.operator != fact.operator:
+            yield key, f"is being run by {fact.operator}"
+
+
+def check_remaining_work(case: Case) -> Faults:
+    """Running work has the open time that it still needs."""
+    hours = case.hours
+    for key, fact, _, end in case.running:
+        if fact.resource in hours.resources and fact.as_of >= hours.since:
+            open_s = hours.of(fact.resource).seconds(fact.as_of, max(end, fact.as_of))
+            if open_s < fact.remaining_s:
+                yield key, "ends before its remaining work is done"
+
+
+def check_the_present(case: Case) -> Faults:
+    """Nothing is planned in the past."""
+    now = case.problem.now
+    for key, _, _, end in case.running:
+        if end < now:
+            yield key, "is running, but ends in the past"
+    for key, _, _, _, start, _ in case.waiting:
+        if start < now:
+            yield key, "starts in the past"
+
+
+def check_durations(case: Case) -> Faults:
+    """Work fills exactly its duration of open time, on a resource that can run it."""
+    hours_of = case.hours.of
+    for key, _, operation, place, start, end in case.waiting:
+        work_s = operation.durations_s.get(resource := place.resource)
+        if work_s is None:
+            yield key, f"cannot run on {resource}"
+        elif work_s == 0:
+            if end != start:
+                yield key, "takes no time, but has been given some"
+        elif not hours_of(resource, place.operator).holds(start, end, work_s):
+            yield key, f"does not fill exactly {work_s} s of open time on {resource}"
+        elif not operation.splittable and end - start != work_s:
+            yield key, "may not pause"
+
+
+def check_skills(case: Case) -> Faults:
+    """Work that needs a skill has an operator with it, and other work has no operator."""
+    skills = {operator.name: operator.skills for operator in case.problem.operators}
+    for key, _, operation, place, start, end in case.waiting:
+        is_staffed = place.operator or (operation.skill and end > start)
+        if is_staffed and operation.skill not in skills.get(place.operator, ()):
+            yield key, f"needs an operator with the skill {operation.skill!r}"
+
+
+def check_releases(case: Case) -> Faults:
+    """Work waits for its job's release, and has no place while its job is withheld."""
+    for key, job, _, _, start, _ in case.waiting:
+        if job.withheld:
+            yield key, "is withheld, but has been placed"
+        if job.release is not None and start < job.release:
+            yield key, "starts before its release"
+
+
+def check_precedences(case: Case) -> Faults:
+    """Work starts after each predecessor's end, plus its lag."""
+    ends = case.ends
+    for key, job, operation, _, start, _ in case.waiting:
+        for name in operation.after:
+            end = ends.get((job.name, name))
+            if end is None or start < end + operation.lag_s:
+                yield key, f"starts too soon after operation {name}"
+
+
+def check_pins(case: Case) -> Faults:
+    """Pinned work is on its resource, and starts at its pin or else later with a reason."""
+    for key, _, operation, place, start, _ in case.waiting:
+        if pin := operation.pin:
+            if pin.resource not in ("", place.resource):
+                yield key, f"is pinned to {pin.resource}"
+            if start < pin.start or (start > pin.start and not place.note):
+                yield key, "does not start at its pin"
+
+
+def check_capacities(case: Case) -> Faults:
+    """A resource runs no more than its capacity at once, and an operator one operation."""
+    for resource in case.problem.resources:
+        yield from _overloads(resource.name, resource.capacity, case.on_resource[resource.name])
+    for name, bookings in case.on_operator.items():
+        yield from _overloads(name, 1, bookings)
+
+
+def check_setups(case: Case) -> Faults:
+    """Between two families a resource has the open time for its changeover."""
+    now = case.problem.now
+    for resource in (resource for resource in case.problem.resources if resource.setups_s):
+        hours, before = case.hours.of(resource.name), resource.family
+        free = now if resource.free_since is None else min(resource.free_since, now)
+        for start, end, waits, key, operation in case.on_resource[resource.name]:
+            family = operation.family
+            if needed_s := waits and resource.setups_s.get((before, family)):
+                begun = case.plan[key].setup_start
+                if begun is None or begun < free or hours.seconds(begun, start) < needed_s:
+                    yield key, f"lacks time for the setup from {before!r} to {family!r}"
+            before, free = family, max(free, end)
+
+
+Rule: TypeAlias = Callable[[Case], Faults]
+
+LASTING_RULES: tuple[Rule, ...] = (
+    check_completeness,
+    check_unplaced_work,
+    check_durations,
+    check_skills,
+    check_releases,
+    check_pins,
+    check_capacities,
+)
+"""The rules that neither passing time nor a report of progress can break in a published plan."""
+
+RULES: tuple[Rule, ...] = (
+    *LASTING_RULES,
+    check_running_work,
+    check_remaining_work,
+    check_the_present,
+    check_precedences,
+    check_setups,
+)
+
+
+def validate(problem: Problem, plan: Plan, rules: Iterable[Rule] = RULES) -> list[str]:
+    """Returns one sentence for each broken rule, and none for a valid plan."""
+    case = Case(problem, plan)
+    return [
+        f"job {job} operation {name} {text}" for rule in rules for (job, name), text in rule(case)
+    ]
+
+
 def checked(problem: Problem, plan: Plan) -> Plan:
+    """Returns the plan, or raises InvalidPlan."""
     if faults := validate(problem, plan):
         raise InvalidPlan("; ".join(faults[:5]))
     return plan
 
 
-class _Booking(NamedTuple):
-    start: int
-    waits: bool
-    end: int
-    setup_start: int | None
-    family: str
-    key: Key
-
-
-class _Check:
-    def __init__(self, problem: Problem, plan: Plan) -> None:
-        self.faults: list[str] = []
-        self._now, self._plan = problem.now, plan
-        self._resources = {resource.name: resource for resource in problem.resources}
-        self._operators = {operator.name: operator for operator in problem.operators}
-        self._on_resource: dict[str, list[_Booking]] = defaultdict(list)
-        self._on_operator: dict[str, list[_Booking]] = defaultdict(list)
-        self._hours = OpenHours(problem, plan)
-        if sum(map(self._check_job, problem.jobs)) != len(plan):
-            self._check_for_strays(problem)
-        for name, bookings in self._on_resource.items():
-            if resource := self._resources.get(name):
-                bookings.sort(key=_order)
-                self._check_capacity(name, resource.capacity, bookings)
-                self._check_setups(resource, bookings)
-        for name, bookings in self._on_operator.items():
-            self._check_capacity(name, 1, sorted(bookings, key=_order))
-
-    def _fault(self, key: Key, text: str) -> None:
-        self.faults.append(f"job {key[0]} operation {key[1]} {text}")
-
-    def _check_job(self, job: Job) -> int:
-        """Returns how many of its operations are rightly in the plan."""
-        ends: dict[str, int | None] = {}
-        waiting, found = [], 0
-        for operation in job.operations:
-            key, progress = (job.name, operation.name), operation.progress
-            if isinstance(progress, Finished):
-                ends[operation.name] = progress.end
-            elif (place := self._plan.get(key)) is None:
-                self._fault(key, "is missing from the plan")
-            else:
-                found += 1
-                ends[operation.name] = place.end
-                if progress:
-                    self._check_running(key, operation, progress, place)
-                elif place.start is None or place.end is None:
-                    self._check_unplaced(key, place)
-                else:
-                    self._check_work(key, operation, place, place.start, place.end)
-                    waiting.append((key, operation, place.start))
-        for key, operation, start in waiting:
-            self._check_start(key, job, operation, start, ends)
-        return found
-
-    def _check_for_strays(self, problem: Problem) -> None:
-        for key in self._plan.keys() - set(_open_keys(problem)):
-            self._fault(key, "is in the plan, but neither runs nor waits")
-
-    def _check_unplaced(self, key: Key, place: Placement) -> None:
-        if not place.note or place != Placement(note=place.note):
-            self._fault(key, "is not placed, so it must have a reason and nothing else")
-
-    def _check_running(
-        self, key: Key, operation: Operation, fact: Running, place: Placement
-    ) -> None:
-        end = FOREVER if place.end is None else place.end
-        booking = _Booking(-FOREVER + fact.start, False, end, None, operation.family, key)
-        self._on_resource[fact.resource].append(booking)
-        if place.end is None:
-            self._check_unplaced(key, place)
-            return
-        if place.operator:
-            self._on_operator[place.operator].append(booking)
-        if (place.resource, place.start) != (fact.resource, fact.start):
-            self._fault(key, "is running, but the plan has it elsewhere or from another time")
-        if fact.operator and place.operator != fact.operator:
-            self._fault(key, f"is being run by {fact.operator}")
-        if end < self._now:
-            self._fault(key, "is running, but ends in the past")
-        elif fact.resource in self._resources and fact.as_of >= self._hours.since:
-            open_s = self._hours.of(fact.resource).seconds(fact.as_of, max(end, fact.as_of))
-            if open_s < fact.remaining_s:
-                self._fault(key, "ends before its remaining work is done")
-
-    def _check_work(
-        self, key: Key, operation: Operation, place: Placement, start: int, end: int
-    ) -> None:
-        work_s = operation.durations_s.get(place.resource)
-        if work_s is None:
-            self._fault(key, f"cannot run on {place.resource}")
-            return
-        if work_s == 0:
-            if end != start:
-                self._fault(key, "takes no time, but has been given some")
-            return
-        if not self._hours.of(place.resource, place.operator).holds(start, end, work_s):
-            self._fault(key, f"does not fill exactly {work_s} s of open time on {place.resource}")
-        elif not operation.splittable and end - start != work_s:
-            self._fault(key, "may not pause")
-        booking = _Booking(start, True, end, place.setup_start, operation.family, key)
-        self._on_resource[place.resource].append(booking)
-        if operation.skill or place.operator:
-            person = self._operators.get(place.operator)
-            if person is None or operation.skill not in person.skills:
-                self._fault(key, f"needs an operator with the skill {operation.skill!r}")
-            self._on_operator[place.operator].append(booking)
-
-    def _check_start(
-        self, key: Key, job: Job, operation: Operation, start: int, ends: dict[str, int | None]
-    ) -> None:
-        if job.withheld:
-            self._fault(key, "is withheld, but has been placed")
-        if start < self._now:
-            self._fault(key, "starts in the past")
-        if job.release is not None and start < job.release:
-            self._fault(key, "starts before its release")
-        for name in operation.after:
-            end = ends.get(name)
-            if end is None or start < end + operation.lag_s:
-                self._fault(key, f"starts too soon after operation {name}")
-        if pin := operation.pin:
-            place = self._plan[key]
-            if pin.resource not in ("", place.resource):
-                self._fault(key, f"is pinned to {pin.resource}")
-            if start < pin.start or (start > pin.start and not place.note):
-                self._fault(key, "does not start at its pin")
-
-    def _check_capacity(self, name: str, capacity: int, bookings: list[_Booking]) -> None:
-        ends: list[int] = []
-        for start, waits, end, _, _, key in bookings:
-            while ends and ends[0] <= start:
-                heappop(ends)
-            if waits and len(ends) >= capacity:
-                self._fault(key, f"starts while {name} is taken")
-            heappush(ends, end)
-
-    def _check_setups(self, resource: Resource, bookings: list[_Booking]) -> None:
-        if not resource.setups_s:
-            return
-        hours, before = self._hours.of(resource.name), resource.family
-        free = self._now if resource.free_since is None else min(resource.free_since, self._now)
-        for start, waits, end, setup_start, family, key in bookings:
-            needed_s = waits and resource.setups_s.get((before, family))
-            if needed_s and (
-                setup_start is None
-                or setup_start < free
-                or hours.seconds(setup_start, start) < needed_s
-            ):
-                self._fault(key, f"lacks time for the setup from {before!r} to {family!r}")
-            before, free = family, max(free, end)
-
-
-def _order(booking: _Booking) -> tuple[int, int]:
-    return booking.start, booking.end
-
-
-def _open_keys(problem: Problem) -> Iterator[Key]:
-    for job in problem.jobs:
-        for operation in job.operations:
-            if not isinstance(operation.progress, Finished):
-                yield job.name, operation.name
+def _overloads(name: str, capacity: int, bookings: list[_Booking]) -> Faults:
+    ends: list[int] = []
+    for start, end, waits, key, _ in bookings:
+        while ends and ends[0] <= start:
+            heappop(ends)
+        if waits and len(ends) >= capacity:
+            yield key, f"starts while {name} is taken"
+        heappush(ends, end)

@@ -12,7 +12,6 @@ from scheduler.planning.placement.arrays import (
     NEVER,
     RUNNING,
     WAITING,
-    WITHHELD,
     Table,
 )
 from scheduler.planning.placement.compiled_problem import Model
@@ -31,6 +30,8 @@ class Publication:
     def __init__(self, model: Model, plan: Plan) -> None:
         self._model = model
         self.plan = {key: plan[key] for key in self._open_keys() if key in plan}
+        self._mismatched: set[int] = set()
+        """Rows whose placement holds what the arrays cannot: an unfit operator, or a note."""
         self.load(range(len(model.work.keys)))
 
     def load(self, rows: Iterable[int]) -> None:
@@ -58,14 +59,20 @@ class Publication:
             soon = model.routed(starts) < now + model.freeze_s
             ops["frozen"] = soon & (ops["state"] == WAITING)
 
-    def is_of_other_orders(self) -> bool:
-        """Whether the plan lacks work, places what is withheld, or ignores a pin."""
-        work, rows = self._model.work, open_rows(self._model)
-        off_pin = (work.pins < NEVER) & (work.pins != work.published["start"])
-        noted = (work.ops["state"] == WITHHELD) | (off_pin & (work.ops["state"] == WAITING))
-        return len(self.plan) < len(rows) or not all(
-            self.plan[work.keys[row]].note for row in np.flatnonzero(noted)
-        )
+    def adopt(self, times: Table, moves: list[Move], changed_since: set[str]) -> None:
+        """Takes over the times of a proposal whose moves are already in `plan`."""
+        work = self._model.work
+        work.published[: len(times)] = times
+        self._mismatched.clear()
+        for move in moves if changed_since else ():
+            if move.key[0] in changed_since and not work.has(move.key):
+                del self.plan[move.key]
+        self.load(row for job in changed_since & work.jobs.keys() for row in work.rows(job))
+
+    def has_other_notes(self, times: Table) -> bool:
+        """Whether these times would be published with other notes than the plan has."""
+        now = read_plan(self._model, times)
+        return any(place.note != now[key].note for key, place in self.plan.items())
 
     def strays(self, times: Table, tolerance_s: int) -> bool:
         """Whether any work has another assignment, or a start beyond the tolerance."""
@@ -89,6 +96,7 @@ class Publication:
         differs = (times["end"] == NEVER) | (work.pins < NEVER) | (work.ops["state"] == RUNNING)
         for field in ("start", "end", "setup_start", "option", "operator"):
             differs |= times[field] != was[field]
+        differs[list(self._mismatched)] = True
         rows = open_rows(self._model)
         rows = rows[differs[rows]]
         rows = rows[np.argsort(np.minimum(times["start"], was["start"])[rows], kind="stable")]
@@ -136,6 +144,8 @@ class Publication:
         )
         if operator != ANY and row not in work.running:
             operator = operator if skill in self._model.plant.operators[operator].skills else ANY
+        if place.note or (place.operator and operator == ANY):
+            self._mismatched.add(row)
         return (
             place.start,
             place.end,

@@ -36,6 +36,8 @@ _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
 _RULES = 24
+_RETIMED_AT_ONCE = 16
+"""Waiting operations that a repair moves in the clustering. `improvements` moves the rest."""
 
 
 class Search(NamedTuple):
@@ -51,32 +53,46 @@ class Reviser:
     """Works on the model as it was last refreshed."""
 
     def __init__(self, model: Model, planner: Planner, tolerance_s: int, search: Search) -> None:
-        self._model, self._planner, self._tolerance_s = model, planner, tolerance_s
+        self.model, self.planner, self.tolerance_s = model, planner, tolerance_s
         self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
+        self._guide: Guide | None = None
         self._streak = 0
         """Improvements since the last repair. Each must save more, so that the plan settles."""
         self.is_first = False
         """Whether most of the plan was made in haste by a repair, and has not been searched yet."""
 
+    def for_model(self, model: Model) -> "Reviser":
+        """Returns a new one with the same settings."""
+        return Reviser(model, self.planner, self.tolerance_s, self._search)
+
+    def cluster(self, times: Table) -> str:
+        """Brings the clustering up to these times. Returns how, as `Proposal.clustering`."""
+        if self.planner in BASELINES:
+            return "unchanged"
+        if self._guide is None:
+            self._guide = Guide(self.model, self._search.seed, times)
+            return "restart"
+        return self._guide.update(times, self.tolerance_s, _RETIMED_AT_ONCE)
+
     def follow(self) -> Board:
         """The published order and assignment. New work goes wherever it delays none of that."""
-        steps = self._published_steps(self._model.shop.published["start"])
-        self._model.hold(steps)
-        return self._model.place_in_order(steps)
+        steps = self._published_steps(self.model.shop.published["start"])
+        self.model.hold(steps)
+        return self.model.place_in_order(steps)
 
     def foresee(self, followed: Board) -> Board:
         """Where a delay would spread through the plant, a repair is going to contain it."""
-        model, published = self._model, self._model.shop.published
+        model, published = self.model, self.model.shop.published
         ends = followed.slots["end"][: len(published)]
-        delayed = (ends - published["end"] > self._tolerance_s) & (ends < NEVER)
+        delayed = (ends - published["end"] > self.tolerance_s) & (ends < NEVER)
         if np.count_nonzero(delayed & (model.shop.ops["state"] == WAITING)) <= _SPREAD:
             return followed
         steps = self._published_steps(published["start"])
-        return model.finish(self._cheapest(absorptions(model, steps, self._tolerance_s)).steps)
+        return model.finish(self._cheapest(absorptions(model, steps, self.tolerance_s)).steps)
 
-    def repair(self, guide: Guide | None, *, afresh: bool) -> Board:
+    def repair(self, *, afresh: bool) -> Board:
         """`afresh`: orders or resources have changed, so that a plan built anew may be better."""
-        model = self._model
+        model = self.model
         steps = self._published_steps(model.shop.published["start"])
         self._streak = 0
         mostly_new = bool(2 * np.count_nonzero(steps["end"] == NEVER) > len(steps))
@@ -84,31 +100,31 @@ class Reviser:
         model.hold(None)
         afresh |= model.restore_pins()
         anchored = anchor(model)
-        if guide:
-            guide.advise()
-        if self._planner in BASELINES:
-            return model.finish(dispatched(model, anchored, BASELINES[self._planner]).steps)
-        if self._planner is Planner.SPECTRAL:
+        if self._guide:
+            self._guide.advise()
+        if self.planner in BASELINES:
+            return model.finish(dispatched(model, anchored, BASELINES[self.planner]).steps)
+        if self.planner is Planner.SPECTRAL:
             return model.finish(rounded(model, anchored).steps)
         drafts = [dispatched(model, anchored, Rule(), THRIFT)] if afresh else []
         model.hold(steps)
         if afresh and (steps["end"] == NEVER).any():
             drafts.append(self._with_new_work_by_due_date())
-        best = self._cheapest([*absorptions(model, steps, self._tolerance_s), *drafts])
+        best = self._cheapest([*absorptions(model, steps, self.tolerance_s), *drafts])
         model.hold(best.steps)
         search = self._round(best.steps, 1, min(_REPAIR_EFFORT, 200 * len(steps) ** 2 + 1))
         search.run()
         best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
         return model.finish(best.steps)
 
-    def improvements(self, followed: Board, guide: Guide | None) -> Iterator[Table | None]:
+    def improvements(self, followed: Board) -> Iterator[Table | None]:
         """Yields after every few milliseconds: steps that are worth publishing, or None."""
-        model = self._model
+        model = self.model
         best = published = draft_of(model, followed)
         count = len(best.steps)
-        if guide and guide.behind:
-            guide.update(read_times(model, followed), self._tolerance_s, count)
-            guide.advise()
+        if self._guide and self._guide.behind:
+            self._guide.update(read_times(model, followed), self.tolerance_s, count)
+            self._guide.advise()
             yield None
         rule = Rule()
         for _ in range(_RULES if count else 0):
@@ -135,10 +151,10 @@ class Reviser:
 
     def confirm(self, steps: Table, followed: Board) -> Board | None:
         """The final board, if steps that were found on older estimates are still worth it."""
-        model = self._model
+        model = self.model
         published = draft_of(model, followed)
         model.hold(steps)
-        best = self._cheapest(absorptions(model, steps, self._tolerance_s))
+        best = self._cheapest(absorptions(model, steps, self.tolerance_s))
         board = model.finish(best.steps)
         if not self._worth_it(draft_of(model, board), published):
             return None
@@ -150,9 +166,9 @@ class Reviser:
 
     def _price(self, plan: Draft) -> float:
         """Its cost with its moves, its retimings, and the jobs that it makes late."""
-        shop, steps = self._model.shop, plan.steps
+        shop, steps = self.model.shop, plan.steps
         was, jobs = np.take(shop.published, steps["op"]), shop.ops["job"][steps["op"]]
-        retimed = (np.abs(steps["start"] - was["start"]) > self._tolerance_s) & (was["end"] < NEVER)
+        retimed = (np.abs(steps["start"] - was["start"]) > self.tolerance_s) & (was["end"] < NEVER)
         due = shop.jobs["due"][jobs]
         was_late = np.bincount(jobs[was["end"] > due], minlength=len(shop.jobs))
         is_late = np.bincount(jobs[steps["end"] > due], minlength=len(shop.jobs))
@@ -163,24 +179,24 @@ class Reviser:
     def _worth_it(self, new: Draft, old: Draft) -> bool:
         if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:
             return new.cost.faults < old.cost.faults
-        terms = self._model.shop.terms[0]
+        terms = self.model.shop.terms[0]
         least = _WORTH * 2**self._streak * old.rank[1]
         if self._streak == 0:
             # However large the plant, undoing a day's lateness or so is worth it once.
             least = min(least, 24 * terms["unit_cost"])
         saved = old.rank[1] - self._price(new)
-        return bool(saved > least + terms["flow_weight"] * self._tolerance_s)
+        return bool(saved > least + terms["flow_weight"] * self.tolerance_s)
 
     def _with_new_work_by_due_date(self) -> Draft:
-        shop = self._model.shop
+        shop = self.model.shop
         ops, starts = shop.ops, shop.published["start"]
         wanted = shop.jobs["due"][ops["job"]] - 2 * (ops["tail_s"] + ops["shortest_s"])
         keys = np.where(starts < NEVER, starts, np.maximum(ops["earliest"], wanted))
-        return draft(self._model, self._published_steps(keys), look_back=LOOK_BACK, thrift=THRIFT)
+        return draft(self.model, self._published_steps(keys), look_back=LOOK_BACK, thrift=THRIFT)
 
     def _published_steps(self, keys: Table) -> Table:
         """In the order of the keys. Work that is new, or follows new work, has no times."""
-        model = self._model
+        model = self.model
         steps = new_steps(model.in_order(keys))
         was = np.take(model.shop.published, steps["op"])
         placed = model.routed(model.shop.published["start"])[steps["op"]] < NEVER
@@ -191,4 +207,4 @@ class Reviser:
 
     def _round(self, steps: Table, workers: int, effort: float) -> Round:
         seed = int(self._random.integers(2**63))
-        return Round(self._model, steps, seed=seed, workers=workers, effort=effort, heat=0.3)
+        return Round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=0.3)

@@ -40,6 +40,8 @@ class Work:
         self.keys: list[Key] = []
         self.operations: list[Operation] = []
         self.running: dict[int, Running] = {}
+        self._eligible: list[Mapping[str, int]] = []
+        """The resources in each row's options. They stay when a start ends the row's pin."""
 
     def rows(self, job: str) -> range:
         row = self.job_table[self.job_number[job]]
@@ -53,7 +55,7 @@ class Work:
 
     def option_on(self, row: int, resource: str) -> int:
         """ANY if the operation cannot use the resource."""
-        names = list(_durations_s(self.operations[row]))
+        names = list(self._eligible[row])
         return (
             int(self.ops["first_option"][row]) + names.index(resource) if resource in names else ANY
         )
@@ -146,6 +148,7 @@ class Work:
 
     def _add_options(self, ops: Table, operations: list[Operation]) -> None:
         durations = list(map(_durations_s, operations))
+        self._eligible += durations
         counts = _column(map(len, durations))
         options = np.zeros(counts.sum(), OPTION)
         names = chain.from_iterable(durations)
