@@ -269,25 +269,59 @@ class SiteConfigured(_message.Message):
 
     SITE_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    WORK_LEFT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def site(self) -> _site_pb2.Site: ...
     @_builtins.property
     def file(self) -> _site_pb2.Site:
         """If a site file caused the change: that file, to compare the next import with."""
 
+    @_builtins.property
+    def work_left(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkLeft]:
+        """The running operations whose working hours it changes."""
+
     def __init__(
         self,
         *,
         site: _site_pb2.Site | None = ...,
         file: _site_pb2.Site | None = ...,
+        work_left: _abc.Iterable[Global___WorkLeft] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "site", b"site"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "site", b"site"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "site", b"site", "work_left", b"work_left"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SiteConfigured: _TypeAlias = SiteConfigured  # noqa: Y015
+
+@_typing.final
+class WorkLeft(_message.Message):
+    """What was left of a running operation when its hours changed. The new hours count from then on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    OUTLOOK_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    operation: _builtins.str
+    @_builtins.property
+    def outlook(self) -> _work_pb2.Outlook: ...
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        outlook: _work_pb2.Outlook | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outlook", b"outlook"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "operation", b"operation", "outlook", b"outlook"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WorkLeft: _TypeAlias = WorkLeft  # noqa: Y015
 
 @_typing.final
 class JobCreated(_message.Message):

@@ -28,7 +28,7 @@ from taktsight_api.v1 import plan_pb2 as taktsight__api_dot_v1_dot_plan__pb2
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/plan_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/job_service.proto\x1a\x1btaktsight_api/v1/plan.proto\x1a\x1btaktsight_api/v1/work.proto\"\xc2\x02\n\x0eGetPlanRequest\x12\x12\n\x08position\x18\x01 \x01(\x03H\x00\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x16\n\x0cmin_position\x18\x03 \x01(\x03H\x00\x12\x11\n\tresources\x18\x04 \x03(\t\x12\x0c\n\x04jobs\x18\x05 \x03(\t\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tlate_only\x18\x08 \x01(\x08\x12\x15\n\rshow_finished\x18\t \x01(\x08\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\tB\x08\n\x06moment\"\x9a\x01\n\x04Plan\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12/\n\nplacements\x18\x04 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x12\n\ntotal_size\x18\x05 \x01(\x05\x12\x17\n\x0fnext_page_token\x18\x06 \x01(\t\"9\n\x16GetDispatchListRequest\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\"\xd3\x01\n\x0c\x44ispatchList\x12\x35\n\x07\x65ntries\x18\x01 \x03(\x0b\x32$.taktsight_api.v1.DispatchList.Entry\x12\x10\n\x08position\x18\x02 \x01(\x03\x1az\n\x05\x45ntry\x12.\n\tplacement\x18\x01 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12.\n\toperation\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Operation\x12\x11\n\twaits_for\x18\x03 \x03(\t\"i\n\x14ListRevisionsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\x12\n\nshow_moves\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"_\n\x15ListRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x17\x43ompareRevisionsRequest\x12\x15\n\rfrom_position\x18\x01 \x01(\x03\x12\x13\n\x0bto_position\x18\x02 \x01(\x03\"b\n\nComparison\x12%\n\x05moves\x18\x01 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12-\n\trevisions\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\"!\n\x11\x45xplainJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa5\x01\n\x0b\x45xplanation\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rforecast_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x03 \x01(\x08\x12\'\n\x06\x64\x65lays\x18\x04 \x03(\x0b\x32\x17.taktsight_api.v1.Delay\"\xab\x01\n\x17\x45valuateScenarioRequest\x12,\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1b.taktsight_api.v1.JobChange\x12-\n\tdowntimes\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x33\n\x04pins\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.PinOperationRequest\"\x9d\x02\n\nEvaluation\x12\x10\n\x08position\x18\x01 \x01(\x03\x12%\n\x05moves\x18\x02 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x1a\x9f\x01\n\x06\x45\x66\x66\x65\x63t\x12\x0b\n\x03job\x18\x01 \x01(\t\x12/\n\x0b\x62\x65\x66ore_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nafter_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0blate_before\x18\x04 \x01(\x08\x12\x12\n\nlate_after\x18\x05 \x01(\x08\"5\n\x0fQuoteJobRequest\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.taktsight_api.v1.Job\"\x9f\x01\n\x05Quote\x12/\n\x0b\x66inish_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\nplacements\x18\x02 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\"~\n\x15WatchRevisionsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x35\n\x11\x61\x66ter_record_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x9d\x01\n\x16WatchRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp2\xcc\x05\n\x0bPlanService\x12\x43\n\x07GetPlan\x12 .taktsight_api.v1.GetPlanRequest\x1a\x16.taktsight_api.v1.Plan\x12[\n\x0fGetDispatchList\x12(.taktsight_api.v1.GetDispatchListRequest\x1a\x1e.taktsight_api.v1.DispatchList\x12`\n\rListRevisions\x12&.taktsight_api.v1.ListRevisionsRequest\x1a\'.taktsight_api.v1.ListRevisionsResponse\x12[\n\x10\x43ompareRevisions\x12).taktsight_api.v1.CompareRevisionsRequest\x1a\x1c.taktsight_api.v1.Comparison\x12P\n\nExplainJob\x12#.taktsight_api.v1.ExplainJobRequest\x1a\x1d.taktsight_api.v1.Explanation\x12[\n\x10\x45valuateScenario\x12).taktsight_api.v1.EvaluateScenarioRequest\x1a\x1c.taktsight_api.v1.Evaluation\x12\x46\n\x08QuoteJob\x12!.taktsight_api.v1.QuoteJobRequest\x1a\x17.taktsight_api.v1.Quote\x12\x65\n\x0eWatchRevisions\x12\'.taktsight_api.v1.WatchRevisionsRequest\x1a(.taktsight_api.v1.WatchRevisionsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/plan_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/job_service.proto\x1a\x1btaktsight_api/v1/plan.proto\x1a\x1btaktsight_api/v1/work.proto\"\xc2\x02\n\x0eGetPlanRequest\x12\x12\n\x08position\x18\x01 \x01(\x03H\x00\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x16\n\x0cmin_position\x18\x03 \x01(\x03H\x00\x12\x11\n\tresources\x18\x04 \x03(\t\x12\x0c\n\x04jobs\x18\x05 \x03(\t\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tlate_only\x18\x08 \x01(\x08\x12\x15\n\rshow_finished\x18\t \x01(\x08\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\tB\x08\n\x06moment\"\xb0\x01\n\x04Plan\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12/\n\nplacements\x18\x04 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x12\n\ntotal_size\x18\x05 \x01(\x05\x12\x17\n\x0fnext_page_token\x18\x06 \x01(\t\x12\x14\n\x0cstale_reason\x18\x07 \x01(\t\"9\n\x16GetDispatchListRequest\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\"\xe9\x01\n\x0c\x44ispatchList\x12\x35\n\x07\x65ntries\x18\x01 \x03(\x0b\x32$.taktsight_api.v1.DispatchList.Entry\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x14\n\x0cstale_reason\x18\x03 \x01(\t\x1az\n\x05\x45ntry\x12.\n\tplacement\x18\x01 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12.\n\toperation\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Operation\x12\x11\n\twaits_for\x18\x03 \x03(\t\"i\n\x14ListRevisionsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\x12\n\nshow_moves\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"_\n\x15ListRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x17\x43ompareRevisionsRequest\x12\x15\n\rfrom_position\x18\x01 \x01(\x03\x12\x13\n\x0bto_position\x18\x02 \x01(\x03\"b\n\nComparison\x12%\n\x05moves\x18\x01 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12-\n\trevisions\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\"!\n\x11\x45xplainJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa5\x01\n\x0b\x45xplanation\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rforecast_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x03 \x01(\x08\x12\'\n\x06\x64\x65lays\x18\x04 \x03(\x0b\x32\x17.taktsight_api.v1.Delay\"\xab\x01\n\x17\x45valuateScenarioRequest\x12,\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1b.taktsight_api.v1.JobChange\x12-\n\tdowntimes\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x33\n\x04pins\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.PinOperationRequest\"\x9d\x02\n\nEvaluation\x12\x10\n\x08position\x18\x01 \x01(\x03\x12%\n\x05moves\x18\x02 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x1a\x9f\x01\n\x06\x45\x66\x66\x65\x63t\x12\x0b\n\x03job\x18\x01 \x01(\t\x12/\n\x0b\x62\x65\x66ore_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nafter_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0blate_before\x18\x04 \x01(\x08\x12\x12\n\nlate_after\x18\x05 \x01(\x08\"5\n\x0fQuoteJobRequest\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.taktsight_api.v1.Job\"\x9f\x01\n\x05Quote\x12/\n\x0b\x66inish_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\nplacements\x18\x02 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\"~\n\x15WatchRevisionsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x35\n\x11\x61\x66ter_record_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x9d\x01\n\x16WatchRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp2\xcc\x05\n\x0bPlanService\x12\x43\n\x07GetPlan\x12 .taktsight_api.v1.GetPlanRequest\x1a\x16.taktsight_api.v1.Plan\x12[\n\x0fGetDispatchList\x12(.taktsight_api.v1.GetDispatchListRequest\x1a\x1e.taktsight_api.v1.DispatchList\x12`\n\rListRevisions\x12&.taktsight_api.v1.ListRevisionsRequest\x1a\'.taktsight_api.v1.ListRevisionsResponse\x12[\n\x10\x43ompareRevisions\x12).taktsight_api.v1.CompareRevisionsRequest\x1a\x1c.taktsight_api.v1.Comparison\x12P\n\nExplainJob\x12#.taktsight_api.v1.ExplainJobRequest\x1a\x1d.taktsight_api.v1.Explanation\x12[\n\x10\x45valuateScenario\x12).taktsight_api.v1.EvaluateScenarioRequest\x1a\x1c.taktsight_api.v1.Evaluation\x12\x46\n\x08QuoteJob\x12!.taktsight_api.v1.QuoteJobRequest\x1a\x17.taktsight_api.v1.Quote\x12\x65\n\x0eWatchRevisions\x12\'.taktsight_api.v1.WatchRevisionsRequest\x1a(.taktsight_api.v1.WatchRevisionsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,39 +38,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETPLANREQUEST']._serialized_start=185
   _globals['_GETPLANREQUEST']._serialized_end=507
   _globals['_PLAN']._serialized_start=510
-  _globals['_PLAN']._serialized_end=664
-  _globals['_GETDISPATCHLISTREQUEST']._serialized_start=666
-  _globals['_GETDISPATCHLISTREQUEST']._serialized_end=723
-  _globals['_DISPATCHLIST']._serialized_start=726
-  _globals['_DISPATCHLIST']._serialized_end=937
-  _globals['_DISPATCHLIST_ENTRY']._serialized_start=815
-  _globals['_DISPATCHLIST_ENTRY']._serialized_end=937
-  _globals['_LISTREVISIONSREQUEST']._serialized_start=939
-  _globals['_LISTREVISIONSREQUEST']._serialized_end=1044
-  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1046
-  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1141
-  _globals['_COMPAREREVISIONSREQUEST']._serialized_start=1143
-  _globals['_COMPAREREVISIONSREQUEST']._serialized_end=1212
-  _globals['_COMPARISON']._serialized_start=1214
-  _globals['_COMPARISON']._serialized_end=1312
-  _globals['_EXPLAINJOBREQUEST']._serialized_start=1314
-  _globals['_EXPLAINJOBREQUEST']._serialized_end=1347
-  _globals['_EXPLANATION']._serialized_start=1350
-  _globals['_EXPLANATION']._serialized_end=1515
-  _globals['_EVALUATESCENARIOREQUEST']._serialized_start=1518
-  _globals['_EVALUATESCENARIOREQUEST']._serialized_end=1689
-  _globals['_EVALUATION']._serialized_start=1692
-  _globals['_EVALUATION']._serialized_end=1977
-  _globals['_EVALUATION_EFFECT']._serialized_start=1818
-  _globals['_EVALUATION_EFFECT']._serialized_end=1977
-  _globals['_QUOTEJOBREQUEST']._serialized_start=1979
-  _globals['_QUOTEJOBREQUEST']._serialized_end=2032
-  _globals['_QUOTE']._serialized_start=2035
-  _globals['_QUOTE']._serialized_end=2194
-  _globals['_WATCHREVISIONSREQUEST']._serialized_start=2196
-  _globals['_WATCHREVISIONSREQUEST']._serialized_end=2322
-  _globals['_WATCHREVISIONSRESPONSE']._serialized_start=2325
-  _globals['_WATCHREVISIONSRESPONSE']._serialized_end=2482
-  _globals['_PLANSERVICE']._serialized_start=2485
-  _globals['_PLANSERVICE']._serialized_end=3201
+  _globals['_PLAN']._serialized_end=686
+  _globals['_GETDISPATCHLISTREQUEST']._serialized_start=688
+  _globals['_GETDISPATCHLISTREQUEST']._serialized_end=745
+  _globals['_DISPATCHLIST']._serialized_start=748
+  _globals['_DISPATCHLIST']._serialized_end=981
+  _globals['_DISPATCHLIST_ENTRY']._serialized_start=859
+  _globals['_DISPATCHLIST_ENTRY']._serialized_end=981
+  _globals['_LISTREVISIONSREQUEST']._serialized_start=983
+  _globals['_LISTREVISIONSREQUEST']._serialized_end=1088
+  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1090
+  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1185
+  _globals['_COMPAREREVISIONSREQUEST']._serialized_start=1187
+  _globals['_COMPAREREVISIONSREQUEST']._serialized_end=1256
+  _globals['_COMPARISON']._serialized_start=1258
+  _globals['_COMPARISON']._serialized_end=1356
+  _globals['_EXPLAINJOBREQUEST']._serialized_start=1358
+  _globals['_EXPLAINJOBREQUEST']._serialized_end=1391
+  _globals['_EXPLANATION']._serialized_start=1394
+  _globals['_EXPLANATION']._serialized_end=1559
+  _globals['_EVALUATESCENARIOREQUEST']._serialized_start=1562
+  _globals['_EVALUATESCENARIOREQUEST']._serialized_end=1733
+  _globals['_EVALUATION']._serialized_start=1736
+  _globals['_EVALUATION']._serialized_end=2021
+  _globals['_EVALUATION_EFFECT']._serialized_start=1862
+  _globals['_EVALUATION_EFFECT']._serialized_end=2021
+  _globals['_QUOTEJOBREQUEST']._serialized_start=2023
+  _globals['_QUOTEJOBREQUEST']._serialized_end=2076
+  _globals['_QUOTE']._serialized_start=2079
+  _globals['_QUOTE']._serialized_end=2238
+  _globals['_WATCHREVISIONSREQUEST']._serialized_start=2240
+  _globals['_WATCHREVISIONSREQUEST']._serialized_end=2366
+  _globals['_WATCHREVISIONSRESPONSE']._serialized_start=2369
+  _globals['_WATCHREVISIONSRESPONSE']._serialized_end=2526
+  _globals['_PLANSERVICE']._serialized_start=2529
+  _globals['_PLANSERVICE']._serialized_end=3245
 # @@protoc_insertion_point(module_scope)

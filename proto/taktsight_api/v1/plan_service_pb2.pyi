@@ -107,6 +107,7 @@ class Plan(_message.Message):
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    STALE_REASON_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """The last event that it reflects. Watch from here to miss nothing."""
     revision: _builtins.int
@@ -117,6 +118,8 @@ class Plan(_message.Message):
     """Over all pages."""
     next_page_token: _builtins.str
     """Empty on the last page."""
+    stale_reason: _builtins.str
+    """Why the plan no longer follows the log, as a sentence. Empty while it does, and in a past plan."""
     @_builtins.property
     def placements(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Placement]: ...
     def __init__(
@@ -128,10 +131,11 @@ class Plan(_message.Message):
         placements: _abc.Iterable[_plan_pb2.Placement] | None = ...,
         total_size: _builtins.int = ...,
         next_page_token: _builtins.str = ...,
+        stale_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "placements", b"placements", "position", b"position", "revision", b"revision", "timezone", b"timezone", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "placements", b"placements", "position", b"position", "revision", b"revision", "stale_reason", b"stale_reason", "timezone", b"timezone", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -200,7 +204,10 @@ class DispatchList(_message.Message):
 
     ENTRIES_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    STALE_REASON_FIELD_NUMBER: _builtins.int
     position: _builtins.int
+    stale_reason: _builtins.str
+    """As in Plan."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___DispatchList.Entry]: ...
     def __init__(
@@ -208,10 +215,11 @@ class DispatchList(_message.Message):
         *,
         entries: _abc.Iterable[Global___DispatchList.Entry] | None = ...,
         position: _builtins.int = ...,
+        stale_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "position", b"position", "stale_reason", b"stale_reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -112,6 +112,7 @@ class Snapshot(_message.Message):
     RECEIVED_FIELD_NUMBER: _builtins.int
     DELIVERED_FIELD_NUMBER: _builtins.int
     STATIONS_FIELD_NUMBER: _builtins.int
+    PAST_STOPS_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     recorded_us: _builtins.int
     revision: _builtins.int
@@ -143,6 +144,8 @@ class Snapshot(_message.Message):
     def delivered(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     @_builtins.property
     def stations(self) -> _containers.RepeatedCompositeFieldContainer[_station_pb2.StationStatus]: ...
+    @_builtins.property
+    def past_stops(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]: ...
     def __init__(
         self,
         *,
@@ -165,10 +168,11 @@ class Snapshot(_message.Message):
         received: _abc.Iterable[_events_pb2.ObservationsReceived] | None = ...,
         delivered: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         stations: _abc.Iterable[_station_pb2.StationStatus] | None = ...,
+        past_stops: _abc.Iterable[_work_pb2.Downtime] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "site", b"site", "site_file", b"site_file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "plan", b"plan", "position", b"position", "received", b"received", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
