@@ -16,7 +16,7 @@ from benchmarks.behaviour.footage import Scenes, blank_frame, fold_model, fold_o
 from benchmarks.reporting import DATA, report
 from perception.behaviour.monitor import BehaviourMonitor
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.skeleton import DEPTH, HIPS, LANDMARKS_OF_JOINT, SCALE, Floats
+from perception.behaviour.posture.skeleton import DEPTH, HIPS, LANDMARKS_OF_JOINT, SCALE, Floats
 from perception.people.person import Person
 from perception.training.poses import projection
 from perception.training.poses.mannequin import act

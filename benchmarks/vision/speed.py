@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.reporting import DATA, report
 from benchmarks.vision.scenes import new_pipeline
-from perception.people.stock import open_landmarker, to_mediapipe
+from perception.people.landmarks.stock import open_landmarker, to_mediapipe
 from perception.video.frame import Frame
 from perception.video.recording import Recording
 

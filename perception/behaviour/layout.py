@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from perception.behaviour.movable import MovableObject
-from perception.behaviour.skeleton import Floats
+from perception.behaviour.posture.skeleton import Floats
 from perception.people.person import Box, Person
 from taktsight_api.v1.camera_pb2 import Camera, Point
 

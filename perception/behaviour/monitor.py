@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from perception.behaviour import conditions
-from perception.behaviour.anomalies import CONFIRMED, Anomalies
-from perception.behaviour.casualties import Casualties
-from perception.behaviour.falls import FALL_S
+from perception.behaviour.falls.casualties import Casualties
+from perception.behaviour.falls.detector import FALL_S
 from perception.behaviour.layout import Layout, Size
 from perception.behaviour.movable import MovableObject
 from perception.behaviour.network import PoseNetwork, shipped_network
-from perception.behaviour.posture import STEP_S
+from perception.behaviour.posture.reader import STEP_S
 from perception.behaviour.relations import Movables, body_relations, hand_relations, hands_of
-from perception.behaviour.rulebook import Rulebook
+from perception.behaviour.rules import conditions
+from perception.behaviour.rules.anomalies import CONFIRMED, Anomalies
+from perception.behaviour.rules.rulebook import Rulebook
 from perception.behaviour.workers import Worker
 from perception.people.person import Person
 from perception.video.frame import Frame

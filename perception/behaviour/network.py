@@ -8,8 +8,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from perception.behaviour.features import features_of
-from perception.behaviour.skeleton import JOINTS, Floats
+from perception.behaviour.posture.features import features_of
+from perception.behaviour.posture.skeleton import JOINTS, Floats
 from taktsight_api.errors import BadInput
 from taktsight_common.rules import POSES
 

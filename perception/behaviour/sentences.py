@@ -1,7 +1,7 @@
 """Says in plain words what a worker does: "A worker is sitting in front of the machine"."""
 
 from perception.behaviour.layout import EQUIPMENT, ZONE, Thing
-from perception.behaviour.posture import UNKNOWN
+from perception.behaviour.posture.reader import UNKNOWN
 from perception.behaviour.relations import Relation
 
 

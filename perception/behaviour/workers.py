@@ -1,13 +1,13 @@
 """One tracked worker: their place, pose and relations, and the changes worth reporting."""
 
-from perception.behaviour.falls import FallWatch
+from perception.behaviour.debounce import Steady
+from perception.behaviour.falls.detector import FallWatch
 from perception.behaviour.layout import Layout, Size, Spot, feet_of, gap_px
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.posture import UNKNOWN, PoseReader
+from perception.behaviour.posture.reader import UNKNOWN, PoseReader
+from perception.behaviour.posture.skeleton import HIPS, SCALE, Skeleton, skeleton_of
 from perception.behaviour.relations import Relation, most_telling
 from perception.behaviour.sentences import describe, in_zone
-from perception.behaviour.skeleton import HIPS, SCALE, Skeleton, skeleton_of
-from perception.behaviour.steady import Steady
 from perception.people.person import Person
 from taktsight_api.v1.observation_pb2 import Observation, WorkerObservation
 

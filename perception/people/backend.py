@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 
 class PoseBackend(StrEnum):
+    """The libraries that can run the landmark model."""
+
     OPENVINO = "openvino"
     MEDIAPIPE = "mediapipe"
     """Stock MediaPipe, from the `mediapipe` extra: slower, and the reference for parity."""
@@ -15,9 +17,9 @@ class PoseBackend(StrEnum):
 
 def load_landmarker(backend: PoseBackend, precision: str | None = None) -> "Landmarker":
     if backend == PoseBackend.MEDIAPIPE:
-        from perception.people.stock import StockMediaPipe
+        from perception.people.landmarks.stock import StockMediaPipe
 
         return StockMediaPipe()
-    from perception.people.blazepose import BlazePose
+    from perception.people.landmarks.blazepose import BlazePose
 
     return BlazePose(precision)

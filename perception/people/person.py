@@ -12,6 +12,8 @@ Box: TypeAlias = tuple[float, float, float, float]
 
 @dataclass(frozen=True, slots=True)
 class Person:
+    """What the tracker reports of one confirmed track in one frame."""
+
     track: int
     """Anonymous, from 1, and never used again by the same tracker."""
     box: Box

@@ -14,8 +14,8 @@ from perception.people.boxes import Floats
 from perception.video.frame import Image
 
 CROP_PX = 256
-CLEAR = 0.52
-"""The clarity of a pose that is a person's beyond doubt."""
+PLAUSIBLE, CLEAR, VERY_CLEAR = 0.4, 0.52, 0.62
+"""Levels of clarity: a chair reaches the first, and hardly anything but a person the second."""
 FACE = slice(0, 11)
 SHOULDERS = [11, 12]
 HIPS = [23, 24]
@@ -82,6 +82,8 @@ class Crop:
 
 @dataclass(frozen=True)
 class Pose:
+    """One body's landmarks in one frame."""
+
     landmarks: NDArray[np.float32]
     world: NDArray[np.float32]
     """Both as in `Person`."""
@@ -105,6 +107,8 @@ class Pose:
 
 
 class Landmarker(Protocol):
+    """A back end that finds landmarks in a crop."""
+
     runs: int
 
     def estimate(self, image: Image, crop: Crop) -> Pose | None:

@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from perception.people.detector import Detector
+from perception.people.detection.ssd import Detector
+from perception.people.detection.windows import WindowedDetector
 from perception.people.drawing import draw_label
 from perception.people.faces import blur_faces
-from perception.people.lookout import Lookout
 from perception.video.address import is_url, is_webcam
 from perception.video.capture import OPEN_TIMEOUT_S
 from perception.video.frame import Frame, Image
@@ -41,8 +41,8 @@ def take(source: str, camera: Camera, at_s: float) -> Frame:
 
 def without_faces(image: Image) -> Image:
     """One picture has no track to go by, so whatever might be a person is blurred whole."""
-    lookout = Lookout(Detector(), (image.shape[1], image.shape[0]))
-    found = lookout.look(image, lookout.everywhere())
+    detector = WindowedDetector(Detector(), (image.shape[1], image.shape[0]))
+    found = detector.look(image, detector.everywhere())
     return blur_faces(image, [], found[found[:, 4] >= _MAYBE_SCORE, :4])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from perception.behaviour.monitor import BehaviourMonitor
-from perception.behaviour.skeleton import LANDMARKS_OF_JOINT
+from perception.behaviour.posture.skeleton import LANDMARKS_OF_JOINT
 from perception.people.person import Person
 from perception.training.poses.mannequin import act
 from perception.video.frame import Frame

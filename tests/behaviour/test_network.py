@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perception.behaviour.features import HAS_STANCE, History, features_of
 from perception.behaviour.network import SHIPPED, PoseNetwork, shipped_network
-from perception.behaviour.posture import PoseReader
-from perception.behaviour.skeleton import SCALE, skeleton_of
+from perception.behaviour.posture.features import HAS_STANCE, History, features_of
+from perception.behaviour.posture.reader import PoseReader
+from perception.behaviour.posture.skeleton import SCALE, skeleton_of
 from perception.people.person import Person
 from taktsight_api.errors import BadInput
 from taktsight_common.rules import POSES

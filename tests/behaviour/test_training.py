@@ -6,8 +6,8 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from perception.behaviour.features import FEATURES
 from perception.behaviour.network import PoseNetwork, shipped_network
+from perception.behaviour.posture.features import FEATURES
 from perception.training.poses import projection, shipped
 from perception.training.poses.mocap import read_takes
 from perception.training.poses.outliers import without_outliers

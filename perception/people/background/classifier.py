@@ -27,7 +27,10 @@ def describe(evidence: Cells, nearby_distance: Cells, cells: NDArray[np.intp]) -
 
 
 class Classifier:
-    """Starts as the mixtures' own threshold, since its output weights start at zero."""
+    """A small network that tells foreground from background by a cell's features.
+
+    It starts as the mixtures' own threshold, since its output weights start at zero.
+    """
 
     def __init__(self) -> None:
         hidden = np.random.default_rng(0).normal(0, 0.7, _FEATURES * _HIDDEN)

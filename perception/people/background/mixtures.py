@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from perception.video.frame import Image
+from taktsight_common.kernels import kernel
 
 Cells = NDArray[np.float32]
 
@@ -21,6 +21,8 @@ _BACKGROUND_WEIGHT = 0.25
 
 
 class Mixtures:
+    """A mixture of Gaussians for each cell's colour, after Stauffer and Grimson."""
+
     def __init__(self, height: int, width: int) -> None:
         self._modes: Cells = np.zeros((height, width, MODES, 5), np.float32)
         self.evidence: Cells = np.zeros((3, height, width), np.float32)
@@ -50,7 +52,7 @@ class Mixtures:
         _learn(self._modes, image, gain, rates)
 
 
-@njit(cache=True, fastmath=True, nogil=True, inline="always")
+@kernel(allocates=True, fastmath=True, inline="always")
 def _squared_gap(modes: Cells, image: Image, y: int, x: int, k: int, gain: float) -> float:
     total = 0.0
     for c in range(3):
@@ -58,7 +60,7 @@ def _squared_gap(modes: Cells, image: Image, y: int, x: int, k: int, gain: float
     return total / 3
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel(allocates=True, fastmath=True)
 def _compare(modes: Cells, image: Image, gain: float, evidence: Cells) -> None:
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):
@@ -84,7 +86,7 @@ def _compare(modes: Cells, image: Image, gain: float, evidence: Cells) -> None:
             )
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel(allocates=True, fastmath=True)
 def _learn(modes: Cells, image: Image, gain: float, rates: Cells) -> None:
     """Keeps each cell's heaviest mode first, and its weights summing to about 1."""
     for y in range(image.shape[0]):

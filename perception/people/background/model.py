@@ -17,6 +17,8 @@ from perception.video.frame import Image
 from perception.video.pixels import shrink
 
 CELLS = 160 * 120
+FOREGROUND_SHARE = 0.2
+"""A box with this much foreground in it stands out from the scene."""
 MEMORY_S = 30.0
 """An object that stays put for a third of this becomes background, unless it is a person."""
 _LEARN_EVERY_S = 0.4
@@ -32,14 +34,21 @@ _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((3, 3), np.uint8)
 
 
 class Region(NamedTuple):
+    """One connected piece of foreground."""
+
     box: Floats
     area_px: float
 
 
 class Background:
-    """Call `observe` with a frame, ask what you need, then `learn` with the people in it."""
+    """A model of the empty scene, which says what has come into it.
 
-    def __init__(self, size: tuple[int, int]) -> None:
+    Call `observe` with a frame, ask what you need, then `learn` with the people in it.
+    """
+
+    def __init__(self, size: tuple[int, int], enabled: bool = True) -> None:
+        """Unless it is `enabled`, it learns nothing, so that every place stays unknown."""
+        self.enabled = enabled
         scale = min(1.0, math.sqrt(CELLS / (size[0] * size[1])))
         self._grid = width, height = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
         self._cell_px = np.array([size[0] / width, size[1] / height] * 2)
@@ -58,6 +67,8 @@ class Background:
         background.learn(0.0, boxes.NO_BOXES, [])
 
     def observe(self, image: Image) -> None:
+        if not self.enabled:
+            return
         self._image = shrink(image, self._grid)
         self._gain = self._mixtures.gain(self._image)
         self._mixtures.compare(self._image, self._gain)
@@ -101,6 +112,15 @@ class Background:
         count = np.count_nonzero(known)
         return np.count_nonzero(self.mask[cells]) / count if 2 * count > known.size else None
 
+    def stands_out(self, box: Floats, share: float = FOREGROUND_SHARE) -> bool | None:
+        """Whether at least `share` of the box is foreground; None where that is not known."""
+        found = self.share(box)
+        return None if found is None else bool(found >= share)
+
+    def is_scenery(self, box: Floats) -> bool:
+        """Whether the box is known to hold next to no foreground."""
+        return self.stands_out(box, share=0.05) is False
+
     def may_be_light(self, box: Floats) -> bool:
         """Whether most of the foreground here is the scene's own colour, only lighter or darker."""
         cells = self._cells(box)
@@ -115,7 +135,7 @@ class Background:
 
     def learn(self, t: float, people: Floats, poses: Sequence[Pose]) -> bool:
         """Learns everywhere but under people. True if the model has had to start again."""
-        if t - self._learnt_t < _LEARN_EVERY_S:
+        if not self.enabled or t - self._learnt_t < _LEARN_EVERY_S:
             return False
         occupied = self._inside(boxes.grown(people, 1.2))
         if self.mask[~occupied].sum() <= _UPHEAVAL_SHARE * max(1, (~occupied).sum()):

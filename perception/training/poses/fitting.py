@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from perception.behaviour.features import FEATURES, POSTURE_FEATURES
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.skeleton import Floats
+from perception.behaviour.posture.features import FEATURES, POSTURE_FEATURES
+from perception.behaviour.posture.skeleton import Floats
 from perception.training.objects.muon import Muon
 from perception.training.poses.mocap_labels import EVERYDAY, EVERYDAY_POSES
 from perception.training.poses.sampling import Clip, Pool

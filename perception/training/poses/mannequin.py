@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from perception.behaviour.features import LIMB_VECTORS
-from perception.behaviour.skeleton import ANKLES, HIPS, JOINTS, Floats
+from perception.behaviour.posture.features import LIMB_VECTORS
+from perception.behaviour.posture.skeleton import ANKLES, HIPS, JOINTS, Floats
 from perception.training.poses.mocap import RATE_HZ
 from perception.training.poses.mocap_labels import EVERYDAY, EVERYDAY_POSES, UNLABELLED, Labels
 from taktsight_common.rules import POSES

@@ -5,7 +5,7 @@ Every array has windows on its first axis and time on its second.
 
 import numpy as np
 
-from perception.behaviour.skeleton import (
+from perception.behaviour.posture.skeleton import (
     DEPTH,
     HIPS,
     JOINTS,

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from perception.behaviour.skeleton import Floats
+from perception.behaviour.posture.skeleton import Floats
 
 Metres: TypeAlias = NDArray[np.floating[Any]]
 

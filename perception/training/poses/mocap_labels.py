@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_closing, binary_opening, uniform_filter1d
 
-from perception.behaviour.skeleton import ANKLES, HIPS, KNEES, SHOULDERS, WRISTS, Floats
+from perception.behaviour.posture.skeleton import ANKLES, HIPS, KNEES, SHOULDERS, WRISTS, Floats
 from perception.training.poses.mocap import RATE_HZ, Take
 from taktsight_common.rules import POSES
 

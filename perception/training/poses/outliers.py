@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perception.behaviour.features import LIMB_VECTORS
-from perception.behaviour.skeleton import DEPTH, SCALE, Floats, Skeleton
+from perception.behaviour.posture.features import LIMB_VECTORS
+from perception.behaviour.posture.skeleton import DEPTH, SCALE, Floats, Skeleton
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.sampling import Clip
 from taktsight_common.rules import POSES

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from perception.behaviour.features import LIMB_VECTORS, LIMBS
-from perception.behaviour.skeleton import (
+from perception.behaviour.posture.features import LIMB_VECTORS, LIMBS
+from perception.behaviour.posture.skeleton import (
     ANKLES,
     DEPTH,
     HIPS,

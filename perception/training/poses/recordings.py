@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from perception.behaviour.features import FORGET_S
-from perception.behaviour.skeleton import JOINTS, SCALE, Skeleton, skeleton_of
+from perception.behaviour.posture.features import FORGET_S
+from perception.behaviour.posture.skeleton import JOINTS, SCALE, Skeleton, skeleton_of
 from perception.people.person import Person
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.sampling import Clip

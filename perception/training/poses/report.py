@@ -7,7 +7,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from perception.behaviour.posture import UNKNOWN
+from perception.behaviour.posture.reader import UNKNOWN
 from perception.training.poses.outliers import ANGLES
 from perception.training.poses.retraining import Retraining
 from perception.training.poses.scoring import mean_recall, recalls

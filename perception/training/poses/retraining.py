@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from perception.behaviour.network import PoseNetwork, shipped_network
-from perception.behaviour.skeleton import Floats
+from perception.behaviour.posture.skeleton import Floats
 from perception.training.poses.fitting import PerFrame, Temporal, fit
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.outliers import Outlier, angles_by_pose, without_outliers

@@ -6,8 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.behaviour.features import FORGET_S, HAS_STANCE, STEP_S, features_of
-from perception.behaviour.skeleton import ANKLES, HIPS, KNEES, VISIBILITY, VISIBLE, Floats, Skeleton
+from perception.behaviour.posture.features import FORGET_S, HAS_STANCE, STEP_S, features_of
+from perception.behaviour.posture.skeleton import (
+    ANKLES,
+    HIPS,
+    KNEES,
+    VISIBILITY,
+    VISIBLE,
+    Floats,
+    Skeleton,
+)
 from perception.training.poses import misfits, projection
 from perception.training.poses.mannequin import ALL_STANCES, act
 from perception.training.poses.mocap import RATE_HZ, Take

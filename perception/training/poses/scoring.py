@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.behaviour.features import STEP_S, features_of
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.posture import SURE
-from perception.behaviour.skeleton import KNEES, VISIBILITY, VISIBLE, Floats
+from perception.behaviour.posture.features import STEP_S, features_of
+from perception.behaviour.posture.reader import SURE
+from perception.behaviour.posture.skeleton import KNEES, VISIBILITY, VISIBLE, Floats
 from perception.training.poses import projection
 from perception.training.poses.mocap_labels import Labels
 from perception.training.poses.sampling import Clip

@@ -12,9 +12,8 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
-from perception.behaviour.skeleton import (
+from perception.behaviour.posture.skeleton import (
     DEPTH,
     JOINTS,
     SCALE,
@@ -25,6 +24,7 @@ from perception.behaviour.skeleton import (
     X,
     Y,
 )
+from taktsight_common.kernels import kernel
 
 STEP_S = 0.09
 """The least time between two steps of the network, so that it runs at 10 Hz or a little under."""
@@ -94,7 +94,7 @@ def features_of(skeletons: Skeleton, elapsed_s: Floats, history: History | None 
     return features
 
 
-_kernel = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+_kernel = kernel(allocates=True, fastmath=True)
 
 
 @_kernel

@@ -23,7 +23,10 @@ _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
 class Keyframe:
-    """A pose that the network found. Flow always starts from here, so errors do not add up."""
+    """A pose that the network found, from which Lucas-Kanade flow carries the landmarks on.
+
+    Flow always starts from the keyframe, so errors do not add up.
+    """
 
     def __init__(self, image: Image, t: float, pose: Pose) -> None:
         self._t, self._pose = t, pose

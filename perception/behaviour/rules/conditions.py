@@ -4,10 +4,10 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from perception.behaviour.anomalies import Sign
 from perception.behaviour.layout import Layout, Size, Thing, centre_of, gap_px
 from perception.behaviour.relations import Relation
-from perception.behaviour.rulebook import Rulebook
+from perception.behaviour.rules.anomalies import Sign
+from perception.behaviour.rules.rulebook import Rulebook
 from perception.behaviour.sentences import describe, in_zone, noun
 from perception.behaviour.workers import Worker
 from taktsight_api.v1.camera_pb2 import Rule

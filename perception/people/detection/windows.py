@@ -1,4 +1,4 @@
-"""Decides where the detector looks. Each look costs as much as two or three poses."""
+"""Runs the detector on parts of the picture. Each run costs as much as two or three poses."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ import numpy as np
 
 from perception.people import boxes
 from perception.people.boxes import Floats
-from perception.people.detector import Detector, merge
+from perception.people.detection.ssd import Detector, merge
 from perception.video.frame import Image
 
 MAX_LOOKS = 4
@@ -26,6 +26,8 @@ _TURNED_CREDIT = 0.7
 
 
 class Window(NamedTuple):
+    """A rectangle of the picture that the detector is given, in pixels."""
+
     left: int
     top: int
     right: int
@@ -34,7 +36,9 @@ class Window(NamedTuple):
     """Quarter turns anticlockwise that are given to the picture, to stand a lying person up."""
 
 
-class Lookout:
+class WindowedDetector:
+    """Picks windows that show given boxes large enough, and sweeps the rest of the picture."""
+
     def __init__(self, detector: Detector, size: tuple[int, int]) -> None:
         self._detector, self._size = detector, size
         self.whole = Window(0, 0, *size)

@@ -25,6 +25,8 @@ _OUTPUTS = ("Identity", "Identity_1", "Identity_3", "Identity_4")
 
 
 class BlazePose:
+    """The default pose back end: the BlazePose landmark model, without its mask output."""
+
     def __init__(self, precision: str | None = None) -> None:
         self._request = _compiled(precision).create_infer_request()
         self._input = self._request.get_input_tensor().data[0]

@@ -3,23 +3,31 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from perception.people import appearance, boxes
+from perception.people import boxes
 from perception.people.boxes import Floats
-from perception.people.flow import Keyframe
-from perception.people.lying import Heap
-from perception.people.motion import Motion
+from perception.people.detection.lying import LyingBody
+from perception.people.landmarks.flow import Keyframe
+from perception.people.person import Person
 from perception.people.pose import CLEAR, Pose
+from perception.people.tracking import appearance
+from perception.people.tracking.kalman import BoxFilter
+from perception.video.frame import Frame
 
+GLIMPSE_S, BEHIND_S = 0.4, 1.5
+"""How long a prediction is trusted: for somebody alone, and for somebody behind another."""
+UNRECOGNISED_S = 10.0
+"""How long an upright shape that no model recognises counts as the person."""
 _SAME_CLOTHES = 0.5
 _FALL_S = 3.0
 
 
 @dataclass(slots=True)
-class Retry:
-    """Something costly that is tried ever more seldom while it fails."""
+class Backoff:
+    """Spaces out the tries of something costly, by a quarter of the time that it has failed."""
 
     longest_wait_s: float
     _failing_since_t: float | None = None
@@ -42,7 +50,9 @@ class Retry:
 
 @dataclass(slots=True, eq=False)
 class Track:
-    motion: Motion
+    """One person's filter, colours and pose, and when each kind of evidence last showed them."""
+
+    filter: BoxFilter
     colours: Floats
     resting_box: Floats
     """Where they were when they last moved."""
@@ -67,11 +77,11 @@ class Track:
     last_angle: float = 0.0
     hits: int = 0
     best_score: float = 0.0
-    doubts: int = 0
+    misses: int = 0
     """Looks in a row in which the detector did not find them."""
     moved_t: float = -math.inf
     distinct_t: float = -math.inf
-    """When they last were no twin of an older track."""
+    """When they last were no duplicate of an older track."""
     clear_t: float = -math.inf
     """When they last had a clear pose."""
     clear_side_px: float = 0.0
@@ -85,14 +95,18 @@ class Track:
     """Their height when last upright."""
     found_lying: bool = False
     """A close look has shown a body, which is as good as a clear pose."""
-    heap: Heap | None = None
+    lying: LyingBody | None = None
     """While they stay as that look found them."""
-    pose_retry: Retry = field(default_factory=lambda: Retry(longest_wait_s=1.0))
-    look_retry: Retry = field(default_factory=lambda: Retry(longest_wait_s=1.0))
+    pose_retry: Backoff = field(default_factory=lambda: Backoff(longest_wait_s=1.0))
+    look_retry: Backoff = field(default_factory=lambda: Backoff(longest_wait_s=1.0))
+
+    @classmethod
+    def at(cls, box: Floats, colours: Floats, t: float) -> Self:
+        return cls(BoxFilter(box), colours, resting_box=box, born_t=t)
 
     @property
     def box(self) -> Floats:
-        return self.motion.box if self.sighting is None else self.sighting
+        return self.filter.box if self.sighting is None else self.sighting
 
     @property
     def has_moved(self) -> bool:
@@ -103,16 +117,21 @@ class Track:
         return self.pose is not None and self.pose.clarity >= CLEAR
 
     @property
+    def is_easy(self) -> bool:
+        """Confirmed, alone and followed by their pose, so that they need no detection."""
+        return bool(self.number and self.pose and not (self.crowded or self.lying))
+
+    @property
     def is_down(self) -> bool:
         """A hint for where to look and how long to hold on. Behaviour decides what a fall is."""
         width, height = boxes.extent(self.box).tolist()
         low = width > height or height < 0.6 * self.upright_px
-        return bool(low or self.heap or math.cos(self.last_angle) < 0.5)
+        return bool(low or self.lying or math.cos(self.last_angle) < 0.5)
 
     def is_accounted_for(self, t: float) -> bool:
         """Found lying already, or watched so well that a fall would show as one."""
         stood = self.upright_px > 0 and self.best_clarity >= CLEAR
-        return bool(self.heap or self.has_moved or stood or t - self.clear_t < _FALL_S)
+        return bool(self.lying or self.has_moved or stood or t - self.clear_t < _FALL_S)
 
     def take_pose(self, pose: Pose | None) -> None:
         self.pose, self.keyframe = pose, None
@@ -134,14 +153,14 @@ class Track:
         """Takes this frame's box. Among others it is filtered; alone, it is taken as it is."""
         self.sighting = box
         if not self.crowded and self.is_down:
-            self.motion.jump(box)
+            self.filter.jump(box)
         else:
-            self.motion.correct(box, doubt)
-        self.sighting, self.seen_t = self.motion.box if self.crowded else box, t
+            self.filter.correct(box, doubt)
+        self.sighting, self.seen_t = self.filter.box if self.crowded else box, t
         if recognised:
             self.recognised_t, self.recognised_box = t, self.sighting
         travelled_px = np.abs(boxes.centre(box) - boxes.centre(self.resting_box)).max()
-        if travelled_px > 0.4 * self.motion.size_px:
+        if travelled_px > 0.4 * self.filter.size_px:
             self.moved_t, self.resting_box = t, box
         if self.pose is not None:
             self.best_clarity = max(self.best_clarity, self.pose.clarity)
@@ -154,13 +173,29 @@ class Track:
 
     def resume(self, newcomer: "Track") -> None:
         """Goes on from where a newcomer, who is the same person, was found."""
-        self.motion, self.sighting = newcomer.motion, newcomer.sighting
+        self.filter, self.sighting = newcomer.filter, newcomer.sighting
         self.pose, self.keyframe = newcomer.pose, newcomer.keyframe
         self.recognised_box, self.last_angle = newcomer.recognised_box, newcomer.last_angle
         self.seen_t = self.recognised_t = self.detected_t = self.checked_t = newcomer.seen_t
-        self.look_retry, self.doubts = newcomer.look_retry, 0
-        self.heap = newcomer.heap
+        self.look_retry, self.misses = newcomer.look_retry, 0
+        self.lying = newcomer.lying
         self.found_lying |= newcomer.found_lying
+
+    def person(self, frame: Frame) -> Person:
+        """What the tracker reports of this track."""
+        seen = self.sighting is not None
+        is_fresh = frame.t - self.seen_t <= (BEHIND_S if self.crowded else GLIMPSE_S)
+        left, top, right, bottom = self.box.tolist()
+        inside = (min(right, frame.size[0]) - max(left, 0)) / (right - left)
+        return Person(
+            track=self.number,
+            box=(left, top, right, bottom),
+            seen=seen,
+            landmarks=self.pose.landmarks if self.pose else None,
+            world=self.pose.world if self.pose else None,
+            in_view=(seen and self.is_down) or (is_fresh and inside > (0.4 if seen else 0.6)),
+            is_heap=self.lying is not None and not self.has_clear_pose,
+        )
 
     def recolour(self, t: float, colours: Floats, share: float) -> None:
         self.colours, self.coloured_t = appearance.blend(self.colours, colours, share), t

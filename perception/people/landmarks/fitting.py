@@ -6,9 +6,9 @@ import numpy as np
 
 from perception.people import boxes
 from perception.people.boxes import Floats
-from perception.people.flow import Keyframe
+from perception.people.landmarks.flow import Keyframe
 from perception.people.pose import Crop, Landmarker, Pose
-from perception.people.track import Track
+from perception.people.tracking.track import Track
 from perception.video.frame import Frame
 
 MIN_SIZE_PX = 32
@@ -19,7 +19,9 @@ _GOOD_MERIT = 0.3
 """Overlap times clarity at which no other angle is tried."""
 
 
-class Fitter:
+class PoseFitter:
+    """Runs the landmark model for a track, on the last pose's crop or on a new box."""
+
     def __init__(self, landmarker: Landmarker, use_flow: bool) -> None:
         self._landmarker, self._use_flow = landmarker, use_flow
 
@@ -30,7 +32,7 @@ class Fitter:
         if track.keyframe and (carried := track.keyframe.carry(frame.image, frame.t, hurried)):
             track.pose = carried
             return
-        step = track.motion.speed[:2] * dt_s
+        step = track.filter.speed[:2] * dt_s
         crop = track.pose.crop.moved(*step)
         pose = self._landmarker.estimate(frame.image, crop)
         near = overlap(pose, track.pose.box + np.tile(step, 2), frame) > _FOLLOW_IOU

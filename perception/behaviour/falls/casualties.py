@@ -3,10 +3,10 @@
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
-from perception.behaviour.anomalies import Sign
-from perception.behaviour.falls import FALL_S
+from perception.behaviour.falls.detector import FALL_S
 from perception.behaviour.layout import gap_px
-from perception.behaviour.rulebook import Rulebook
+from perception.behaviour.rules.anomalies import Sign
+from perception.behaviour.rules.rulebook import Rulebook
 from perception.behaviour.sentences import in_zone
 from perception.behaviour.workers import Worker
 from taktsight_api.v1.camera_pb2 import Rule

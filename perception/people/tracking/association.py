@@ -1,4 +1,4 @@
-"""Which detection is which person."""
+"""The tracker's third step: which detection is which person."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from perception.people import boxes
 from perception.people.boxes import Floats
-from perception.people.track import Track
+from perception.people.detection.search import Detections
+from perception.people.tracking.track import Track
 
 MAX_COST = 11.0
 """In nats. Higher bridges longer gaps, and takes more strangers for the same person."""
@@ -21,13 +22,12 @@ _REUNION_SIZES, _REUNION_COLOUR = 2.5, 0.5
 """The distance and the difference in colour of which either alone rules a reunion out."""
 
 
-def associate(
-    tracks: Sequence[Track], found: Floats, colours: Floats, scenery: NDArray[np.bool_]
-) -> dict[Track, int]:
-    """The cheapest matching by motion, colours and score: each track's row of `found`.
+def associate(tracks: Sequence[Track], detections: Detections) -> dict[Track, int]:
+    """Each track's detection, by the Hungarian method on motion, colours and score.
 
     A detection that the background model takes for scenery must fit all the better.
     """
+    found, colours, scenery, _ = detections
     if not tracks or not len(found):
         return {}
     costs = np.array([_costs(track, found, colours, scenery) for track in tracks])
@@ -61,7 +61,7 @@ def earlier_self(newcomer: Track, lost: Sequence[Track]) -> Track | None:
         gaps = boxes.centre(np.array([track.box, track.recognised_box])) - boxes.centre(
             newcomer.box
         )
-        size_px = max(track.motion.size_px, newcomer.motion.size_px)
+        size_px = max(track.filter.size_px, newcomer.filter.size_px)
         unlike = 1 - float(track.colours @ newcomer.colours)
         return float(np.hypot(*gaps.T).min() / size_px / _REUNION_SIZES + unlike / _REUNION_COLOUR)
 
@@ -70,7 +70,7 @@ def earlier_self(newcomer: Track, lost: Sequence[Track]) -> Track | None:
 
 def _costs(track: Track, found: Floats, colours: Floats, scenery: NDArray[np.bool_]) -> Floats:
     return np.asarray(
-        track.motion.surprise(found)
+        track.filter.surprise(found)
         + _COLOUR_COST * (1 - colours @ track.colours)
         + _SCORE_COST * np.maximum(0, np.log(0.4 / found[:, 4]))
         + (_SCENERY_COST * scenery if track.number else _UNCONFIRMED_COST)

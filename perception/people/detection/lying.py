@@ -16,16 +16,14 @@ from numpy.typing import NDArray
 
 from perception.people import boxes
 from perception.people.boxes import Floats
-from perception.people.detector import MIN_SCORE, SIDE_PX, Detector, merge
-from perception.people.lookout import BUSY_SWEEP_EVERY_S
+from perception.people.detection.ssd import MIN_SCORE, SIDE_PX, Detector, merge
+from perception.people.detection.windows import BUSY_SWEEP_EVERY_S
 from perception.people.pose import Crop
 from perception.video.frame import Image
 from perception.video.pixels import shrink
 
 BODY_SCORE, SMALL_BODY_SCORE = 0.42, 0.52
 """The mean of the four turns. Furniture reaches 0.40, and small things such as a pillow 0.50."""
-LARGE = 0.3
-"""Of the picture's shorter side. The detector's mistakes are mostly small things."""
 _HINT_SCORE = 0.2
 _SHORTFALL = 0.12
 """Once the turns so far lack this much in all, the others are not tried."""
@@ -42,8 +40,8 @@ _UNCHANGED = 0.75
 """The least correlation with how they lay. A moved arm or a change of light leaves more."""
 
 
-class Heap:
-    """A body where it was found, and how it looked there."""
+class LyingBody:
+    """The box and appearance of a person who was found lying still."""
 
     def __init__(self, image: Image, box: Floats) -> None:
         self.box = box
@@ -64,6 +62,8 @@ class _Dismissed(NamedTuple):
 
 
 class LyingSearch:
+    """Collects the detector's wide boxes as hints, and checks each in four quarter turns."""
+
     def __init__(self, detector: Detector, size: tuple[int, int]) -> None:
         self._detector, self._size = detector, size
         self.restart()
@@ -102,9 +102,8 @@ class LyingSearch:
         self._hints = self._hints[:_MAX_HINTS]
 
     def _look_closely(self, image: Image, box: Floats) -> Floats | None:
-        """A near thing either way is looked at once more, in the box that the first look gave."""
-        is_large = boxes.extent(box).max() >= LARGE * min(self._size)
-        needed = BODY_SCORE if is_large else SMALL_BODY_SCORE
+        """Returns the body in the box, if any. A borderline score gets a second look."""
+        needed = BODY_SCORE if is_large(box, self._size) else SMALL_BODY_SCORE
         body = self._from_all_sides(image, box, needed)
         if body is not None and body[4] < needed + _NEAR:
             again = self._from_all_sides(image, body[:4], needed)
@@ -133,6 +132,11 @@ class LyingSearch:
         inside = (top > 0.3 * height) & (np.minimum(left, self._size[0] - right) > 0.1 * height)
         wide = (width > _WIDE * height) & (width >= _MIN_PX) & (height >= _MIN_PX / 8)
         return np.asarray(wide & inside)
+
+
+def is_large(box: Floats, size: tuple[int, int]) -> bool:
+    """Whether the box is large for the picture. The detector's mistakes are mostly small things."""
+    return bool(boxes.extent(box).max() >= 0.3 * min(size))
 
 
 def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:

@@ -15,8 +15,8 @@ _ACCELERATION = np.array([0.35, 0.12, 0.0, 0.0])
 _FIRST_SPEED = np.array([0.8, 0.3, 0.0, 0.0])
 
 
-class Motion:
-    """Four independent filters: constant velocity for the centre, a random walk for the size."""
+class BoxFilter:
+    """A box's Kalman filter: constant velocity for the centre, a random walk for the size."""
 
     def __init__(self, box: Floats) -> None:
         self._value, self.speed = _centre_and_size(box), np.zeros(4)

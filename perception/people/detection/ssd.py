@@ -25,6 +25,8 @@ _GRIDS = (19, 10, 5, 3, 2, 1)
 
 
 class Detector:
+    """The person class of Google's SSD model, on OpenVINO."""
+
     def __init__(self, precision: str | None = None) -> None:
         self._request = _compiled(precision).create_infer_request()
         self._input = self._request.get_input_tensor().data[0]

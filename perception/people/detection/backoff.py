@@ -11,8 +11,11 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 8.0
 """Between looks at one place."""
 
 
-class Curiosity:
-    """Places where nobody was found are tried ever more seldom."""
+class RegionBackoff:
+    """Limits how often the detector reruns on a region in which it found no person.
+
+    Each region has an exponential backoff, and all share a token bucket.
+    """
 
     def __init__(self, every_s: float, saved_tries: int) -> None:
         """Over all places it earns a try `every_s`, and can save up a few."""

@@ -12,8 +12,8 @@ from statistics import median
 from typing import Self
 
 from perception.behaviour.layout import Size, gap_px
-from perception.behaviour.posture import Reading
-from perception.behaviour.skeleton import SCALE, VISIBILITY, VISIBLE, Skeleton, X, Y
+from perception.behaviour.posture.reader import Reading
+from perception.behaviour.posture.skeleton import SCALE, VISIBILITY, VISIBLE, Skeleton, X, Y
 from perception.people.person import Box
 
 SHOULDER_M = 1.2

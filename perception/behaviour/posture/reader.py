@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perception.behaviour.features import FORGET_S, STEP_S, History, features_of
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.skeleton import Skeleton
+from perception.behaviour.posture.features import FORGET_S, STEP_S, History, features_of
+from perception.behaviour.posture.skeleton import Skeleton
 from taktsight_common.rules import POSES
 
 __all__ = ["STEP_S", "SURE", "UNKNOWN", "PoseReader", "Reading"]

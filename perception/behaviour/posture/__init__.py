@@ -1,0 +1,1 @@
+"""Names a person's pose from their landmarks."""

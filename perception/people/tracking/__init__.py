@@ -1,0 +1,1 @@
+"""The tracker's state, and its steps: prediction, association, correction and lifecycle."""
