@@ -138,6 +138,10 @@ class Server:
             health.run(),
             self._report_health(rpc, replanner),
         ]
+        if credentials := self._credentials:
+            health.watch(Part.CREDENTIALS, credentials.trouble, alarm="credentials_unreadable")
+            health.watch(Part.CERTIFICATE, credentials.tls.trouble, alarm="certificate_expiring")
+            duties.append(credentials.tls.run())
         self._tasks = [asyncio.create_task(duty) for duty in duties]
 
     async def _finish(self) -> None:

@@ -1,9 +1,9 @@
-"""Writes a file so that a reader sees all of it or none."""
+"""Writes a file so that a reader sees all of it or none, and so that it stays its owner's."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -20,7 +20,7 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
         yield draft
         if mode is not None or path.exists():
             draft.chmod(path.stat().st_mode if mode is None else mode)
-        _take_owner(draft, path if path.exists() else path.parent)
+        give_to_owner(draft, path if path.exists() else path.parent)
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         draft.replace(path)
@@ -31,9 +31,12 @@ def make_folder(path: Path, mode: int = 0o777) -> None:
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode, exist_ok=True)
-        _take_owner(path, path.parent)
+        give_to_owner(path)
 
 
-def _take_owner(path: Path, of: Path) -> None:
-    if os.geteuid() == 0 and (owner := of.stat()).st_uid != 0:
-        os.chown(path, owner.st_uid, owner.st_gid)
+def give_to_owner(path: Path, like: Path | None = None) -> None:
+    """Root gives a file that it has made the owner and group of `like`, or else of its folder."""
+    if os.geteuid() == 0:
+        owner = (like or path.parent).stat()
+        with suppress(PermissionError):  # A share or a container may not let root do that.
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)

@@ -2,18 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 
 import structlog
 
-from scheduler.domain import alarms
-from scheduler.domain.facts import Facts
-from scheduler.domain.state import State
-from scheduler.service import metrics
+from scheduler.service import faults, metrics
 from scheduler.service.writer import Writer
-from taktsight_api.errors import Failure
 
 POLL_S = 0.5
 
@@ -69,11 +63,6 @@ class Health:
                 log.info("a part works again", part=str(part))
             logged = troubles
             for _, probe, kind in self._probes:
-                with suppress(Failure):  # It is tried again once the log can be written.
-                    if kind:
-                        await self._writer.execute(partial(_set_fault, kind, probe()))
+                if kind:
+                    await faults.set_fault(self._writer, kind, probe())
             await asyncio.sleep(POLL_S)
-
-
-def _set_fault(kind: str, text: str, state: State, now: float) -> Facts:
-    return alarms.set_fault(state, kind, text, now)

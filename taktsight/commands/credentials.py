@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from taktsight_api.errors import AlreadyExists, BadInput
+from taktsight_api.errors import AlreadyExists, BadInput, Failure
 
 app = typer.Typer(
     name="credentials", help="Make the TLS certificate and the tokens.", no_args_is_help=True
@@ -28,7 +28,7 @@ def create(folder: Folder, hosts: Hosts = None) -> None:
     from scheduler.service.transport.credentials import Credentials, Role
 
     credentials = Credentials(folder)
-    if credentials.callers():
+    if credentials.tokens.exists() and credentials.callers():
         raise AlreadyExists(f"{folder} holds tokens already; `credentials add` makes one more")
     certify(folder, hosts)
     print("Give each client its token as TAKTSIGHT_TOKEN. They are not shown again:")
@@ -38,18 +38,33 @@ def create(folder: Folder, hosts: Hosts = None) -> None:
 
 @app.command()
 def certify(folder: Folder, hosts: Hosts = None) -> None:
-    """Make a new certificate, and keep the tokens. Restart `serve` afterwards."""
-    from scheduler.service.transport.credentials import Credentials
+    """Make a certificate for other hosts, and keep the tokens. Every client needs the new file."""
+    from scheduler.service.transport.authority import Authority
 
-    credentials = Credentials(folder)
-    own = hosts or [socket.gethostname()]
-    names = list(dict.fromkeys([*own, "localhost", "127.0.0.1", "::1"]))
-    try:
-        credentials.certify(names)
-    except UnicodeError:
-        raise BadInput("--host: give a host name or an IP address") from None
+    names = dict.fromkeys([*(hosts or [socket.gethostname()]), "localhost", "127.0.0.1", "::1"])
+    (authority := Authority(folder)).certify(list(names))
     print(f"The certificate is for {', '.join(names)}.")
-    print(f"Copy {credentials.certificate} to each client, and name it in TAKTSIGHT_CERTIFICATE.")
+    _say_what_to_copy(folder, authority.certificate)
+
+
+@app.command()
+def renew(folder: Folder) -> None:
+    """Extend the certificate. Clients keep their files, and `serve` needs no restart."""
+    from scheduler.service.transport.authority import LIFETIME, Authority
+
+    if (authority := Authority(folder)).renew():
+        print(f"The certificate is renewed for {LIFETIME.days} days.")
+        return
+    _say_what_to_copy(folder, authority.certificate)
+    raise Failure(
+        "the self-signed certificate still serves, because no client knows the new authority yet; "
+        "run this again once all have the files above"
+    )
+
+
+def _say_what_to_copy(folder: Path, authority: Path) -> None:
+    print(f"Copy {folder}/certificate.pem to each client, and name it in TAKTSIGHT_CERTIFICATE.")
+    print(f"Install {authority} in browsers and on tablets.")
 
 
 @app.command()
@@ -64,7 +79,7 @@ def add(
     if role.lower() not in tuple(Role):
         raise BadInput(f"--role: {role!r} is none of {', '.join(Role)}")
     credentials = Credentials(folder)
-    credentials.check()
+    credentials.callers()  # Refuses a folder that holds no tokens.
     print(credentials.add(name, Role(role.lower())))
 
 

@@ -2,12 +2,9 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from scheduler.domain.state import State
-from scheduler.planning.model.plan import duration_text
 from scheduler.store import urls
 from scheduler.store.errors import Damaged
 from scheduler.store.log import EventLog, open_reader
@@ -16,7 +13,6 @@ from taktsight.doctor.findings import Finding, fault, note, ok
 from taktsight_api.errors import Failure, NotFound
 
 LEAST_FREE_MB = 500
-_AHEAD_S = 5
 
 
 def check_database(db: str) -> Iterator[Finding]:
@@ -27,7 +23,6 @@ def check_database(db: str) -> Iterator[Finding]:
         with open_reader(db) as log:
             state = load_state(log)
             yield ok(f"{log.name}: {state.position:,} events, {len(state.jobs):,} live jobs")
-            yield from _recorded_ahead(state)
             if url.drivername != "sqlite":
                 yield from _syncing(log)
     except NotFound as missing:
@@ -48,15 +43,6 @@ def _room(file: Path) -> Iterator[Finding]:
         yield fault(
             f"only {free_mb} MB are free in {file.parent}",
             "Free some space: on a full disk no alarm can be recorded.",
-        )
-
-
-def _recorded_ahead(state: State) -> Iterator[Finding]:
-    if (ahead_s := state.recorded_us // 1_000_000 - int(time.time())) > _AHEAD_S:
-        yield fault(
-            f"its last event is {duration_text(ahead_s)} ahead of this machine's clock",
-            "Set the clock. If it is right, it was wrong before: restore a backup from before "
-            "then, or the scheduler's time stands still until the clock has caught up.",
         )
 
 

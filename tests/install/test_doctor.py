@@ -9,10 +9,11 @@ import pytest
 from perception.models.catalogue import POSE_LANDMARKS
 from perception.models.store import fetch_all
 from scheduler.outputs.virtual_board import VirtualBoard
+from scheduler.service.transport.authority import Authority
 from scheduler.service.transport.credentials import Credentials, Role
 from scheduler.store.writer import open_writer
 from taktsight.doctor import camera, database, service
-from tests.domain.plant import HOUR, Plant, sight, workshop
+from tests.domain.plant import HOUR, sight
 from tests.service.harness import Running
 from tests.store.fixtures import postgres, postgres_url  # noqa: F401
 
@@ -75,16 +76,6 @@ def test_a_camera_that_sends_frames_may_still_be_of_no_use(tmp_path, clip, cause
     assert cause in found
 
 
-def test_a_log_from_the_future_points_at_the_clock(tmp_path):
-    [first] = Plant(workshop()).log
-    ahead = first._replace(recorded_us=int((time.time() + 5.5 * HOUR) * 1e6))
-    with open_writer(url := str(tmp_path / "log.db")) as writer:
-        writer.append([ahead])
-    [found] = faults(database.check_database(url))
-    assert "5 h" in found
-    assert "clock" in found
-
-
 def test_postgresql_without_fsync_is_a_fault(postgres_url):  # noqa: F811
     open_writer(postgres_url).close()
     [found] = faults(database.check_database(postgres_url))
@@ -93,7 +84,7 @@ def test_postgresql_without_fsync_is_a_fault(postgres_url):  # noqa: F811
 
 def test_a_cameras_token_is_enough_to_compare_the_clocks(tmp_path, monkeypatch):
     credentials = Credentials(tmp_path / "credentials")
-    credentials.certify(["127.0.0.1"])
+    Authority(credentials.folder).certify(["127.0.0.1"])
     monkeypatch.setenv("TAKTSIGHT_TOKEN", credentials.add("hall", Role.CAMERA))
     monkeypatch.setenv("TAKTSIGHT_CERTIFICATE", str(credentials.certificate))
     with Running(tmp_path, now=time.time() + HOUR, credentials=tmp_path / "credentials") as running:

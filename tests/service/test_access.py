@@ -29,7 +29,7 @@ def fetch(url, context=None, **headers):
             return response.status, response.read().decode()
     except urllib.error.HTTPError as refusal:
         with refusal:
-            return refusal.code, ""
+            return refusal.code, refusal.read().decode()
 
 
 @pytest.fixture

@@ -1,27 +1,27 @@
 """Who may call: a folder with the server's TLS certificate and the hashes of its tokens."""
 
 import hashlib
-import ipaddress
-import os
 import secrets
-import tempfile
 import tomllib
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import grpc
 import tomli_w
 
 from scheduler.domain import limits
-from taktsight_api.errors import AlreadyExists, BadInput, NotFound, Unauthenticated
+from taktsight_api.errors import AlreadyExists, BadInput, NotFound, Unauthenticated, Unavailable
+from taktsight_common.files import replacing
 
-CERTIFICATE_YEARS = 10
+if TYPE_CHECKING:
+    from scheduler.service.transport.tls import ServerTls
 
 
 class Role(StrEnum):
+    """What a token allows."""
+
     CAMERA = "camera"
     MES = "mes"
     PLANNER = "planner"
@@ -29,6 +29,8 @@ class Role(StrEnum):
 
 
 class Caller(NamedTuple):
+    """The holder of a token. Events record the name."""
+
     name: str
     role: Role
 
@@ -38,43 +40,66 @@ LOCAL = "local"
 
 
 class Credentials:
+    """The tokens of a credentials folder. A change of their file holds at once."""
+
     def __init__(self, folder: Path) -> None:
-        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
-        self._tokens = folder / "tokens.toml"
-        self._loaded: tuple[tuple[int, int], dict[str, Caller]] = ((0, 0), {})
+        self.folder, self.certificate = folder, folder / "certificate.pem"
+        self.tokens, self.key = folder / "tokens.toml", folder / "key.pem"
+        self._loaded: tuple[object, dict[str, Caller]] = (None, {})
+
+    @cached_property
+    def tls(self) -> "ServerTls":
+        from scheduler.service.transport.tls import ServerTls  # Slow to import.
+
+        return ServerTls(self.folder)
 
     def check(self) -> None:
-        for file in (self.certificate, self.key, self._tokens):
-            if not file.is_file():
-                raise BadInput(f"{file} is missing; `taktsight credentials create` makes it")
+        """Refuses a folder with which the server could not serve."""
         self.callers()
+        self.tls.for_grpc()
 
     def grpc_tls(self) -> grpc.ServerCredentials:
-        """Each new connection gets the certificate that is on disk, so renewal needs no restart."""
-
-        def read() -> grpc.ServerCertificateConfiguration:
-            pair = self.key.read_bytes(), self.certificate.read_bytes()
-            return grpc.ssl_server_certificate_configuration([pair])
-
-        return grpc.dynamic_ssl_server_credentials(read(), read)
+        return self.tls.for_grpc()
 
     def callers(self) -> dict[str, Caller]:
-        """By the hash of their token. A change of the file holds at once."""
-        if not self._tokens.exists():
-            return {}
-        stat = self._tokens.stat()
-        if (version := (stat.st_ino, stat.st_mtime_ns)) != self._loaded[0]:
-            try:
-                entries = tomllib.loads(self._tokens.read_text("utf-8")).items()
+        """By the hash of their token."""
+        try:
+            stat = self.tokens.stat()
+            if (version := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._loaded[0]:
+                entries = tomllib.loads(self.tokens.read_text("utf-8")).items()
                 callers = {e["sha256"]: Caller(name, Role(e["role"])) for name, e in entries}
-            except (ValueError, KeyError, TypeError) as error:
-                raise BadInput(f"{self._tokens} is damaged: {error}") from None
-            self._loaded = version, callers
+                self._loaded = version, callers
+        except FileNotFoundError:
+            cure = "`taktsight credentials create` makes it"
+            raise BadInput(f"{self.tokens} is missing; {cure}") from None
+        except OSError as error:
+            cure = "its folder and files must belong to the user that runs `serve`"
+            raise BadInput(f"{self.tokens} cannot be read: {error.strerror}; {cure}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise BadInput(f"{self.tokens} is damaged: {error}") from None
         return self._loaded[1]
 
+    def trouble(self) -> str:
+        """Why clients are locked out, if they are."""
+        try:
+            self.callers()
+        except BadInput as failure:
+            return str(failure)
+        return self.tls.trouble() if self.tls.has_ended() else ""
+
     def identify(self, authorization: str) -> Caller:
+        """While the tokens cannot be read, nobody knows which were revoked, so all are refused
+        but the cameras' last known ones: a fall must still sound.
+        """
         scheme, _, token = authorization.partition(" ")
-        caller = self.callers().get(_hash(token.strip())) if scheme.lower() == "bearer" else None
+        digest = _hash(token.strip()) if scheme.lower() == "bearer" else ""
+        try:
+            caller = self.callers().get(digest)
+        except BadInput as failure:
+            if (caller := self._loaded[1].get(digest)) is None:
+                raise Unavailable("the scheduler cannot read its tokens") from None
+            if caller.role != Role.CAMERA:
+                raise Unavailable(f"the scheduler cannot read its tokens: {failure}") from None
         if caller is None:
             raise Unauthenticated("the token is missing or not known; set TAKTSIGHT_TOKEN")
         return caller
@@ -82,7 +107,7 @@ class Credentials:
     def add(self, name: str, role: Role) -> str:
         """Returns the new token. Only its hash is kept."""
         limits.refuse(limits.name_faults(name, "name"))
-        callers = self.callers()
+        callers = self.callers() if self.tokens.exists() else {}
         if name in (LOCAL, "system", *(caller.name for caller in callers.values())):
             raise AlreadyExists(f"the name {name} is taken")
         token = secrets.token_urlsafe(32)
@@ -96,44 +121,12 @@ class Credentials:
             raise NotFound(f"no token is named {name}")
         self._store(kept)
 
-    def certify(self, hosts: Sequence[str]) -> None:
-        """Makes a key and a self-signed certificate, which clients are given to trust."""
-        from cryptography import x509  # Slow to import, and `serve` does not need it.
-        from cryptography.hazmat.primitives import hashes, serialization
-        from cryptography.hazmat.primitives.asymmetric import ec
-
-        def alternative_name(host: str) -> x509.GeneralName:
-            try:
-                return x509.IPAddress(ipaddress.ip_address(host))
-            except ValueError:
-                return x509.DNSName(host.encode("idna").decode())
-
-        key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-        subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Taktsight")])
-        names = x509.SubjectAlternativeName(map(alternative_name, dict.fromkeys(hosts)))
-        valid = now - timedelta(days=1), now + timedelta(days=365 * CERTIFICATE_YEARS)
-        builder = x509.CertificateBuilder(
-            subject, subject, key.public_key(), x509.random_serial_number(), *valid
-        )
-        certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-        pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-        _write_private(self.key, key.private_bytes(pem, pkcs8, serialization.NoEncryption()))
-        self.certificate.write_bytes(certificate.public_bytes(pem))
-
     def _store(self, callers: dict[str, Caller]) -> None:
         entries = {c.name: {"role": str(c.role), "sha256": digest} for digest, c in callers.items()}
-        _write_private(self._tokens, tomli_w.dumps(entries).encode())
+        with replacing(self.tokens, None if self.tokens.exists() else 0o600) as draft:
+            draft.write_text(tomli_w.dumps(entries), "utf-8")
 
 
 def _hash(token: str) -> str:
     """A token is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
-def _write_private(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:  # Mode 0600.
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)

@@ -83,8 +83,8 @@ class HealthChecks(health_pb2_grpc.HealthServicer):
         try:
             if self._credentials and troubles:
                 self._credentials.identify(authorization)
-        except Failure:
-            troubles = dict.fromkeys(troubles, "in trouble; the scheduler's log says why")
+        except Failure as refusal:
+            troubles = dict.fromkeys(troubles, f"in trouble; {refusal}")
         verdict = "degraded" if troubles else "serving"
         lines = [verdict if self._is_serving(name) else "not serving"]
         for part, text in troubles.items():

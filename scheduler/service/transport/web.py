@@ -104,8 +104,8 @@ async def serving(
 ) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
-        ssl_certfile=credentials.certificate if credentials else None,
-        ssl_keyfile=credentials.key if credentials else None,
+        ssl_certfile=credentials.tls.chain if credentials else None,
+        ssl_keyfile=credentials.tls.key if credentials else None,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -113,6 +113,9 @@ async def serving(
         server_header=False,
         timeout_graceful_shutdown=1,
     )
+    config.load()
+    if credentials and config.ssl:
+        config.ssl.sni_callback = credentials.tls.choose_context
     server = _Embedded(config)
     task = asyncio.create_task(server.serve([listener]))
     try:
