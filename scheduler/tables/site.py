@@ -11,7 +11,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from scheduler.domain.plant.site import check_site
+from scheduler.domain.plant.site import check_site, zone_of
 from scheduler.tables.texts import MAX_FAULTS_SHOWN, read_toml, refusal, unknown
 from scheduler.tables.values import parse_time, shown_date_order
 from taktsight_api.errors import BadInput
@@ -36,6 +36,8 @@ def read_site(path: Path | None) -> site_pb2.Site:
             faults = str(error).split("\n")
     if faults:
         raise refusal([f"{path}: {fault}" for fault in faults])
+    if site.timezone:  # Other machines must not take `localtime` for their own zone.
+        site.timezone = zone_of(site).key
     return site
 
 

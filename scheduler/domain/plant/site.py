@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from itertools import islice
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from scheduler.calendars import Calendar, parse_shift
 from scheduler.domain import limits
@@ -14,6 +13,7 @@ from scheduler.domain.limits import Faults
 from scheduler.planning.checks.calendar import Hours, open_time
 from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective, Outage
+from scheduler.zones import find_zone, zone_named
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Resource, Site
 from taktsight_common.rules import check_rules
@@ -37,14 +37,14 @@ _WEEK_MINUTES = 7 * 24 * 60
 
 
 def zone_of(site: Site) -> ZoneInfo:
-    return ZoneInfo(site.timezone or "UTC")
+    return zone_named(site.timezone)
 
 
 def calendar_named(site: Site, name: str) -> Calendar | None:
     if not name:
         return None
     calendar = site.calendars[name]
-    return _parsed(site.timezone or "UTC", tuple(calendar.shifts), tuple(calendar.closed))
+    return _parsed(zone_of(site).key, tuple(calendar.shifts), tuple(calendar.closed))
 
 
 _parsed = lru_cache(maxsize=1024)(Calendar.parse)
@@ -109,7 +109,7 @@ def _sizes(site: Site) -> Iterator[tuple[str, int, int, str]]:
 
 
 def _site_faults(site: Site) -> Faults:
-    if not _is_time_zone(site.timezone or "UTC"):
+    if not find_zone(site.timezone or "UTC"):
         fault = f'{site.timezone[:100]!r} is no time zone, such as "Europe/Berlin"'
         yield BadInput(fault, "timezone")
     for collection in _COLLECTIONS:
@@ -128,13 +128,6 @@ def _site_faults(site: Site) -> Faults:
             yield from limits.name_faults(skill, f"operators.{name}.skills")
     yield from _output_faults(site)
     yield from _setting_faults(site)
-
-
-def _is_time_zone(name: str) -> bool:
-    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-        # `zoneinfo` tries to import a package for each part of the name.
-        return bool(re.fullmatch(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", name) and ZoneInfo(name))
-    return False
 
 
 def _reference_faults(name: str, site: Site, kind: str, path: str) -> Faults:

@@ -8,6 +8,7 @@ from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import placement_message
 from scheduler.domain.plans.problems import resources_of
 from scheduler.domain.plans.views import NOT_PLANNED, Row, in_order, places_of
+from scheduler.domain.plant.site import zone_of
 from scheduler.domain.state import State
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
@@ -21,7 +22,7 @@ class PlanView:
         """Of the jobs that are named, or of all."""
         self.position, self.revision = state.position, state.revision
         self.recorded_s = state.recorded_us // 1_000_000
-        self.timezone = state.site.timezone or "UTC"
+        self.timezone = zone_of(state.site).key
         jobs, operations = state.jobs, state.operations
         if names is not None:
             jobs = {name: jobs[name] for name in names}
