@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from taktsight_api.errors import BadInput
+from taktsight_common.exports import printable as printable
 from taktsight_common.sheets import decode, read_bytes
 
 MAX_TOML_BYTES = 8 * 2**20
@@ -20,7 +21,6 @@ _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
 )
 """`tomllib` takes time and memory by the square of a dotted key's parts."""
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -62,13 +62,6 @@ def look(name: str) -> str:
 def fold(name: str) -> str:
     """The same for names that a person would read aloud the same."""
     return unicodedata.normalize("NFKC", look(name)).casefold().rstrip(".")
-
-
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that a terminal only shows it."""
-    if text.isprintable():
-        return text
-    return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def refusal(faults: Iterable[str]) -> BadInput:

@@ -1,29 +1,23 @@
 """Rows out: aligned text, CSV, JSON or xlsx, to a stream or to a file that is whole or absent."""
 
-import csv
 import io
 import json
 import os
-import re
-import secrets
-import shutil
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
-from scheduler.tables.texts import printable
 from taktsight_api.errors import BadInput, Failure
+from taktsight_common.exports import Cell as Cell
+from taktsight_common.exports import delimited, printable
+from taktsight_common.files import replacing
 
-Cell: TypeAlias = str | int | float | datetime | None
 Rows: TypeAlias = Sequence[Sequence[Cell]]
 
 MAX_XLSX_ROWS = 1_048_575
 
 _FORMS = {".json": "json", ".xlsx": "xlsx", ".tsv": "tsv", ".txt": "table"}
-_FORMULA = re.compile(r"\s*(?:=|[-+@](?![\w .]*\Z))")
-"""Without an operator or a bracket, "-10" or "+A1" can call nothing, and is a name like another."""
 
 
 def write_table(
@@ -59,20 +53,11 @@ def replace_file(path: Path, data: bytes) -> None:
     if path.exists() and not path.is_file():  # A pipe or a device, such as /dev/stdout.
         path.write_bytes(data)
         return
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with replacing(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise Failure(f"{path}: was not written: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _text(columns: Sequence[str], rows: Rows, form: str) -> str:
@@ -82,23 +67,7 @@ def _text(columns: Sequence[str], rows: Rows, form: str) -> str:
         encode = json.JSONEncoder(ensure_ascii=False, default=datetime.isoformat).encode
         lines = (encode(dict(zip(columns, row, strict=True))) for row in rows)
         return "[\n" + ",\n".join(lines) + "\n]\n" if rows else "[]\n"
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter={"csv": ",", "tsv": "\t"}[form], lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(map(_csv_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _csv_cell(cell: Cell) -> Cell:
-    if isinstance(cell, str):
-        return _csv_text(cell)
-    return cell.isoformat() if isinstance(cell, datetime) else cell
-
-
-@lru_cache(maxsize=4096)
-def _csv_text(text: str) -> str:
-    text = printable(text)
-    return "'" + text if _FORMULA.match(text) else text
+    return delimited([columns, *rows], {"csv": ",", "tsv": "\t"}[form])
 
 
 def _aligned(columns: Sequence[str], rows: Rows) -> str:

@@ -3,13 +3,17 @@ import errno
 import io
 import json
 import os
+import re
 from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from scheduler.planning.model.plan import Placement
 from scheduler.tables.plans import check_destination, write_plan
+from scheduler.tables.writing import write_table
 from taktsight_api.errors import BadInput, Failure
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -72,6 +76,18 @@ def test_a_formula_stays_text_in_csv_and_ordinary_names_are_unchanged():
     ]
     rows = csv.DictReader(io.StringIO(text(named(*formulas, *ordinary), "csv")))
     assert [row["job"] for row in rows] == ["'" + name for name in formulas] + ordinary
+
+
+@pytest.mark.parametrize("form", ["csv", "tsv"])
+@given(st.lists(st.text("x1=+-@(;,\t\"' \n", min_size=1, max_size=6), min_size=2, max_size=3))
+@example(["J", "x;=1+1"])
+@example(["-1", "2+x(1)"])
+def test_no_separator_cuts_a_formula_out_of_a_line(form, names):
+    out = io.StringIO()
+    write_table(names, [names], out, form)
+    for separator in ",;\t":
+        for row in csv.reader(io.StringIO(out.getvalue()), delimiter=separator):
+            assert not any(re.match(r"\s*(=|[-+@].*\()", cell) for cell in row), row
 
 
 def test_a_workbook_holds_names_as_text_and_times_on_the_wall_clock(tmp_path):
