@@ -34,6 +34,7 @@ def dump(state: State) -> bytes:
         delivered=state.delivered,
         sight=state.sight,
         silent_cameras=sorted(state.silent_cameras),
+        stations=state.stations.values(),
         received=[
             ObservationsReceived(camera=camera, run=run, sequences=spans)
             for camera, runs in state.received.items()
@@ -55,6 +56,7 @@ def load(data: bytes) -> State:
         alarms={alarm.name: alarm for alarm in snapshot.alarms},
         delivered=dict(snapshot.delivered),
         sight=dict(snapshot.sight),
+        stations={status.resource: status for status in snapshot.stations},
         silent_cameras=set(snapshot.silent_cameras),
         **{name: getattr(snapshot, name) for name in _NUMBERS},
     )

@@ -8,6 +8,7 @@ from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.snapshot_pb2 import LastWork
+from taktsight_api.v1.station_pb2 import StationStatus
 from taktsight_api.v1.work_pb2 import Downtime, Job, Operation
 
 
@@ -49,6 +50,8 @@ class State:
     silent_cameras: set[str] = field(default_factory=set)
     received: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     """By camera and run: the sequence numbers taken, as ordered pairs of first and last."""
+    stations: dict[str, StationStatus] = field(default_factory=dict)
+    """By resource: whether it runs, its operation's cycles, and the ratios learned there."""
 
     archived: list[Archived] = field(default_factory=list, compare=False)
     """What has left this state and is not stored yet. Whoever folds takes it away."""

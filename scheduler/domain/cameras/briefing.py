@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler.calendars import DAY_S
+from scheduler.domain.cameras.ratios import learned_ratio, recipe_of, stated_ratio
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plans.views import Row, queue_at
 from scheduler.domain.plant.site import calendar_named, cameras_of, tolerance_s
@@ -68,9 +69,13 @@ def _task(state: State, key: Key, resource: str) -> StationTask:
     return StationTask(
         job=key[0],
         operation=key[1],
-        recipe=operation.recipe or operation.operation_id,
+        recipe=recipe_of(operation),
         quantity=max(operation.quantity, 1),
         pieces_done=progress.counted_quantity,
+        booked_pieces=progress.good_quantity,
+        report_time=progress.report_time if progress.HasField("report_time") else None,
+        pieces_per_cycle=stated_ratio(state.site, operation),
+        learned=learned_ratio(state, resource, operation),
         duration=span(standard_s(operation, resource)),
         start_time=progress.start_time if started else None,
         finish_time=progress.finish_time if progress.state == Progress.STATE_FINISHED else None,

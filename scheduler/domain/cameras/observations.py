@@ -7,8 +7,10 @@ corrupt the plan, and one that cannot be used is dropped, so that it holds up no
 from bisect import bisect_left
 
 from scheduler.domain import alarms, limits
+from scheduler.domain.alarms import sight
+from scheduler.domain.cameras.stations import lose_stations, observe_station
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
-from scheduler.domain.plant.site import cameras_of, resource_named
+from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.outlooks import by_the_standard, expected_end
 from scheduler.planning.model.plan import Placement
@@ -30,13 +32,7 @@ OBSERVATION_BYTES = 2_000
 CLOCK_ERROR_S = 2
 """A smaller difference between the two clocks is taken for time in transit."""
 
-_BLIND = {
-    SightObservation.STATE_STALLED: "gets no frames",
-    SightObservation.STATE_FROZEN: "shows a frozen picture",
-    SightObservation.STATE_COVERED: "is covered",
-    SightObservation.STATE_MOVED: "has been moved",
-    SightObservation.STATE_NO_OBJECTS: "cannot look for objects",
-}
+expected_cameras, fall_silent = sight.expected_cameras, sight.fall_silent
 
 
 def unseen(state: State, batch: ReportObservationsRequest) -> list[Observation]:
@@ -61,14 +57,12 @@ def observe(
     """`new` is what `unseen` returned for the batch."""
     camera = batch.camera
     runs = state.received.get(camera, {})
-    if camera in state.silent_cameras:
-        sight = state.sight.get(camera, SightObservation.STATE_SEEING)
-        yield Fact(events.SightChanged(camera=camera, state=sight))
-        yield from alarms.set_fault(state, "camera_silent", "", now, camera)
+    yield from sight.end_silence(state, camera, now)
     if not new:
         return
     if runs and batch.run not in runs:
         yield from alarms.lose_sight(state, camera, now, for_good=True)
+        yield from lose_stations(state, camera, None)
     overtaken = max(runs.get(batch.run, ()), default=0)
     error_s = now - seconds_of(batch.send_time) if batch.HasField("send_time") else 0.0
     shift_s = error_s if abs(error_s) > CLOCK_ERROR_S else 0.0
@@ -88,23 +82,12 @@ def observe(
             case "work":
                 yield from _work(state, camera, observation.work, int(at))
             case "anomaly" if _is_usable(observation.anomaly):
-                yield from alarms.observe_anomaly(state, camera, observation.anomaly, at)
+                origin = f"{batch.run}/{observation.sequence}"
+                yield from alarms.observe_anomaly(state, camera, observation.anomaly, at, origin)
+            case "station":
+                yield from observe_station(state, camera, observation.station, at)
             case "sight" if observation.sequence > overtaken:
                 yield from _sight(state, camera, observation.sight.state, at)
-
-
-def expected_cameras(state: State) -> set[str]:
-    """Those whose silence is a fault: the site's, and any that has been heard."""
-    ended = {name for name, sight in state.sight.items() if sight == SightObservation.STATE_ENDED}
-    return {*cameras_of(state.site), *state.sight} - ended - state.silent_cameras
-
-
-def fall_silent(state: State, camera: str, now: float) -> Facts:
-    if camera in expected_cameras(state):
-        yield Fact(events.SightChanged(camera=camera, state=SightObservation.STATE_SILENT))
-        yield from alarms.lose_sight(state, camera, now, for_good=False)
-        text = f"Camera {camera} does not report"
-        yield from alarms.set_fault(state, "camera_silent", text, now, camera)
 
 
 def _is_in(spans: list[int], number: int) -> bool:
@@ -124,16 +107,10 @@ def _is_usable(anomaly: AnomalyObservation) -> bool:
     return bool(known_kind and anomaly.state and anomaly.state in AnomalyObservation.State.values())
 
 
-def _sight(state: State, camera: str, sight: SightObservation.State.ValueType, at: float) -> Facts:
-    ended = sight == SightObservation.STATE_ENDED
-    known = ended or sight == SightObservation.STATE_SEEING or sight in _BLIND
-    if not known or state.sight.get(camera) == sight:
-        return
-    yield Fact(events.SightChanged(camera=camera, state=sight), at)
-    if sight not in alarms.SEES_PEOPLE:
-        yield from alarms.lose_sight(state, camera, at, for_good=ended)
-    text = f"Camera {camera} {_BLIND[sight]}" if sight in _BLIND else ""
-    yield from alarms.set_fault(state, "camera_blind", text, at, camera)
+def _sight(state: State, camera: str, seen: SightObservation.State.ValueType, at: float) -> Facts:
+    yield from sight.observe_sight(state, camera, seen, at)
+    if state.sight.get(camera) == seen and seen not in alarms.SEES_PEOPLE:
+        yield from lose_stations(state, camera, at)
 
 
 def _watched(
@@ -194,21 +171,28 @@ def _work(state: State, camera: str, seen: WorkObservation, at: int) -> Facts:
     station, progress = state.site.resources[seen.resource], operation.progress
     advice = Fact(events.WorkAdvised(camera=camera, work=seen), at)
     # What a person has said since then stands.
-    if station.advise_only or at < max(progress.report_time.seconds, progress.start_time.seconds):
+    outdated = at < max(progress.report_time.seconds, progress.start_time.seconds) or (
+        seen.HasField("booked_pieces") and seen.booked_pieces != progress.good_quantity
+    )
+    if station.advise_only or outdated:
         yield advice
     elif not progress.state:
         yield _start(state, operation, seen, at) or advice
     elif progress.resource != seen.resource:
         yield advice
     elif seen.kind != WorkObservation.KIND_STARTED:
-        if seen.pieces > progress.counted_quantity:
-            count = events.PiecesCounted(job=seen.job, operation=seen.operation, pieces=seen.pieces)
+        # A ratio that has become known may bring an assumed count down.
+        corrects = progress.count_assumed and not seen.assumed
+        if seen.pieces > progress.counted_quantity or corrects:
+            count = events.PiecesCounted(
+                job=seen.job, operation=seen.operation, pieces=seen.pieces, assumed=seen.assumed
+            )
             yield Fact(count, at)
         if seen.kind == WorkObservation.KIND_FINISHED:
             finish = events.OperationFinished(
                 job=seen.job, operation=seen.operation, source=SOURCE_CAMERA, resource=seen.resource
             )
-            yield Fact(finish, at) if station.camera_finishes else advice
+            yield Fact(finish, at) if station.camera_finishes and not seen.assumed else advice
 
 
 def _start(state: State, operation: Operation, seen: WorkObservation, at: int) -> Fact | None:

@@ -103,6 +103,7 @@ def start_withdrawn(state: State, event: events.StartWithdrawn, record: Record) 
     progress = _wait(state, (event.job, event.operation))
     for field in ("resource", "operator", "start_time", "start_source", "counted_quantity"):
         progress.ClearField(field)
+    progress.count_assumed = False
     _progressed(state, state.jobs[event.job], record)
 
 
@@ -110,7 +111,7 @@ def progress_reported(state: State, event: events.ProgressReported, record: Reco
     key = (event.job, event.operation)
     progress = state.operations[key].progress
     progress.good_quantity, progress.scrap_quantity = event.good_quantity, event.scrap_quantity
-    progress.counted_quantity = event.good_quantity
+    progress.counted_quantity, progress.count_assumed = event.good_quantity, False
     progress.report_time.seconds = record.observed_us // 1_000_000
     if event.interrupted:
         _wait(state, key)
@@ -136,7 +137,8 @@ def operation_finished(state: State, event: events.OperationFinished, record: Re
 
 
 def pieces_counted(state: State, event: events.PiecesCounted, record: Record) -> None:
-    state.operations[event.job, event.operation].progress.counted_quantity = event.pieces
+    progress = state.operations[event.job, event.operation].progress
+    progress.counted_quantity, progress.count_assumed = event.pieces, event.assumed
 
 
 def completion_estimated(state: State, event: events.CompletionEstimated, record: Record) -> None:

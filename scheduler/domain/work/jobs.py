@@ -84,6 +84,8 @@ def _operation_faults(operation: Operation, offer: Offer) -> Faults:
         yield from limits.duration_faults(operation.lag, "lag")
     if operation.quantity:
         yield from limits.range_faults(operation.quantity, "quantity", limits.QUANTITY)
+    if ratio := operation.pieces_per_cycle:
+        yield from limits.range_faults(ratio, "pieces_per_cycle", 1e6, least=1e-6)
     skill = operation.skill
     if skill and skill not in offer.skills:
         yield BadInput(f"no operator of the site has the skill {skill!r}", "skill")

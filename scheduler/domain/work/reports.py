@@ -5,6 +5,7 @@ whatever a camera has said.
 """
 
 from scheduler.domain import limits
+from scheduler.domain.cameras.ratios import learn_ratio
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
@@ -84,6 +85,8 @@ def report_progress(state: State, request: ReportProgressRequest, now: float) ->
         event.outlook.CopyFrom(
             by_the_standard(operation, progress.resource, event.good_quantity, at)
         )
+    if counts:
+        yield from learn_ratio(state, key, event.good_quantity + event.scrap_quantity, at)
     yield Fact(event, at)
 
 
@@ -99,6 +102,9 @@ def report_finish(state: State, request: ReportFinishRequest, now: float) -> Fac
         if progress.start_source == SOURCE_REPORT:
             raise BadInput(f"{_named(key)} is reported as started after that", "finish_time")
         yield Fact(events.StartWithdrawn(job=key[0], operation=key[1]))
+    if operation.quantity:
+        good = totals.good_quantity if request.HasField("good_quantity") else operation.quantity
+        yield from learn_ratio(state, key, good + totals.scrap_quantity, at, finished=True)
     known = (progress.good_quantity, progress.scrap_quantity)
     if (totals.good_quantity, totals.scrap_quantity) != known:
         yield Fact(totals, at)
