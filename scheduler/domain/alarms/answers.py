@@ -20,8 +20,8 @@ def acknowledge(state: State, name: str, person: str) -> Facts:
     for alarm in list(state.alarms.values()):
         if name in (alarm.name, alarm.group) and not alarm.HasField("acknowledge_time"):
             yield Fact(events.AlarmAcknowledged(name=alarm.name, person=person))
-            if alarm.kind in FAULTS and alarm.state == Alarm.STATE_CONFIRMED and not alarm.tracks:
-                yield Fact(events.AlarmClosed(name=alarm.name))  # A notice has been read.
+            if faults.is_notice(alarm):
+                yield Fact(events.AlarmClosed(name=alarm.name))
 
 
 def shelve(state: State, name: str, shelf: Shelf, now: float) -> Facts:

@@ -1,5 +1,7 @@
 """Alarms about the system itself: a fault stands while it lasts, and a notice until it is read."""
 
+from typing import Any
+
 from scheduler.domain import limits
 from scheduler.domain.alarms.lifecycle import FAULTS, joined, leave, raised
 from scheduler.domain.facts import Fact, Facts
@@ -36,6 +38,10 @@ def announce(state: State, kind: str, text: str, at: float, **of: str) -> Facts:
     yield Fact(events.AlarmConfirmed(name=notice.name), at)
 
 
+def is_notice(alarm: Alarm) -> bool:
+    return alarm.kind in FAULTS and alarm.state == Alarm.STATE_CONFIRMED and not alarm.tracks
+
+
 def lasting(state: State, kind: str) -> list[Alarm]:
     """The faults of this kind whose cause is still there."""
     return [alarm for alarm in state.alarms.values() if alarm.kind == kind and alarm.tracks]
@@ -45,8 +51,8 @@ def concerns(alarm: Alarm) -> dict[str, str]:
     return {field: getattr(alarm, field) for field in _CONCERNS}
 
 
-def _fault(kind: str, text: str, **fields: object) -> Alarm:
-    return Alarm(kind=kind, priority=FAULTS[kind], text=text[: limits.TEXT_LENGTH], **fields)  # type: ignore[arg-type]
+def _fault(kind: str, text: str, **fields: Any) -> Alarm:
+    return Alarm(kind=kind, priority=FAULTS[kind], text=text[: limits.TEXT_LENGTH], **fields)
 
 
 def _is_same(one: Alarm, other: Alarm) -> bool:

@@ -6,7 +6,12 @@ from scheduler.domain.facts import Fact, Facts, seconds_of, stamp
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.alarm_pb2 import Alarm
-from taktsight_api.v1.camera_pb2 import PRIORITY_EMERGENCY, PRIORITY_HIGH, PRIORITY_MEDIUM
+from taktsight_api.v1.camera_pb2 import (
+    PRIORITY_EMERGENCY,
+    PRIORITY_HIGH,
+    PRIORITY_LOW,
+    PRIORITY_MEDIUM,
+)
 from taktsight_api.v1.observation_pb2 import SightObservation
 
 PERSON_DOWN = "person_down"
@@ -24,10 +29,11 @@ FAULTS = {
     "job_set_aside": PRIORITY_MEDIUM,
     "log_unwritable": PRIORITY_HIGH,
     "plan_stale": PRIORITY_HIGH,
-    "station_stopped": PRIORITY_MEDIUM,
+    "station_stopped": PRIORITY_LOW,
     "webhook_failing": PRIORITY_HIGH,
 }
-"""The kinds that no rule raises, and their priorities. None sounds; HIGH lights the fault LED."""
+"""The kinds that no rule raises, and their priorities. None sounds. HIGH lights the fault LED, and
+LOW needs no answer: it does not escalate, and closes by itself."""
 
 SEES_PEOPLE = (SightObservation.STATE_SEEING, SightObservation.STATE_NO_OBJECTS)
 
@@ -36,6 +42,11 @@ FLICKER_S = 10
 FLOOD_COUNT, FLOOD_S = 10, 600
 """ISA-18.2's measure of a flood: more than ten alarms in ten minutes."""
 ESCALATIONS = 3
+
+
+def is_emergency(alarm: Alarm) -> bool:
+    """An emergency is never grouped, and is answered by itself."""
+    return alarm.priority == PRIORITY_EMERGENCY or alarm.kind == PERSON_DOWN
 
 
 def is_latched(alarm: Alarm) -> bool:
@@ -59,16 +70,39 @@ def stops_station(alarm: Alarm) -> bool:
 def next_step(state: State, alarm: Alarm) -> tuple[float, Message] | None:
     """When time alone next changes the alarm, and the event that says so."""
     settled = not (is_latched(alarm) or alarm.verifier)
-    seen_to = alarm.HasField("acknowledge_time") or not alarm.HasField("confirm_time")
+    needs_answer = alarm.HasField("confirm_time") and FAULTS.get(alarm.kind) != PRIORITY_LOW
+    seen_to = alarm.HasField("acknowledge_time") or not needs_answer
     if alarm.state == Alarm.STATE_RETURNED and settled and seen_to:
         return seconds_of(alarm.return_time) + FLICKER_S, events.AlarmClosed(name=alarm.name)
     if alarm.HasField("shelf"):
         return seconds_of(alarm.shelf.end_time), events.AlarmUnshelved(name=alarm.name)
-    if is_unanswered(alarm) and alarm.escalations < ESCALATIONS and not alarm.group:
+    if (
+        needs_answer
+        and is_unanswered(alarm)
+        and alarm.escalations < ESCALATIONS
+        and not alarm.group
+    ):
         since = max(seconds_of(alarm.confirm_time), seconds_of(alarm.escalate_time))
         wait_s = 60 * (state.site.alarms.escalate_minutes or 2)
         return since + wait_s, events.AlarmEscalated(name=alarm.name)
     return None
+
+
+def due_steps(state: State, now: float) -> Facts:
+    for alarm in list(state.alarms.values()):
+        if (step := next_step(state, alarm)) and step[0] <= now:
+            yield Fact(step[1])
+
+
+def key_of(alarm: Alarm) -> tuple[str, str, str]:
+    """Tells alarms apart even if one that was raised while the log was away is renumbered."""
+    return alarm.kind, alarm.camera, alarm.identity or alarm.name
+
+
+def same_as(state: State, seen: Alarm) -> Alarm | None:
+    """The open alarm of which `seen` is an earlier copy."""
+    named = state.alarms.get(seen.name, Alarm())
+    return next((a for a in (named, *state.alarms.values()) if key_of(a) == key_of(seen)), None)
 
 
 def raised(state: State, alarm: Alarm, at: float) -> Fact:
@@ -79,9 +113,9 @@ def raised(state: State, alarm: Alarm, at: float) -> Fact:
     recent = [
         other
         for other in state.alarms.values()
-        if _may_group(other) and seconds_of(other.raise_time) > at - FLOOD_S
+        if not is_emergency(other) and seconds_of(other.raise_time) > at - FLOOD_S
     ]
-    if _may_group(alarm) and len(recent) >= FLOOD_COUNT:
+    if not is_emergency(alarm) and len(recent) >= FLOOD_COUNT:
         head = recent[-1].group or recent[-1].name
         alarm.group = head if head in state.alarms else recent[-1].name
     return Fact(events.AlarmRaised(alarm=alarm), at)
@@ -97,7 +131,3 @@ def leave(alarm: Alarm, track: int, at: float, returns: bool = True) -> Facts:
     yield Fact(events.AlarmLeft(name=alarm.name, track=track), at)
     if returns and not alarm.tracks:
         yield Fact(events.AlarmReturned(name=alarm.name), at)
-
-
-def _may_group(alarm: Alarm) -> bool:
-    return alarm.priority != PRIORITY_EMERGENCY and alarm.kind != PERSON_DOWN

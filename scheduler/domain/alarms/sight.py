@@ -2,7 +2,7 @@
 
 from scheduler.domain import limits
 from scheduler.domain.alarms.anomalies import lose_sight
-from scheduler.domain.alarms.faults import set_fault
+from scheduler.domain.alarms.faults import lasting, set_fault
 from scheduler.domain.alarms.lifecycle import FAULTS, SEES_PEOPLE
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plant.site import cameras_of
@@ -18,6 +18,9 @@ _BLIND = {
     SightObservation.STATE_COVERED: "is covered",
     SightObservation.STATE_MOVED: "has been moved",
     SightObservation.STATE_NO_OBJECTS: "cannot look for objects",
+    SightObservation.STATE_WRONG_PASSWORD: "refuses the user name or password",
+    SightObservation.STATE_UNTRUSTED: "has a certificate that is not trusted",
+    SightObservation.STATE_FAILED: "cannot be analysed; see the log of `taktsight watch`",
 }
 
 
@@ -41,7 +44,10 @@ def observe_sight(
 def show_blindness(state: State, camera: str, at: float) -> Facts:
     """Makes the camera's `camera_blind` fault agree with what it last said of itself."""
     cause = _BLIND.get(state.sight.get(camera, SightObservation.STATE_SEEING))
-    return set_fault(state, "camera_blind", f"Camera {camera} {cause}" if cause else "", at, camera)
+    text = f"Camera {camera} {cause}" if cause else ""
+    if any(a.camera == camera and a.text != text for a in lasting(state, "camera_blind")):
+        yield from set_fault(state, "camera_blind", "", at, camera)
+    yield from set_fault(state, "camera_blind", text, at, camera)
 
 
 def fall_silent(state: State, camera: str, now: float) -> Facts:
