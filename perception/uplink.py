@@ -4,7 +4,9 @@ import sqlite3
 import threading
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 import structlog
 
@@ -24,6 +26,10 @@ SKEW_S = 1.0
 """Clocks that differ by less are taken to agree, so that the briefing does not jitter."""
 
 log = structlog.get_logger()
+
+
+def is_alarming(observation: Observation) -> bool:
+    return observation.WhichOneof("detail") in ("anomaly", "sight")
 
 
 class Uplink:
@@ -53,6 +59,10 @@ class Uplink:
         self._changed = threading.Condition()
         self._fresh: list[Observation] = []
         self._unsent: list[Observation] = []
+        self._alarming: deque[Observation] = deque(maxlen=BATCH_SIZE)
+        """This run's anomalies and changes of sight that the scheduler may not have yet."""
+        self._offered = 0
+        """The last sequence number of this run that the present attempt has sent."""
         self._loop_turned = self._hurry = self._closing = False
         self._flushes_asked = self._flushes_done = 0
         self._contact_s = self._failure_s = -float("inf")
@@ -74,7 +84,7 @@ class Uplink:
                 self._sequence += 1
                 observation.sequence = self._sequence
                 self._fresh.append(observation)
-                if observation.WhichOneof("detail") in ("anomaly", "sight"):
+                if is_alarming(observation):
                     self._hurry = True
                     self._changed.notify_all()
 
@@ -112,6 +122,7 @@ class Uplink:
         with self._changed:
             self._changed.wait_for(lambda: self._hurry, BATCH_S)
             self._unsent += self._fresh
+            self._alarming += filter(is_alarming, self._fresh)
             hurried, ticket, closing = self._hurry, self._flushes_asked, self._closing
             self._fresh, self._hurry = [], False
         if not closing and (hurried or time.monotonic() - self._failure_s >= RETRY_S):
@@ -123,12 +134,22 @@ class Uplink:
         return not closing
 
     def _attempt(self, flushing: bool) -> None:
+        self._offered = 0
         try:
             self._deliver(flushing)
+            self._alarming.clear()
         except Failure as failure:
             if not self.trouble:
                 log.warning("Observations wait in the spool", cause=str(failure))
+            self._send_ahead()
             self.trouble, self._failure_s = failure, time.monotonic()
+
+    def _send_ahead(self) -> None:
+        """A scheduler whose log is away takes no batch, but sounds the alarms that it is shown."""
+        behind = [each for each in self._alarming if each.sequence > self._offered]
+        if behind and not self._closing:
+            with suppress(Failure):
+                self._call(self._run, behind)
 
     def _deliver(self, flushing: bool) -> None:
         if self.waiting:
@@ -173,6 +194,8 @@ class Uplink:
     def _call(self, run: str, observations: Sequence[Observation]) -> None:
         request = ReportObservationsRequest(camera=self._camera, run=run, observations=observations)
         self._loop_turned = False
+        if observations and run == self._run:
+            self._offered = observations[-1].sequence
         sent = self.clock()
         request.send_time.FromNanoseconds(round(sent * 1e9))
         answer = self._service.ReportObservations(request, timeout=CALL_S)

@@ -106,6 +106,19 @@ def test_a_scheduler_that_refuses_everything_costs_no_observation(status, schedu
     assert scheduler.texts == ["a", "fall"]
 
 
+def test_a_fall_behind_a_backlog_is_shown_to_a_scheduler_whose_log_is_away(scheduler, connect):
+    shown = set()
+
+    def refuse(request):
+        shown.update(observation.anomaly.text for observation in request.observations)
+        return grpc.StatusCode.UNAVAILABLE
+
+    scheduler.refusal = refuse
+    with connect() as uplink:
+        uplink.report([*(worker("a") for _ in range(settings.BATCH_SIZE)), anomaly("fall")])
+        eventually(lambda: "fall" in shown)
+
+
 def test_an_alarm_gets_through_although_the_disk_is_full(scheduler, connect):
     class FullDisk(Spool):
         def add(self, run, observations):
