@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-extras lint protos benchmarks
+.PHONY: install demo test test-extras lint protos vendor benchmarks
 
 install: .venv/installed
 
@@ -28,12 +28,27 @@ test: install
 test-extras: .venv-extras/installed
 	.venv-extras/bin/pytest -m extras $(PYTEST_OPTIONS)
 
-lint: install
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund --ignore-scripts
+	touch $@
+
+lint: install node_modules/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd proto && ../$(BIN)/buf lint
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
+
+# Copies the console's libraries, at the versions in package.json, into the package. They are committed.
+VENDOR := scheduler/console/static/vendor
+vendor: node_modules/installed
+	sed '/sourceMappingURL/d' node_modules/preact/dist/preact.mjs >$(VENDOR)/preact.js
+	sed '/sourceMappingURL/d; s,from"preact",from"./preact.js",' node_modules/preact/hooks/dist/hooks.mjs >$(VENDOR)/hooks.js
+	cp node_modules/htm/dist/htm.mjs $(VENDOR)/htm.js
+	cp node_modules/preact/LICENSE $(VENDOR)/preact.LICENSE
+	cp node_modules/htm/LICENSE $(VENDOR)/htm.LICENSE
 
 benchmarks: install .venv-extras/installed
 	$(BIN)/python -m benchmarks $(ONLY)

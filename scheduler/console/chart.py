@@ -28,6 +28,7 @@ def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) 
         "resources": [
             {
                 "name": resource.name,
+                "capacity": resource.capacity,
                 "calendar": calendars.index(resource.calendar) if resource.calendar else None,
                 "outages": [(o.start, o.end, o.reason) for o in resource.outages],
             }
@@ -66,7 +67,7 @@ def _open_s(resource: Resource, start: int, end: int) -> int:
 
 
 def _bar(view: PlanView, row: Row, forecast: Mapping[Key, tuple[int, int]]) -> tuple[Any, ...]:
-    """In the order in which `chart.js` names them."""
+    """In the order in which `static/chart/layout.js` names them."""
     key, place = row
     outlook = view.outlooks.get(key)
     state = "running" if outlook else "finished" if key in view.finished else ""

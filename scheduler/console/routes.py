@@ -18,8 +18,11 @@ from starlette.staticfiles import StaticFiles
 from scheduler.calendars import DAY_S
 from scheduler.console.chart import LOAD_DAYS, chart_of, prospects_of
 from scheduler.console.status import status_of
+from scheduler.console.zone import offset_table
+from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import zone_of
+from scheduler.domain.work.jobs import id_of
 from scheduler.service.api.methods import Api
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
@@ -31,9 +34,11 @@ from scheduler.tables.plans import write_plan
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading
 from scheduler.tables.site import format_site
 from scheduler.tables.writing import write_table
+from scheduler.zones import zone_named
 from taktsight_api.errors import BadInput, NotFound
 from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
+from taktsight_api.v1.work_pb2 import Job
 from taktsight_common.sheets import MAX_BYTES
 
 CALL_BYTES = 4 << 20
@@ -69,6 +74,7 @@ class Console:
             Route("/console/orders", self._upload, methods=["POST"]),
             reading("status", self._status),
             reading("chart", self._chart),
+            reading("resources", self._resources),
             reading("day", self._day),
             reading("figures", self._show_figures),
             reading("picture", self._show_picture),
@@ -120,12 +126,21 @@ class Console:
             )
             batch = await asyncio.to_thread(import_request, jobs, "preview" in options)
             answer = await self._api.jobs.batch_change_jobs(batch, actor)
-        note = await asyncio.to_thread(order_note, jobs)
-        return JSONResponse({**listings.outcomes(jobs, answer), "note": note})
+        outcomes = listings.outcomes(jobs, answer)
+        return await asyncio.to_thread(
+            lambda: JSONResponse({**outcomes, "note": order_note(jobs), "jobs": _outlines(jobs)})
+        )
 
     async def _status(self, request: Request) -> Response:
         status = status_of(self._writer.state, self._writer.now(), self._boards())
+        zone = offset_table(zone_named(status["timezone"]))
+        if request.query_params.get("zone") != zone["key"]:
+            status["zone"] = zone
         return JSONResponse(status | {"picture": self._picture is not None})
+
+    async def _resources(self, request: Request) -> Response:
+        view = await self._api.plans.view(GetPlanRequest())
+        return JSONResponse({resource.name: resource.capacity for resource in view.resources})
 
     async def _chart(self, request: Request) -> Response:
         plans, position = self._api.plans, request.query_params.get("position", "")
@@ -139,7 +154,10 @@ class Console:
         return Response(json.dumps(chart, separators=(",", ":")), media_type="application/json")
 
     async def _day(self, request: Request) -> Response:
-        return JSONResponse({"position": await self._position_before(DAY_S)})
+        days = request.query_params.get("days", "1")
+        if not (days.isdecimal() and len(days) < 5):
+            raise BadInput("it must be a whole number below 10,000", "days")
+        return JSONResponse({"position": await self._position_before(int(days) * DAY_S)})
 
     async def _position_before(self, seconds: int) -> int:
         return await asyncio.to_thread(
@@ -204,3 +222,15 @@ class Console:
                 if not request.page_token:
                     break
         return alarms
+
+
+def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
+    """What the preview of an upload shows of each job, so that a misread column is seen."""
+    return {
+        id_of(job): {
+            "operations": [operation.operation_id for operation in job.operations],
+            "quantity": max(operation.quantity for operation in job.operations),
+            "due": optional_seconds(job, "due_time"),
+        }
+        for job in jobs
+    }

@@ -1,7 +1,7 @@
 // Draws the part of a chart that is in view. Each colour has a mark or a pattern beside it.
 
-import { AXIS_PX } from "./chart.js";
-import { clock, day, fromWall, offsetAt } from "./time.js";
+import { clock, day, fromWall, offsetAt } from "../lib/time.js";
+import { AXIS_PX } from "./layout.js";
 
 export const NAMES_PX = 140;
 export const LEGEND =
@@ -33,7 +33,7 @@ export function paint(pen, chart, view) {
   // Over the bars, so that work is seen to pause.
   for (const row of rows) paintClosed(pen, row, view, x);
   if (view.ghost) paintGhost(pen, view.ghost, chart.lanePx, x);
-  for (const row of rows) paintName(pen, row);
+  for (const row of rows) paintName(pen, row, view.captions?.get(row.name));
   pen.restore();
   paintAxis(pen, ticks, view, x);
   if (x(view.now) >= NAMES_PX) {
@@ -60,7 +60,8 @@ function paintBar(pen, bar, top, lanePx, view, x) {
   const [y, height] = [top + 4, lanePx - 13];
   const late = bar.late && bar.state !== "finished";
   pen.globalAlpha = view.matches && !view.matches.has(bar.key) ? 0.18 : 1;
-  if (bar.setup) box(pen, pattern(pen, "#7c8898"), x(bar.setup), y + height / 4, x(bar.start) - x(bar.setup), height / 2);
+  if (bar.setup)
+    box(pen, pattern(pen, "#7c8898"), x(bar.setup), y + height / 4, x(bar.start) - x(bar.setup), height / 2);
   box(pen, late ? (bar.state ? "#b3261e" : "#f6c9c5") : FILLS[bar.state], left, y, width, height);
   if (late) box(pen, "#7a1510", left, y, width, 3);
   if (bar.forecast) paintForecast(pen, bar, y + height + 3, x);
@@ -79,7 +80,7 @@ function paintBar(pen, bar, top, lanePx, view, x) {
     const choices = [height > 30 ? [name, bar.operation] : [`${name} · ${bar.operation}`], [name], [marks.trim()]];
     const lines = choices.find((choice) => choice.every(fits)) ?? [];
     const colour = bar.state === "running" ? "#fff" : bar.state ? "#586474" : INK;
-    lines.forEach((line, n) => text(pen, colour, line, from, y + 1 + (height * (2 * n + 1)) / (2 * lines.length)));
+    for (const [n, line] of lines.entries()) text(pen, colour, line, from, y + 1 + (height * (n + 0.5)) / lines.length);
   }
   pen.globalAlpha = 1;
 }
@@ -99,10 +100,12 @@ function paintGhost(pen, { row, start, end }, lanePx, x) {
   text(pen, INK, `◆ ${clock(start)}`, x(start) + 4, row.top + lanePx / 2);
 }
 
-function paintName(pen, row) {
+function paintName(pen, row, caption) {
   box(pen, "#f8fafc", 0, row.top, NAMES_PX, row.heightPx - 1);
   box(pen, "#d5dbe3", NAMES_PX - 1, row.top, 1, row.heightPx);
-  text(pen, INK, row.name, 10, row.top + row.heightPx / 2, NAMES_PX - 16);
+  const middle = row.top + row.heightPx / 2;
+  text(pen, INK, row.name, 10, caption ? middle - 7 : middle, NAMES_PX - 16);
+  if (caption) text(pen, "#586474", caption, 10, middle + 7, NAMES_PX - 16);
 }
 
 function paintAxis(pen, ticks, view, x) {
@@ -117,12 +120,16 @@ function paintAxis(pen, ticks, view, x) {
 
 /** Round times of the site's clock, at least 80 pixels apart. */
 function ticksIn(view) {
-  const step = STEPS_S.find((seconds) => seconds / view.secondsPerPx >= 80) ?? STEPS_S.at(-1);
+  const step = STEPS_S.find((seconds) => seconds / view.secondsPerPx >= 80) ?? Math.max(...STEPS_S);
   const end = view.start + (view.width - NAMES_PX) * view.secondsPerPx;
   const monday = 4 * 86400;
   const ticks = [];
   let wall = Math.ceil((view.start + offsetAt(view.start) - monday) / step) * step + monday;
-  for (; fromWall(wall) < end; wall += step) ticks.push({ time: fromWall(wall), step });
+  for (; fromWall(wall) < end; wall += step) {
+    const time = fromWall(wall);
+    // The clocks skip some times in spring.
+    if (time + offsetAt(time) === wall || step >= 86400) ticks.push({ time, step });
+  }
   return ticks;
 }
 
@@ -138,7 +145,7 @@ function text(pen, style, ...arguments_) {
 
 function pattern(pen, colour, crossed = false) {
   if (!patterns[colour]) {
-    const tile = new OffscreenCanvas(6, 6).getContext("2d");
+    const tile = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(6, 6).getContext("2d"));
     tile.strokeStyle = colour;
     tile.stroke(new Path2D(crossed ? "M0 6L6 0M0 0L6 6" : "M0 6L6 0"));
     patterns[colour] = pen.createPattern(tile.canvas, "repeat");

@@ -1,58 +1,59 @@
 // The Gantt chart's handling: zoom, pan, select and drag, by pointer and by keyboard.
 
-import { AXIS_PX } from "./chart.js";
-import { button, h } from "./dom.js";
+import { AXIS_PX } from "./layout.js";
 import { NAMES_PX, paint } from "./paint.js";
 
-const KEYS = "Arrow keys choose an operation, Enter pins it, plus and minus zoom.";
+const FIRST_VIEW_S = 36 * 3600;
 
+/** The start and length of the plan from a little before now, to its end or for about `mostS`. */
+export function spanOf({ now, bars }, mostS = Infinity) {
+  const placed = bars.filter((bar) => bar.row && bar.state !== "finished");
+  const first = placed.reduce((time, bar) => Math.min(time, bar.start), placed.length ? Infinity : now);
+  const last = placed.reduce((time, bar) => Math.max(time, bar.end), placed.length ? 0 : now + 8 * 3600);
+  const start = first - now > mostS / 2 ? first : now;
+  const length = Math.max(Math.min(last - start, mostS), 60);
+  return [start - 0.1 * length, 1.2 * length];
+}
+
+/** Holds which part of a chart is in view, and redraws a canvas as the user moves it. */
 export class Gantt {
+  /** @type {any} What `paint` reads. */
   view = { start: 0, secondsPerPx: 0, scroll: 0, now: 0 };
+  /** @type {any} */
+  chart;
+  /** @type {HTMLElement} The scrolling box. It holds the canvas, and a filler as high as the rows out of view. */
+  element = document.body;
+  /** @type {(bar: any) => void} */
+  onSelect = () => {};
+  /** @type {((bar: any, resource: string, start?: number) => void) | undefined} Absent if bars cannot be moved. */
+  onMove;
+  /** @type {number | undefined} */
+  frame;
 
-  /** `onSelect(bar)` and `onMove(bar, resource, start)` may be left out for a chart to look at. */
-  constructor({ onSelect, onMove, nowLabel = "now" } = {}) {
-    Object.assign(this, { onSelect, onMove });
-    this.view.nowLabel = nowLabel;
-    this.canvas = h("canvas", { tabIndex: 0, role: "application", "aria-label": `Gantt chart. ${KEYS}` });
-    this.filler = h("div");
-    this.element = h(".gantt", { onscroll: () => this.draw() }, this.canvas, this.filler);
-    new ResizeObserver(() => this.draw()).observe(this.element);
-    this.canvas.onpointerdown = (event) => this.grab(event);
-    this.canvas.onkeydown = (event) => this.press(event);
-    this.canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
+  get canvas() {
+    return /** @type {HTMLCanvasElement} */ (this.element.firstElementChild);
   }
 
-  zoomButtons() {
-    return [
-      Object.assign(button("−", () => this.zoom(1.6)), { ariaLabel: "Zoom out" }),
-      Object.assign(button("+", () => this.zoom(1 / 1.6)), { ariaLabel: "Zoom in" }),
-      button("Fit", () => this.fit(Infinity)),
-    ];
+  /** Whether the user has neither zoomed nor panned. */
+  get isUnmoved() {
+    return !this.fitted || this.fitted === `${this.view.start} ${this.view.secondsPerPx}`;
   }
 
   show(chart) {
     // The view follows the plan until the user has moved it or is pointing at it.
-    const follows = !this.chart || (this.fitted === `${this.view.start} ${this.view.secondsPerPx}` && !this.canvas.matches(":hover"));
+    const follows = !this.chart || (this.isUnmoved && !this.canvas.matches(":hover"));
     this.chart = chart;
-    this.view.now = chart.now;
-    this.view.selected &&= chart.bars.find((bar) => bar.key === this.view.selected.key);
     if (follows) {
-      this.fit(36 * 3600);
+      this.fit(FIRST_VIEW_S);
       this.fitted = `${this.view.start} ${this.view.secondsPerPx}`;
     }
-    this.draw();
   }
 
-  /** Shows the plan from a little before now, to its end or for `mostS`. */
   fit(mostS) {
-    const { now, bars } = this.chart;
-    const placed = bars.filter((bar) => bar.row && bar.state !== "finished");
-    const first = placed.reduce((time, bar) => Math.min(time, bar.start), placed.length ? Infinity : now);
-    const last = placed.reduce((time, bar) => Math.max(time, bar.end), placed.length ? 0 : now + 8 * 3600);
-    const start = first - now > mostS / 2 ? first : now;
-    const length = Math.max(Math.min(last - start, mostS), 60);
-    this.view.start = start - 0.1 * length;
-    this.view.secondsPerPx = (1.2 * length) / Math.max(this.element.clientWidth - NAMES_PX, 100);
+    if (!this.chart) return;
+    const [start, length] = spanOf(this.chart, mostS);
+    this.view.start = start;
+    this.view.secondsPerPx = length / Math.max(this.element.clientWidth - NAMES_PX, 100);
     this.draw();
   }
 
@@ -68,12 +69,12 @@ export class Gantt {
     const { view, element } = this;
     view.selected = bar;
     if (bar?.row) {
-      const end = this.timeAt(view.width);
+      const end = this.timeAt(element.clientWidth);
       if (bar.end < view.start || bar.start > end) view.start = bar.start - (end - view.start) / 4;
-      const [highest, lowest] = [bar.row.top - AXIS_PX, bar.row.top + bar.row.heightPx - view.height];
+      const [highest, lowest] = [bar.row.top - AXIS_PX, bar.row.top + bar.row.heightPx - element.clientHeight];
       element.scrollTop = Math.min(Math.max(element.scrollTop, lowest), highest);
     }
-    this.onSelect?.(bar);
+    this.onSelect(bar);
     this.draw();
   }
 
@@ -86,9 +87,10 @@ export class Gantt {
       Object.assign(this.view, { width, height, scroll: element.scrollTop });
       Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
       Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-      this.filler.style.height = `${Math.max(chart.heightPx - height, 0)}px`;
+      const filler = /** @type {HTMLElement} */ (element.lastElementChild);
+      filler.style.height = `${Math.max(chart.heightPx - height, 0)}px`;
       const pen = canvas.getContext("2d");
-      pen.scale(devicePixelRatio, devicePixelRatio);
+      pen?.scale(devicePixelRatio, devicePixelRatio);
       paint(pen, chart, this.view);
       performance.clearMarks("painted");
       performance.mark("painted");
@@ -116,7 +118,8 @@ export class Gantt {
     const { canvas, view } = this;
     const bar = this.barAt(down.offsetX, down.offsetY);
     // A finger pans, unless it lands on the bar that it has chosen before.
-    const movable = this.onMove && bar && !bar.state && (down.pointerType !== "touch" || bar === view.selected);
+    const movable =
+      this.onMove && bar && !bar.state && (down.pointerType !== "touch" || bar.key === view.selected?.key);
     const from = view.start;
     let moved = false;
     canvas.setPointerCapture(down.pointerId);
@@ -134,7 +137,7 @@ export class Gantt {
     canvas.onpointerup = canvas.onpointercancel = (up) => {
       const { ghost } = view;
       view.ghost = canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
-      if (up.type === "pointerup" && ghost) this.onMove(bar, ghost.row.name, ghost.start);
+      if (up.type === "pointerup" && ghost) this.onMove?.(bar, ghost.row.name, ghost.start);
       else if (up.type === "pointerup" && !moved) this.select(bar);
       this.draw();
     };

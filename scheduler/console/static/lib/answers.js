@@ -1,0 +1,59 @@
+// Answering alarms, and the strip that shows the most pressing one on every page.
+
+import { change } from "./api.js";
+import { openDialog } from "./dialog.js";
+import { remembered, useSettled } from "./hooks.js";
+import { Button, html } from "./widgets.js";
+import { capital, count, joined, word } from "./words.js";
+
+const STATES = { suspected: "Suspected", confirmed: "Confirmed", returned: "Back to normal" };
+
+export const person = () => remembered("person", "").trim();
+
+export const answer = (verb, alarm, more = {}) =>
+  change(`${verb}Alarm`, { name: alarm.name, person: person(), ...more });
+
+export const sentence = (alarm) =>
+  alarm.rule ? `${alarm.text} (${joined([alarm.resource, `camera ${alarm.camera}`], ", ")})` : alarm.text;
+
+export const stateOf = (alarm) =>
+  joined([STATES[word(alarm.state)], alarm.acknowledgeTime && `acknowledged by ${alarm.acknowledger}`], ", ");
+
+export const canAcknowledge = (alarm) => Boolean(alarm.confirmTime && !alarm.acknowledgeTime);
+
+/** Differs whenever the alarm's buttons do, or what they would answer. */
+export const answerKey = (alarm) =>
+  [alarm.name, alarm.state, alarm.occurrences, alarm.acknowledgeTime, alarm.needsLook, alarm.shelf?.endTime].join();
+
+export async function reset(alarm) {
+  try {
+    await answer("Reset", alarm);
+  } catch (refusal) {
+    if (refusal.details.field !== "force") throw refusal;
+    openDialog({
+      title: `Reset ${alarm.name} anyway?`,
+      content: html`<p>${sentence(alarm)}</p><p>${capital(alarm.objection || refusal.message)}. Reset it only if somebody has looked.</p>`,
+      action: "Reset anyway",
+      submit: () => answer("Reset", alarm, { force: true }),
+    });
+  }
+}
+
+export function AlarmStrip({ status }) {
+  const shown = status.alarms.filter(
+    (alarm) => !alarm.shelf && (alarm.confirmTime || alarm.state === "STATE_SUSPECTED"),
+  );
+  const [first] = shown;
+  const key = first && answerKey(first);
+  const disabled = !useSettled(key);
+  if (!first) return null;
+  const [label, action] = canAcknowledge(first)
+    ? ["Acknowledge", () => answer("Acknowledge", first)]
+    : ["Reset", first.state === "STATE_RETURNED" && (() => reset(first))];
+  return html`
+    <div id="alarm-strip" class=${first.unanswered ? "banner unanswered" : "banner"} role="alert">
+      <span>⚠ ${first.unanswered ? "Alarm" : stateOf(first)}: ${sentence(first)}</span>
+      ${action && html`<${Button} key=${key} action=${action} disabled=${disabled}>${label}<//>`}
+      <a href="#alarms">${count(shown.length + status.moreAlarms, "alarm")}</a>
+    </div>`;
+}

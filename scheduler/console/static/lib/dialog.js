@@ -1,0 +1,72 @@
+// Forms that lie over the page. They are not the browser's modal dialogs, which would cover the alarms.
+
+import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
+import { useSettled } from "./hooks.js";
+import { html, show } from "./widgets.js";
+
+const DOUBLE_TAP_MS = 600;
+
+/** Only the last is seen. The others keep what was typed, for when it is cancelled. */
+let stack = [];
+let opened = 0;
+
+export const isDialogOpen = () => stack.length > 0;
+export const closeDialogs = () => setStack([]);
+
+/**
+ * Shows a form with a button labelled `action`. `submit` gets the named fields' values, and its
+ * failure is shown in the form. Its success closes all dialogs, unless it has opened a further one.
+ * `hint` is shown until the form is first submitted.
+ * @param {{ title: string, content?: any, hint?: string, action: string, submit: (values: any) => any }} form
+ */
+export function openDialog(form) {
+  setStack([...stack, { ...form, key: ++opened, opener: document.activeElement }]);
+}
+
+function setStack(next) {
+  const opener = stack[next.length]?.opener;
+  stack = next;
+  document.querySelector("main")?.toggleAttribute("inert", isDialogOpen());
+  show(
+    "#dialogs",
+    stack.map((form) => html`<${Dialog} key=${form.key} form=${form} />`),
+  );
+  opener?.focus();
+}
+
+function Dialog({ form }) {
+  const [outcome, setOutcome] = useState({ isBusy: false, fault: "", hint: form.hint });
+  const element = useRef(/** @type {any} */ (null));
+  const isSettled = useSettled("", DOUBLE_TAP_MS);
+  const cancel = () => setStack(stack.slice(0, -1));
+  useLayoutEffect(() => (element.current.querySelector("input, select") ?? element.current).focus(), []);
+
+  async function onSubmit(event) {
+    event.preventDefault();
+    if (outcome.isBusy) return;
+    setOutcome({ isBusy: true, fault: "", hint: "" });
+    let fault = "";
+    try {
+      await form.submit(Object.fromEntries(new FormData(event.target)));
+      if (stack.at(-1) === form) closeDialogs();
+    } catch (failure) {
+      fault = failure.message;
+    }
+    setOutcome({ isBusy: false, fault, hint: "" });
+  }
+
+  return html`
+    <dialog ref=${element} open=${stack.at(-1) === form} tabindex="-1" aria-label=${form.title}
+      onKeyDown=${(event) => event.key === "Escape" && cancel()}>
+      <form onSubmit=${onSubmit}>
+        <h2>${form.title}</h2>
+        ${form.content}
+        ${outcome.hint && html`<p class="muted">${outcome.hint}</p>`}
+        <p class="fault" role="alert">${outcome.fault}</p>
+        <div class=${isSettled ? "row" : "row settling"}>
+          <button class="primary" aria-disabled=${outcome.isBusy}>${form.action}</button>
+          <button type="button" onClick=${cancel}>Cancel</button>
+        </div>
+      </form>
+    </dialog>`;
+}
