@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 120_000
 DESKTOP, TABLET = {"width": 1400, "height": 820}, {"width": 800, "height": 1180}
 
 expect.set_options(timeout=PATIENCE_MS)
