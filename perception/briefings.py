@@ -1,7 +1,6 @@
 """Follows a camera's briefing, and keeps the latest for a start while the scheduler is away."""
 
 import json
-import os
 import threading
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ from taktsight_api.errors import Failure, Unavailable
 from taktsight_api.v1.camera_service_pb2 import WatchBriefingRequest
 from taktsight_api.v1.camera_service_pb2_grpc import CameraServiceStub
 from taktsight_api.v1.observation_pb2 import Briefing
+from taktsight_common.files import replacing
 
 FORMAT = 1
 FIRST_WAIT_S = 5.0
@@ -92,13 +92,10 @@ class Briefings:
             return None
 
     def _save(self, briefing: Briefing) -> None:
-        draft = self._cache.with_suffix(".new")
+        stored = {"format": FORMAT, "briefing": json_format.MessageToDict(briefing)}
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump({"format": FORMAT, "briefing": json_format.MessageToDict(briefing)}, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._cache)
+            with replacing(self._cache) as draft:
+                draft.write_text(json.dumps(stored), encoding="utf-8")
         except OSError as error:
             log.warning("The briefing could not be saved", cause=str(error))
             # An older one may lack a mask that has since been drawn.
@@ -118,7 +115,7 @@ def shifted(briefing: Briefing, seconds: float) -> Briefing:
         getattr(task, field)
         for station in copy.stations
         for task in (station.task, *station.confirmed)
-        for field in ("start_time", "finish_time")
+        for field in ("start_time", "finish_time", "report_time")
         if task.HasField(field)
     ]
     for moment in moments:

@@ -9,6 +9,7 @@ import platformdirs
 import structlog
 
 from perception.spool import Damaged, Spool
+from taktsight_common.files import give_to_owner, make_folder
 
 log = structlog.get_logger()
 
@@ -18,7 +19,7 @@ def state_folder(server: str, camera: str) -> Path:
     root = Path(os.environ.get("TAKTSIGHT_STATE") or platformdirs.user_state_path("taktsight"))
     digest = hashlib.sha256(repr((server, camera)).encode()).hexdigest()[:12]
     folder = root / "cameras" / f"{quote(camera, safe='')[:60]}-{digest}"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(folder, 0o700)
     return folder
 
 
@@ -26,8 +27,10 @@ def open_spool(folder: Path) -> Spool:
     """Sets a damaged spool aside: a camera that does not start would lose more than it holds."""
     path = folder / "spool.db"
     try:
-        return Spool(path)
+        spool = Spool(path)
     except Damaged as damage:
         kept = path.replace(folder / "spool.damaged")
         log.error("The spool is damaged, and a new one begins", cause=str(damage), kept=str(kept))
-        return Spool(path)
+        spool = Spool(path)
+    give_to_owner(path)
+    return spool

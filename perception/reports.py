@@ -8,8 +8,10 @@ from taktsight_api.v1.observation_pb2 import (
     AnomalyObservation,
     Observation,
     SightObservation,
+    StationObservation,
     WorkObservation,
 )
+from taktsight_api.v1.station_pb2 import STATION_STATE_RUNNING, STATION_STATE_STANDING
 
 _SIGHT = {
     "seeing": "The camera sees",
@@ -19,6 +21,13 @@ _SIGHT = {
     "moved": "The camera has been moved",
     "ended": "The recording has ended",
     "no_objects": "The camera cannot look for objects",
+    "wrong_password": "The camera refuses the user name or password",
+    "untrusted": "The camera's certificate is not trusted",
+    "failed": "The camera's frames cannot be analysed",
+}
+_STATION = {
+    STATION_STATE_RUNNING: ("running", "runs"),
+    STATION_STATE_STANDING: ("standing", "stands"),
 }
 
 
@@ -42,10 +51,21 @@ def describe(observation: Observation) -> dict[str, Any]:
             work = observation.work
             label = _word(WorkObservation.Kind.Name(work.kind))
             text = f"{work.job} {work.operation} {label}; pieces so far: {work.pieces}"
+            text += " (assuming that a cycle is a piece)" * work.assumed
             return _record(0, "work", label, text, station=work.resource)
+        case "station":
+            return _describe_station(observation.station)
         case _:
             label = _word(SightObservation.State.Name(observation.sight.state))
             return _record(0, "sight", label, _SIGHT.get(label, label))
+
+
+def _describe_station(station: StationObservation) -> dict[str, Any]:
+    label, verb = _STATION.get(station.state, ("unknown", "shows no cycle"))
+    text = f"{station.resource} {verb}"
+    if station.tally.cycles:
+        text += f": {station.tally.cycles} cycles of {station.tally.cycle_seconds:.3g} s"
+    return _record(0, "station", label, text, station=station.resource)
 
 
 def mot_line(frame: Frame, person: Person) -> str:

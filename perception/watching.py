@@ -1,19 +1,25 @@
 """The loop of one live camera: read a frame, look at it, and tell the scheduler."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from perception.briefings import Briefings
-from perception.pipeline import Pipeline
 from perception.uplink import Uplink
 from perception.video.frame import Frame
+from perception.video.network.faults import CameraFault
 from perception.video.sight import SightMonitor
 from taktsight_api.v1.camera_pb2 import Camera
 from taktsight_api.v1.observation_pb2 import Briefing, Observation, SightObservation
 
+if TYPE_CHECKING:
+    from perception.pipeline import Pipeline
+
 
 class Source(Protocol):
+    """Frames as they come: a `LiveSource`, or a recording on a simulated clock."""
+
     @property
     def ended(self) -> bool: ...
 
@@ -24,21 +30,29 @@ class Source(Protocol):
 
 
 class Turn(NamedTuple):
+    """One pass of the loop: the frame, if one came, and what was reported."""
+
     frame: Frame | None
     observations: list[Observation]
 
 
 def watch(
     source: Source,
-    pipeline: Pipeline,
+    pipeline: "Pipeline",
     briefings: Briefings,
     uplink: Uplink,
     monotonic: Callable[[], float] = time.monotonic,
+    *,
+    stop: threading.Event | None = None,
+    fault: Callable[[], CameraFault | None] = lambda: None,
 ) -> Iterator[Turn]:
-    """Hands control back after each read, so that the caller can show the frame or stop."""
+    """Hands control back after each read, so that the caller can show the frame or stop.
+
+    `fault` tells why the source sends no frames.
+    """
     sight, told = SightMonitor(), SightObservation.STATE_UNSPECIFIED
     source.set_camera(pipeline.briefing.camera)
-    while not source.ended:
+    while not source.ended and not (stop and stop.is_set()):
         if briefings.changed(uplink.offset_s):
             _rebrief(briefings.current(uplink.offset_s), source, pipeline, sight)
         frame = source.read()
@@ -47,24 +61,28 @@ def watch(
         state = sight.state
         if state == SightObservation.STATE_SEEING and pipeline.objects.blind:
             state = SightObservation.STATE_NO_OBJECTS
+        elif frame is None and (cause := fault()) and cause.state != SightObservation.STATE_STALLED:
+            state = cause.state
         if state != told:
             told = state
-            observations.insert(0, _sight(state, uplink.clock()))
+            observations.insert(0, sight_observation(state, uplink.clock()))
         uplink.report(observations)
         yield Turn(frame, observations)
-    ending = [_sight(SightObservation.STATE_ENDED, uplink.clock())]
+    ending = []
+    if source.ended:
+        ending.append(sight_observation(SightObservation.STATE_ENDED, uplink.clock()))
     uplink.report(ending)
     yield Turn(None, ending)
 
 
-def _rebrief(briefing: Briefing, source: Source, pipeline: Pipeline, sight: SightMonitor) -> None:
+def _rebrief(briefing: Briefing, source: Source, pipeline: "Pipeline", sight: SightMonitor) -> None:
     if briefing.camera != pipeline.briefing.camera:
         source.set_camera(briefing.camera)
         sight.reset()
     pipeline.brief(briefing)
 
 
-def _sight(state: SightObservation.State.ValueType, wall_time: float) -> Observation:
+def sight_observation(state: SightObservation.State.ValueType, wall_time: float) -> Observation:
     observation = Observation(sight=SightObservation(state=state))
     observation.observe_time.FromNanoseconds(round(wall_time * 1e9))
     return observation

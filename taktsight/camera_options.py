@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from perception.pipeline import Pipeline
     from taktsight_api.v1.observation_pb2 import Briefing
 
-__all__ = ["Aspect", "Backend", "PoseBackend", "PoseModel", "open_pipeline", "read_briefing"]
+__all__ = [
+    "Aspect",
+    "Backend",
+    "PoseBackend",
+    "PoseModel",
+    "Trust",
+    "open_pipeline",
+    "read_briefing",
+]
 
 
 def _checked_aspect(text: str) -> str:
@@ -30,6 +38,15 @@ Aspect = Annotated[
         metavar="W:H",
         callback=_checked_aspect,
         help="The picture's true shape, such as 16:9, if it arrives squeezed.",
+    ),
+]
+Trust = Annotated[
+    str,
+    typer.Option(
+        "--trust",
+        envvar="TAKTSIGHT_TRUST",
+        metavar="FILE|SHA256",
+        help="The camera's own certificate, its authority's, or its fingerprint.",
     ),
 ]
 Backend = Annotated[

@@ -9,6 +9,7 @@ import structlog
 def configure_logging(level: int = logging.INFO) -> None:
     """Sends structlog's entries and those of libraries to standard error."""
     stamped: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]

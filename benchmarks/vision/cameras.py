@@ -1,29 +1,26 @@
-"""Many cameras on one machine: a process for each, as with `watch`, and a worker in each view.
+"""Many cameras through one `taktsight watch`, beside a real scheduler, with a worker in each view.
 
-python -m benchmarks.vision.cameras [CAMERAS] [SECONDS]. It needs `ffmpeg`.
+python -m benchmarks.vision.cameras [CAMERAS]. It needs `ffmpeg`, and takes about 90 s.
 """
 
-import multiprocessing
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
-from multiprocessing.queues import Queue
-from multiprocessing.synchronize import Barrier
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import mean
 
-import numpy as np
 import psutil
 
 from benchmarks.reporting import DATA, report
-from benchmarks.vision.scenes import new_pipeline
-from perception.video.live import LiveSource
-from perception.video.sight import SightMonitor
+from scheduler.store.log import open_reader
 
 FPS = 10
-SETTLING_S = 35
-"""Left out: every camera looks over its whole picture when it starts."""
+FOOTAGE_S = 120
 
 
 def footage(clip: Path, path: Path, seconds: int) -> Path:
@@ -37,52 +34,52 @@ def footage(clip: Path, path: Path, seconds: int) -> Path:
     return path
 
 
-def camera(path: Path, ready: Barrier, results: "Queue[list[float]]") -> None:
-    pipeline, sight, process = new_pipeline(), SightMonitor(), psutil.Process()
-    ages_s, with_worker, hurried, start = [], 0, 0, None
-    with LiveSource(str(path)) as source:
-        ready.wait()
-        time.sleep(np.random.default_rng().uniform(0, 1))  # Cameras are not in step.
-        while not source.ended:
-            if (frame := source.read()) is None:
-                continue
-            pipeline.update(frame)
-            sight.update(frame, people=pipeline.people)
-            if frame.t >= SETTLING_S:
-                now = np.array([time.monotonic(), time.process_time(), process.memory_info().rss])
-                start = now if start is None else start
-                ages_s.append(time.time() - frame.wall_time)
-                with_worker += len(pipeline.people) == 1
-                hurried += pipeline.tracker.is_hurried
-    wall_s, cpu_s, grown = now - start
-    rate, seen = (len(ages_s) - 1) / wall_s, with_worker / len(ages_s)
-    memory_mb = np.array([now[2], process.memory_full_info().uss, grown]) / 1e6
-    results.put([rate, cpu_s / wall_s, seen, hurried / len(ages_s), max(ages_s), *memory_mb])
+def start(stack: ExitStack, folder: Path, *arguments: str) -> psutil.Popen:
+    process = psutil.Popen(
+        [sys.executable, "-m", "taktsight", *arguments],
+        cwd=folder,
+        env=os.environ | {"TAKTSIGHT_STATE": str(folder)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    stack.enter_context(process)
+    stack.callback(process.terminate)
+    return process
 
 
-def main(cameras: int = 16, seconds: int = 65) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
-    spawn = multiprocessing.get_context("spawn")
-    ready, results = spawn.Barrier(cameras), spawn.Queue()
-    with tempfile.TemporaryDirectory() as folder:
+def main(cameras: int = 16) -> None:
+    """`watch` logs each camera's rate after 30 s and after 60 s. The first is its settling."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         clips = sorted((DATA / "video/gmdcsa24").glob("*_adl_*"))[:cameras]
-        paths = [footage(clip, Path(folder, clip.name), seconds) for clip in clips]
-        for n in range(cameras):
-            arguments = paths[n % len(paths)], ready, results
-            spawn.Process(target=camera, args=arguments, daemon=True).start()
-        rows = [results.get(timeout=3 * seconds + 120) for _ in range(cameras)]
-    rate, cores, seen, hurried, age_s, memory_mb, own_mb, grown_mb = np.array(rows).T
+        paths = [footage(clip, folder / clip.name, FOOTAGE_S) for clip in clips]
+        tables = [f'[cameras.c{n}]\nsource = "{paths[n % len(paths)]}"\n' for n in range(cameras)]
+        (folder / "cameras.toml").write_text("".join(tables))
+        serve = start(stack, folder, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+        said = (re.search(r"Serving gRPC on (\S+)", line) for line in serve.stdout)
+        server = next(filter(None, said))[1]
+        watch = start(stack, folder, "watch", "--cameras", "cameras.toml", "--server", server)
+        entries = (json.loads(line) for line in watch.stdout if '"Frame rate"' in line)
+        marks = []
+        for _ in ("settling", "measured"):
+            rates = [next(entries) for _ in range(cameras)]
+            memory_mb = sum(it.memory_info().rss for it in (watch, *watch.children(True))) / 1e6
+            marks.append((time.monotonic(), sum(watch.cpu_times()[:2]), memory_mb))
+        with open_reader(f"sqlite:///{folder / 'taktsight.db'}") as log:
+            with_worker = {event.message().camera for event in log.read(types=["WorkerObserved"])}
+    wall_s, cpu_s, grown_mb = (after - before for before, after in zip(*marks, strict=True))
+    fps = [rate["fps"] for rate in rates]
     row = {
         "cameras": cameras,
-        "mean fps": rate.mean(),
-        "least fps": rate.min(),
-        "cores busy": cores.sum(),
-        "frames with one worker, %": 100 * seen.mean(),
-        "frames in a hurry, %": 100 * hurried.mean(),
-        "oldest result, s": age_s.max(),
-        "MB a camera": memory_mb.mean(),
-        "of which its own": own_mb.mean(),
-        "most growth, MB": grown_mb.max(),
+        "that reported a worker": len(with_worker),
+        "mean fps": mean(fps),
+        "least fps": min(fps),
+        "frames dropped": sum(rate["dropped"] for rate in rates),
+        "cores busy": cpu_s / wall_s,
+        "CPU ms a frame": 1000 * cpu_s / wall_s / sum(fps),
+        "MB resident": memory_mb,
+        "grown, MB": grown_mb,
     }
     report("vision-cameras", [row])
 

@@ -1,4 +1,4 @@
-"""OpenVINO, with its telemetry off and one thread for each model."""
+"""OpenVINO, with its telemetry off and one thread for each inference."""
 
 import functools
 import sys
@@ -9,7 +9,15 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-__all__ = ["compile_model", "core", "openvino", "with_byte_input"]
+__all__ = ["compile_model", "core", "openvino", "share_among", "with_byte_input"]
+
+_streams = 1
+
+
+def share_among(cameras: int) -> None:
+    """Lets each model that is compiled from now on serve a camera on every core at once."""
+    global _streams
+    _streams = min(cameras, core().get_property("CPU", "RANGE_FOR_STREAMS")[1])
 
 
 @functools.cache
@@ -18,18 +26,18 @@ def core() -> Any:
 
 
 def compile_model(model: Any, precision: str | None = None) -> Any:
-    """Compiles for one core, which is the cheapest way to run many cameras.
+    """Compiles for one thread an inference, which is the cheapest way to run many cameras.
 
     `precision` is "f32" or "bf16"; by default, bf16 where the processor has it. OpenVINO's own
     default on Arm is f16, whose range is too narrow to take on trust.
 
     Its cache of compiled models is not used. That would save 0.3 s at a start, but it needs a
-    folder that can be written, is never pruned, and would be shared by cameras that start at once.
+    folder that can be written, and is never pruned.
     """
     fastest = core().get_property("CPU", "INFERENCE_PRECISION_HINT")
     settings = {
-        "INFERENCE_NUM_THREADS": 1,
-        "NUM_STREAMS": 1,
+        "INFERENCE_NUM_THREADS": _streams,
+        "NUM_STREAMS": _streams,
         "ENABLE_CPU_PINNING": False,
         "INFERENCE_PRECISION_HINT": precision
         or ("bf16" if fastest == openvino.Type.bf16 else "f32"),

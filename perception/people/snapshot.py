@@ -14,16 +14,18 @@ from perception.video.address import is_url, is_webcam
 from perception.video.capture import OPEN_TIMEOUT_S
 from perception.video.frame import Frame, Image
 from perception.video.live import LiveSource
+from perception.video.network.faults import CameraFault
 from perception.video.recording import Recording
 from taktsight_api.errors import BadInput, Unavailable
 from taktsight_api.v1.camera_pb2 import Camera
+from taktsight_common.files import replacing
 
 ENDINGS = (".png", ".jpg", ".jpeg")
 _MAYBE_SCORE = 0.25
 _WHITE, _OUTLINE = (255, 255, 255), (240, 205, 120)
 
 
-def take(source: str, camera: Camera, at_s: float) -> Frame:
+def take(source: str, camera: Camera, at_s: float, trust: str = "") -> Frame:
     """The first frame that is at least `at_s` into the source."""
     if not (is_url(source) or is_webcam(source)):
         with Recording(source, camera) as recording:
@@ -31,12 +33,13 @@ def take(source: str, camera: Camera, at_s: float) -> Frame:
         if frame is None:
             raise BadInput(f"{recording.name}: the video is shorter than {at_s:g} s")
         return frame
-    with LiveSource(source, camera, retry=False) as live:
+    with LiveSource(source, camera, retry=False, trust=trust) as live:
         deadline_s = time.monotonic() + 2 * OPEN_TIMEOUT_S + at_s
         while not live.ended and time.monotonic() < deadline_s:
             if (frame := live.read()) and frame.t >= at_s:
                 return frame
-    raise Unavailable(f"{live.name}: the camera sends no frames; check its address and password")
+    fault = live.fault or CameraFault("the camera sends no frames")
+    raise Unavailable(f"{live.name}: {fault}. {fault.advice}")
 
 
 def without_faces(image: Image) -> Image:
@@ -74,9 +77,12 @@ def draw_outlines(picture: Image, camera: Camera) -> None:
 def check_name(path: Path, source: str) -> None:
     if path.suffix.lower() not in ENDINGS:
         raise BadInput(f"{path}: the name of a picture must end in {', '.join(ENDINGS)}")
+    if not path.parent.is_dir():
+        raise BadInput(f"{path}: the folder {path.parent} does not exist")
     if path.is_file() and Path(source).is_file() and path.samefile(source):
         raise BadInput(f"{path}: this is the input, and would be overwritten")
 
 
 def write(path: Path, picture: Image) -> None:
-    path.write_bytes(cv2.imencode(path.suffix.lower(), picture)[1].tobytes())
+    with replacing(path) as draft:
+        draft.write_bytes(cv2.imencode(path.suffix.lower(), picture)[1].tobytes())

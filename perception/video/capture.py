@@ -1,6 +1,7 @@
 """OpenCV's FFmpeg decoder, set up to keep quiet, use one thread and give square pixels."""
 
 import os
+import ssl
 import threading
 
 import cv2
@@ -22,6 +23,12 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 os.environ["OPENCV_FFMPEG_IS_THREAD_SAFE"] = "1"
 # OpenCV gives up after 4,096 packets of sound in a row, which is a minute and a half.
 os.environ["OPENCV_FFMPEG_READ_ATTEMPTS"] = "1000000"
+# The wheel's FFmpeg knows no certificate authorities, which it needs to follow a redirection.
+if _authorities := ssl.get_default_verify_paths().cafile:
+    os.environ.setdefault("SSL_CERT_FILE", _authorities)
+# What goes to a TLS tunnel on loopback is plain text, and must not reach a web proxy.
+if (_direct := os.getenv("no_proxy", os.getenv("NO_PROXY", ""))) != "*":
+    os.environ["no_proxy"] = f"{_direct},127.0.0.1".lstrip(",")
 # Each camera has a thread. OpenCV's own threads would spin on the other cameras' cores.
 cv2.setNumThreads(0)
 

@@ -1,5 +1,6 @@
 """The newest frame of a stream, a webcam, or a file that is played as if it were live."""
 
+import contextvars
 import dataclasses
 import threading
 import time
@@ -8,6 +9,7 @@ from typing import Self
 
 import cv2
 import structlog
+from tenacity import Retrying, retry_if_exception_type, wait_exponential
 
 from perception.video.address import is_url, is_webcam, redact
 from perception.video.capture import (
@@ -20,6 +22,8 @@ from perception.video.capture import (
 )
 from perception.video.clock import StreamClock
 from perception.video.frame import Frame
+from perception.video.network.connector import Connector
+from perception.video.network.faults import CameraFault
 from perception.video.recording import Recording
 from perception.video.view import View
 from taktsight_api.errors import BadInput
@@ -27,10 +31,9 @@ from taktsight_api.v1.camera_pb2 import Camera
 
 MAX_AGE_S = 1.0
 """No older frame is handed out."""
-SCHEMES = ("rtsp", "rtsps", "rtmp", "http", "https", "udp", "tcp")
 _CATCH_UP_S = 2.0
 """A stream that stays late for this long is opened again, which empties its buffers."""
-_RETRY_S = (0.2, 0.5, 1.0, 2.0)
+_FIRST_RETRY_S, _RETRY_S = 0.25, 2.0
 _FAILED_READS = 25
 
 log = structlog.get_logger()
@@ -39,20 +42,37 @@ log = structlog.get_logger()
 class LiveSource:
     """Decodes in a thread of its own from the first `read`, so a slow reader only misses frames."""
 
-    def __init__(self, source: str, camera: Camera | None = None, retry: bool = True) -> None:
-        """Without `retry`, a stream ends where it would be opened again."""
-        self._retry = retry
+    def __init__(
+        self,
+        source: str,
+        camera: Camera | None = None,
+        retry: bool = True,
+        *,
+        trust: str = "",
+        aspect: str = "",
+    ) -> None:
+        """Without `retry`, a stream ends where it would be opened again.
+
+        `trust` is the setting of `Trust`. `aspect` overrules the camera's.
+        """
         self.name = redact(source)
         self.dropped = 0
         """Frames that were decoded and never handed out."""
-        self._view = View(camera)
+        self.fault: CameraFault | None = None
+        """Why the latest attempt to open it failed, until frames come again."""
+        self._source, self._retry, self._aspect = source, retry, aspect
+        self.set_camera(camera)
+        self._connector = Connector(source, trust) if is_url(source) else None
         self._newest: tuple[Frame, float] | None = None  # With its birth, by the monotonic clock.
         self._over = False
         self._error: Exception | None = None
         self._change = threading.Condition()
         self._closing = threading.Event()
         self._thread = threading.Thread(
-            target=self._keep_newest, args=[self._open(source)], name="camera", daemon=True
+            target=contextvars.copy_context().run,  # The log's context names the camera.
+            args=[self._keep_newest, self._frames()],
+            name="camera",
+            daemon=True,
         )
 
     def __enter__(self) -> Self:
@@ -67,8 +87,8 @@ class LiveSource:
         return self._over and self._newest is None and self._error is None
 
     def set_camera(self, camera: Camera | None) -> None:
-        """The new rotation and masks apply from the next `read`."""
-        self._view = View(camera)
+        """The new aspect, rotation and masks apply from the next `read`."""
+        self._view = View(camera, self._aspect)
 
     def read(self, timeout_s: float = 0.5) -> Frame | None:
         """Waits for a frame that has not been read yet."""
@@ -93,19 +113,25 @@ class LiveSource:
             # A call that hangs ends by its own timeout. Coming back from OpenCV while Python is
             # shutting down would abort the process.
             self._thread.join(timeout=OPEN_TIMEOUT_S + READ_TIMEOUT_S)
+        if self._connector:
+            self._connector.close()
 
-    def _open(self, source: str) -> Iterator[tuple[Frame, float]]:
-        if is_url(source):
-            scheme, rest = source.split("://", 1)
-            if scheme.lower() not in SCHEMES:
-                raise BadInput(f"{self.name}: an address must start with {', '.join(SCHEMES)}")
-            return self._stream(f"{scheme.lower()}://{rest}", None)
-        if not is_webcam(source):
-            return self._play(Recording(source))
-        capture = open_capture(source)
-        if capture is None:
-            raise BadInput(f"webcam {source} is missing, or another program is using it")
-        return self._stream(source, capture)
+    def _frames(self) -> Iterator[tuple[Frame, float]]:
+        if self._connector:
+            return self._stream(None)
+        if not is_webcam(self._source):
+            return self._play(Recording(self._source))
+        try:
+            return self._stream(self._open())
+        except CameraFault as fault:
+            raise BadInput(str(fault)) from None
+
+    def _open(self) -> cv2.VideoCapture:
+        if self._connector:
+            return self._connector.open(self._closing)
+        if (capture := open_capture(self._source)) is None:
+            raise CameraFault(f"webcam {self._source} is missing, or another program is using it")
+        return capture
 
     def _keep_newest(self, frames: Iterator[tuple[Frame, float]]) -> None:
         try:
@@ -130,41 +156,47 @@ class LiveSource:
                     return
                 yield dataclasses.replace(frame, wall_time=time.time()), time.monotonic()
 
-    def _stream(
-        self, source: str, capture: cv2.VideoCapture | None
-    ) -> Iterator[tuple[Frame, float]]:
-        clock, number, attempts = StreamClock(), 0, 0
-        while not self._closing.is_set():
-            capture = capture or open_capture(source)
-            if capture is not None:
-                clock.reconnect()
-                for _ in self._grab(capture, clock, source):
-                    number += 1
-                    image = retrieve(capture) if clock.lag_s < MAX_AGE_S else None
-                    if image is None:
-                        self.dropped += 1
-                        continue
-                    if attempts:
-                        log.info("The camera sends frames again", source=self.name)
-                    attempts = 0
-                    frame = Frame(image, number, clock.t, time.time() - clock.lag_s)
-                    yield frame, time.monotonic() - clock.lag_s
-                capture.release()
-                capture = None
-            if not self._retry:
+    def _stream(self, capture: cv2.VideoCapture | None) -> Iterator[tuple[Frame, float]]:
+        clock, number = StreamClock(), 0
+        while (capture := capture or self._reopen()) is not None:
+            clock.reconnect()
+            for _ in self._grab(capture, clock):
+                number += 1
+                if (image := retrieve(capture) if clock.lag_s < MAX_AGE_S else None) is None:
+                    self.dropped += 1
+                    continue
+                if self.fault:
+                    log.info("The camera sends frames again", source=self.name)
+                    self.fault = None
+                frame = Frame(image, number, clock.t, time.time() - clock.lag_s)
+                yield frame, time.monotonic() - clock.lag_s
+            capture.release()
+            capture = None
+            self._note(CameraFault("the camera's stream has stopped"))
+            if not self._retry or self._closing.wait(_FIRST_RETRY_S):
                 return
-            if attempts == 0 and not self._closing.is_set():
-                log.warning(
-                    "No frames from the camera; check its address and password. Trying again",
-                    source=self.name,
-                )
-            self._closing.wait(_RETRY_S[min(attempts, len(_RETRY_S) - 1)])
-            attempts += 1
 
-    def _grab(self, capture: cv2.VideoCapture, clock: StreamClock, source: str) -> Iterator[None]:
+    def _reopen(self) -> cv2.VideoCapture | None:
+        """Tries until it opens. None if the source is closed first, or is not to be tried again."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(CameraFault),
+            wait=wait_exponential(_FIRST_RETRY_S, _RETRY_S),
+            stop=lambda _: not self._retry or self._closing.is_set(),
+            sleep=self._closing.wait,  # type: ignore[arg-type]
+            after=lambda state: self._note(state.outcome.exception()),  # type: ignore[union-attr, arg-type]
+            retry_error_callback=lambda _: None,
+        )
+        return retrying(self._open)
+
+    def _note(self, fault: CameraFault) -> None:
+        if self._retry and not self._closing.is_set() and str(fault) != str(self.fault):
+            log.warning("No frames", source=self.name, cause=str(fault), advice=fault.advice)
+        self.fault = fault
+
+    def _grab(self, capture: cv2.VideoCapture, clock: StreamClock) -> Iterator[None]:
         """Stops at each decoded frame, for as long as this connection is worth keeping."""
         # Motion JPEG over HTTP has no timestamps, and FFmpeg makes some up at 25 a second.
-        stamped = not (source.startswith("http") and codec(capture) == b"mjpg")
+        stamped = not (self._source.lower().startswith("http") and codec(capture) == b"mjpg")
         failures, grabbed_s, prompt_s = 0, time.monotonic(), time.monotonic()
         while not self._closing.is_set():
             ok, now_s = capture.grab(), time.monotonic()

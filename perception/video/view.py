@@ -15,16 +15,17 @@ _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_C
 class View:
     """A camera's aspect, rotation and privacy masks. Masks are drawn on the upright picture."""
 
-    def __init__(self, camera: Camera | None = None) -> None:
+    def __init__(self, camera: Camera | None = None, aspect: str = "") -> None:
         camera = camera or Camera()
         if camera.rotation not in (0, *_TURNS):
             raise BadInput(f"rotation is {camera.rotation}; it must be 0, 90, 180 or 270")
-        if camera.aspect and (fault := aspect_fault(camera.aspect)):
+        aspect = aspect or camera.aspect
+        if aspect and (fault := aspect_fault(aspect)):
             raise BadInput(f"aspect: {fault}")
         for name, area in camera.masks.items():
             if len(area.polygon) < 3:
                 raise BadInput(f"mask {name!r} needs three or more corners")
-        self._aspect = parse_aspect(camera.aspect)
+        self._aspect = parse_aspect(aspect)
         self._turn = _TURNS.get(camera.rotation)
         self._masks = [np.array([(p.x, p.y) for p in a.polygon]) for a in camera.masks.values()]
 

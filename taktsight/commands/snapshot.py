@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taktsight.camera_options import Aspect, read_briefing
+from taktsight.camera_options import Aspect, Trust, read_briefing
 from taktsight.options import SiteFile
 
 app = typer.Typer()
@@ -29,13 +29,14 @@ def snapshot(
     ] = "",
     at: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="How far in.")] = 0.0,
     aspect: Aspect = "",
+    trust: Trust = "",
 ) -> None:
     """Save one picture with a grid, to read off the corners of zones. People are blurred."""
     from perception.people import snapshot as pictures
 
     pictures.check_name(out, source)
     view = read_briefing(site, camera, aspect=aspect)[0].camera
-    frame = pictures.take(source, view, at)
+    frame = pictures.take(source, view, at, trust)
     picture = pictures.without_faces(frame.image)
     pictures.draw_grid(picture)
     pictures.draw_outlines(picture, view)

@@ -16,7 +16,7 @@ _FETCH = (
     "a copy of that folder in TAKTSIGHT_MODELS."
 )
 _REACH = (
-    "Check the address and password, and try it in a player such as ffplay. For a webcam, check "
+    "Check the address, and try it in a player such as ffplay. For a webcam, check "
     "that this user is in the group video."
 )
 
@@ -36,17 +36,17 @@ def check_models(are_needed: bool) -> Iterator[Finding]:
     yield ok(f"all {len(ALL_WEIGHTS)} have their checksums, and load")
 
 
-def check_camera(source: str | None) -> Iterator[Finding]:
+def check_camera(source: str | None, trust: str = "") -> Iterator[Finding]:
     if source is None:
         yield note("none", "Name one in --source or TAKTSIGHT_SOURCE.")
         return
     try:
-        yield _look(source)
+        yield _look(source, trust)
     except Failure as failure:
         yield fault(failure, _REACH)
 
 
-def _look(source: str) -> Finding:
+def _look(source: str, trust: str) -> Finding:
     """No picture is kept, and no model sees one."""
     from perception.video.capture import OPEN_TIMEOUT_S
     from perception.video.live import LiveSource
@@ -54,7 +54,7 @@ def _look(source: str) -> Finding:
     from taktsight_api.v1.observation_pb2 import SightObservation
 
     first = last = None
-    with LiveSource(source, retry=False) as live:
+    with LiveSource(source, retry=False, trust=trust) as live:
         sight, deadline = SightMonitor(), time.monotonic() + 2 * OPEN_TIMEOUT_S + LOOK_S
         while not live.ended and time.monotonic() < deadline:
             if frame := live.read():
@@ -62,6 +62,8 @@ def _look(source: str) -> Finding:
                 sight.update(frame, frame.t)
                 if frame.t - first.t >= LOOK_S:
                     break
+    if first is None and live.fault:
+        return fault(f"{live.name}: {live.fault}", live.fault.advice)
     if first is None or last is None or last.t == first.t:
         return fault(f"{live.name} sends no frames", _REACH)
     rate = (last.number - first.number) / (last.t - first.t)

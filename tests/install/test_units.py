@@ -25,7 +25,7 @@ def command_of(unit, folder, options=""):
     return shlex.split(Template(line).substitute(OPTIONS=options))
 
 
-@pytest.mark.parametrize("unit", ["taktsight.service", "taktsight-watch@.service"])
+@pytest.mark.parametrize("unit", sorted(path.name for path in UNITS.glob("*.service")))
 def test_systemd_finds_no_fault_in_a_unit(unit, program):
     done = subprocess.run(
         [program("systemd-analyze"), "verify", UNITS / unit], capture_output=True, text=True
@@ -53,3 +53,9 @@ def test_a_cameras_command_takes_its_source_from_the_environment(tmp_path, monke
     _, _, name, *arguments = command_of("taktsight-watch@.service", tmp_path)
     given = get_command(build_app()).commands[name].make_context(name, arguments).params
     assert (name, given["source"], given["camera"]) == ("watch", "clip.mp4", "hall")
+
+
+def test_the_command_for_all_cameras_takes_their_sources_from_a_file(tmp_path):
+    _, _, name, *arguments = command_of("taktsight-watch.service", tmp_path)
+    given = get_command(build_app()).commands[name].make_context(name, arguments).params
+    assert (name, Path(given["cameras"])) == ("watch", tmp_path / "cameras.toml")

@@ -7,6 +7,7 @@ import subprocess
 SETTINGS = """
 rtspAddress: 127.0.0.1:{port}
 rtspTransports: [tcp]
+rtspAuthMethods: [digest]
 authInternalUsers:
   - user: camera
     pass: s3cret
@@ -16,15 +17,24 @@ paths:
 """
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class RtspCamera:
     """mediamtx on loopback, fed by FFmpeg."""
 
-    def __init__(self, program, folder, stack):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+    def __init__(self, program, folder, stack, certificate=None):
+        """With a certificate, it also serves `secure_url`."""
+        self.port, secure_port = free_port(), free_port()
+        self.secure_url = f"rtsps://camera:s3cret@127.0.0.1:{secure_port}/hall"
         self.url = f"rtsp://camera:s3cret@127.0.0.1:{self.port}/hall"
         self._program, self._folder, self._stack = program, folder, stack
         off = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
+        if certificate:
+            off += f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{secure_port}\n"
+            off += f"rtspServerCert: {certificate}\nrtspServerKey: {certificate}\n"
         (folder / "mediamtx.yml").write_text(off + SETTINGS.format(port=self.port))
 
     def switch_on(self):

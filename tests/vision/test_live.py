@@ -75,7 +75,7 @@ def test_a_wrong_password_is_one_line_that_does_not_hold_it(rtsp, taktsight):
     noisy = os.environ | {"OPENCV_LOG_LEVEL": "DEBUG", "OPENCV_FFMPEG_LOGLEVEL": "56"}
     done = taktsight("snapshot", rtsp.url.replace("s3cret", "wr0ng"), "--out", "a.png", env=noisy)
     assert done.returncode == 1
-    assert f"rtsp://***@127.0.0.1:{rtsp.port}/hall: the camera sends no frames" in done.stderr
+    assert f"rtsp://***@127.0.0.1:{rtsp.port}/hall: the camera refuses the user name" in done.stderr
     assert "wr0ng" not in done.stdout + done.stderr
 
 
@@ -93,7 +93,12 @@ def test_a_file_plays_in_real_time_takes_a_new_rotation_and_ends(ffmpeg):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("gone.mp4", "no such file"), ("/dev/video987", "webcam"), ("rtps://a:b@hall", "must start")],
+    [
+        ("gone.mp4", "no such file"),
+        ("/dev/video987", "webcam"),
+        ("rtps://a:b@hall", "must start"),
+        ("rtsp://a:b/c@hall", "write / "),
+    ],
 )
 def test_a_source_that_cannot_work_is_refused_at_once(source, message):
     with pytest.raises(BadInput, match=message):

@@ -1,0 +1,1 @@
+"""Watches live cameras and reports to the scheduler."""
