@@ -36,8 +36,9 @@ def read_sources(path: Path) -> list[CameraSource]:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise BadInput(f"{path}: this is larger than the limit of {_MAX_BYTES >> 20} MiB")
+    encoding = "utf-16" if content[:1] >= b"\xfe" else "utf-8-sig"
     try:
-        document = tomllib.loads(content.decode("utf-16" if content[:1] >= b"\xfe" else "utf-8-sig"))
+        document = tomllib.loads(content.decode(encoding))
     except (UnicodeDecodeError, RecursionError):
         raise BadInput(f"{path}: this is not TOML in UTF-8") from None
     except ValueError as error:
