@@ -14,7 +14,7 @@ FORMAT = 1
 CAPACITY = 200_000
 """About 30 MB, and days of a busy camera."""
 
-WORTH = {"worker": 0, "estimate": 1, "work": 2, "sight": 3, "anomaly": 4}
+WORTH = {"worker": 0, "estimate": 1, "work": 2, "station": 2, "sight": 3, "anomaly": 4}
 """A full spool gives up the oldest observations of the least worth."""
 
 _SCHEMA = f"""
