@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perception.progress.counting.cycles import CycleCounter, Piece
+from perception.progress.counting.cycles import MADE_AT_END, CycleCounter, Piece
 from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Floats
 from perception.progress.matching.motion import Motion
@@ -75,6 +75,11 @@ class Crew:
                     self._worker, self.track = follower, track
                     pieces += self._new(made)
         return pieces
+
+    def finish(self) -> list[Piece]:
+        """Returns the piece that the end of a recording completes, if any."""
+        piece = self.counter.nearly_made(MADE_AT_END)
+        return self._new([piece] if piece else [])
 
     def _forget(self, now_s: float, samples: dict[int, Floats | None]) -> None:
         """Feet on the zone's edge flicker in and out, so a track is kept a while after it left."""

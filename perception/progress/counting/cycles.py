@@ -22,6 +22,8 @@ STEADY_STEPS = 3
 """A piece is announced once the likeliest path has held it this long."""
 UNDER_WAY = 0.35
 """The share of a cycle, in time and in movement, that a passer-by does not make by chance."""
+MADE_AT_END = 0.8
+"""The share of a cycle that makes it whole when a recording ends."""
 FOUND = 0.9
 """Work is counted if this share of its references is found by the others."""
 FOLDS = 3
@@ -60,8 +62,8 @@ class CycleCounter:
         """By the likeliest path, with the present cycle if that is at its end."""
         self._count = 0
         self._steady_steps = 0
-        self._token = np.zeros(len(Token))
-        self._travelled = 0.0
+        self._token = [0.0] * len(Token)
+        self._phase = self._travelled = 0.0
         self._ends = False
 
     def fork(self) -> Self:
@@ -97,6 +99,15 @@ class CycleCounter:
         """How long the cycle has made no progress."""
         return float(self._token[Token.RESTED]) * self.motion.sampling.step_s
 
+    def nearly_made(self, share: float) -> Piece | None:
+        """The cycle that is not yet announced, if it is over or has come that far."""
+        if self._made.count != self._count:
+            return self._made.last if self._made.count > self._count else None
+        if self._ends or self._phase < share:
+            return None
+        closed = self._closed(self._token)
+        return closed.last if closed.count > self._count else None
+
     @property
     def between_pieces(self) -> bool:
         """All that was made is counted, and the next piece has hardly begun."""
@@ -125,15 +136,15 @@ class CycleCounter:
         alignment = self._alignment
         if not alignment.steps:
             return 0
-        costs = alignment.costs + _EXIT_COSTS
-        state = np.unravel_index(costs.argmin(), costs.shape)
+        costs = (alignment.costs + _EXIT_COSTS).ravel()
+        state = costs.argmin()
         if len(self._histories) > 16 * POINTS:
-            alive = np.unique(alignment.tokens[Token.CYCLE]).astype(int).tolist()
+            alive = np.unique(alignment.tokens[..., Token.CYCLE]).astype(int).tolist()
             self._histories = {cycle: self._histories[cycle] for cycle in alive}
-        self._histories[alignment.steps] = self._closed(alignment.tokens[:, *state])
+        self._histories[alignment.steps] = self._closed(_token_of(alignment, int(state)))
         return float(costs[state])
 
-    def _closed(self, token: Floats) -> _History:
+    def _closed(self, token: list[float]) -> _History:
         history = self._histories[int(token[Token.CYCLE])]
         if token[Token.COVERED] < LEAST_COVERED * POINTS or not self._fits(token):
             return history
@@ -147,10 +158,12 @@ class CycleCounter:
 
     def _follow_leader(self) -> Piece | None:
         """The count only rises. A piece that the likeliest path takes back, the next repays."""
-        costs = self._alignment.costs
-        layer, reference, point = np.unravel_index(costs.argmin(), costs.shape)
-        self._token = self._alignment.tokens[:, layer, reference, point].copy()
+        state = int(self._alignment.costs.argmin())
+        track, point = divmod(state, POINTS)
+        layer, reference = divmod(track, len(self.motion.tracks))
+        self._token = _token_of(self._alignment, state)
         self._travelled = float(self.motion.travelled[reference, point])
+        self._phase = (point + 1) / POINTS
         # The last piece is followed by no other, so a pause near the end also closes a cycle.
         near_end = point >= 0.85 * POINTS or self._travelled > 0.95
         self._ends = bool(point >= POINTS - 1 or (layer == PAUSED and near_end))
@@ -163,11 +176,16 @@ class CycleCounter:
         return self._made.last
 
     @staticmethod
-    def _fits(token: Floats) -> bool:
-        return bool(token[Token.MISFIT] <= WORST_MISFIT * token[Token.WORKED])
+    def _fits(token: list[float]) -> bool:
+        return token[Token.MISFIT] <= WORST_MISFIT * token[Token.WORKED]
 
     def _seconds(self, steps: float) -> float:
         return self._start_s + float(steps) * self.motion.sampling.step_s
+
+
+def _token_of(alignment: Alignment, state: int) -> list[float]:
+    token: list[float] = alignment.tokens.reshape(-1, len(Token))[state].tolist()
+    return token
 
 
 def find_pieces(motion: Motion, stream: Curve) -> list[Piece]:

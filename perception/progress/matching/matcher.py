@@ -57,7 +57,7 @@ class Matcher:
         costs = costs + 1e3 * (np.abs(np.arange(POINTS) - last[:, None]) > REACH)
         weights = np.exp((costs.min((0, 2))[:, None] - costs) / SOFTNESS)
         weights /= weights.sum((0, 2))[:, None]
-        token = (alignment.tokens * weights).sum((1, 3))
+        token = np.einsum("lrpt,lrp->tr", alignment.tokens, weights)
         ahead = ahead_s / motion.cycle_s
         return Evidence(
             motion.durations_s,
@@ -71,14 +71,14 @@ class Matcher:
 
 def present_costs(alignment: Alignment) -> Floats:
     """The alignment's costs, with the states of any cycle but the likeliest put out of reach."""
-    cycle = alignment.tokens[Token.CYCLE]
+    cycle = alignment.tokens[..., Token.CYCLE]
     other = np.abs(cycle - cycle.flat[alignment.costs.argmin()]) > POINTS / 4
     return np.asarray(alignment.costs + 1e6 * other)
 
 
 def hints(alignment: Alignment) -> list[Genes]:
     """In each reference: its cheapest point, and where each pace leads from the earlier best."""
-    earlier = alignment.window[0][1].argsort(1)[:, :3]
+    earlier = alignment.window[0][1].min(0).argsort(1)[:, :3]
     reference, rank, pace = np.indices((*earlier.shape, PACES)).reshape(3, -1)
     ahead = np.rint((len(alignment.window) - 1) * PACE_UNIT * pace).astype(np.intp)
     last = earlier[reference, rank] + ahead
@@ -97,7 +97,7 @@ def warp_costs(alignment: Alignment) -> Costs:
     """
     (_, earlier), *latest = alignment.window
     # The first layer stands for everything before the window.
-    layers = np.array([earlier, *(apart for apart, _ in latest)])
+    layers = np.array([earlier.min(0), *(apart for apart, _ in latest)])
     layers[-1] += (present_costs(alignment) > alignment.costs).all(0) * 1e6
     layer = np.arange(len(layers))[:, None]
 

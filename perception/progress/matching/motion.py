@@ -8,6 +8,7 @@ import numpy as np
 
 from perception.progress.curves.curve import Curve, Floats, Ints
 from perception.progress.curves.features import Sampling
+from taktsight_common.kernels import kernel
 
 POINTS = 64
 """Every reference is resampled to this many, and a typical execution takes as many steps."""
@@ -144,16 +145,23 @@ def _discriminants(own: Floats, aligned: Floats, unshown: Floats) -> Floats:
 def _warp(tracks: Floats, others: Floats) -> Ints:
     """Dynamic time warping of all pairs at once: the other's point for each of a track's."""
     costs = _distances(tracks, others).reshape(-1, POINTS, POINTS)
-    longest = len(ADVANCE_COSTS) - 1
-    total = np.full((len(costs), longest + POINTS), np.inf)
-    total[:, longest:] = costs[:, 0] + 0.5 * np.arange(POINTS)
-    sources = longest + np.arange(POINTS)[:, None] - np.arange(longest + 1)
-    advances = np.zeros(costs.shape, np.intp)
-    for step in range(1, POINTS):
-        ways = total[:, sources] + ADVANCE_COSTS
-        advances[:, step] = ways.argmin(2)
-        total[:, longest:] = ways.min(2) + costs[:, step]
-    path = np.full((len(costs), POINTS), POINTS - 1)
-    for step in range(POINTS - 1, 0, -1):
-        path[:, step - 1] = path[:, step] - advances[np.arange(len(costs)), step, path[:, step]]
-    return path.reshape(*others.shape[:2], POINTS)
+    return _cheapest_paths(costs).reshape(*others.shape[:2], POINTS)
+
+
+@kernel(allocates=True)
+def _cheapest_paths(costs: Floats) -> Ints:
+    paths = np.full((len(costs), POINTS), POINTS - 1, np.intp)
+    advances = np.zeros((POINTS, POINTS), np.intp)
+    for pair in range(len(costs)):
+        total = costs[pair, 0] + 0.5 * np.arange(POINTS)
+        for step in range(1, POINTS):
+            for point in range(POINTS - 1, -1, -1):
+                best = np.inf
+                for advance in range(min(len(ADVANCE_COSTS), point + 1)):
+                    way = total[point - advance] + ADVANCE_COSTS[advance]
+                    if way < best:
+                        best, advances[step, point] = way, advance
+                total[point] = best + costs[pair, step, point]
+        for step in range(POINTS - 1, 0, -1):
+            paths[pair, step - 1] = paths[pair, step] - advances[step, paths[pair, step]]
+    return paths
