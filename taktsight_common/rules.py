@@ -15,6 +15,7 @@ from taktsight_api.v1.camera_pb2 import (
     Rule,
 )
 from taktsight_api.v1.site_pb2 import Site
+from taktsight_common.aspects import aspect_fault
 
 POSES = ("standing", "walking", "bending", "sitting", "squatting", "crawling", "climbing", "lying")
 RELATIONS = ("near", "touching", "holding")
@@ -157,6 +158,8 @@ def _unknown(what: str, name: str, known: Sequence[str]) -> str:
 def _camera_faults(camera: Camera) -> Iterator[tuple[str, str]]:
     if camera.rotation not in (0, 90, 180, 270):
         yield "rotation", f"{camera.rotation} is not 0, 90, 180 or 270"
+    if camera.aspect and (fault := aspect_fault(camera.aspect)):
+        yield "aspect", fault
     outlines = {
         **{f"zones.{name}": area.polygon for name, area in camera.zones.items()},
         **{f"masks.{name}": area.polygon for name, area in camera.masks.items()},
@@ -199,7 +202,10 @@ def _kind_name(kind: Rule.Kind.ValueType) -> str:
 def _sign_faults(rule: Rule) -> Iterator[str]:
     allowed = _SIGNS_OF_KIND.get(rule.kind, ())
     for sign in _SIGNS:
-        if getattr(rule, sign) and sign not in allowed:
+        if sign == "poses" and rule.poses and rule.off and rule.kind == Rule.KIND_PERSON_DOWN:
+            if set(rule.poses) != {"lying"}:
+                yield 'the only pose that an exception to person_down can allow is "lying"'
+        elif getattr(rule, sign) and sign not in allowed:
             yield f"{sign} means nothing to a rule of kind {_kind_name(rule.kind)}"
     if rule.off:
         if rule.object or rule.relation or rule.stalled:

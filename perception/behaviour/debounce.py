@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Steady(Generic[T]):
+class Debounced(Generic[T]):
     """A value that changes only once another has been proposed for a while without a break."""
 
     def __init__(self, value: T) -> None:

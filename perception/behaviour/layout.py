@@ -49,6 +49,8 @@ class Thing:
 
 
 class Layout:
+    """A camera's zones and equipment, scaled to the pixels of its picture."""
+
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._size = (0, 0)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 from perception.behaviour.falls.casualties import Casualties
 from perception.behaviour.falls.detector import FALL_S
@@ -25,6 +26,8 @@ BREAK_S = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Caption:
+    """What a rendered picture says of one track."""
+
     label: str
     """The pose, or the label of the track's most urgent anomaly."""
     text: str
@@ -33,16 +36,22 @@ class Caption:
 
 
 class BehaviourMonitor:
-    """Looks about ten times a second, however fast frames come, and reads no clock."""
+    """Follows the workers of one camera and applies its rules.
 
-    def __init__(self, briefing: Briefing, *, poses: PoseNetwork | None = None) -> None:
+    It looks about ten times a second, however fast frames come, and reads no clock.
+    """
+
+    def __init__(
+        self, briefing: Briefing, *, poses: PoseNetwork | None = None, memory: Path | None = None
+    ) -> None:
+        """In the file `memory` it notes who is down, to know them again after a restart."""
         self._network = poses or shipped_network()
         self._t = float("-inf")
         self._workers: dict[int, Worker] = {}
         self._lost: list[Worker] = []
         self._movables = Movables()
-        self._casualties = Casualties()
-        self._hidden = conditions.Hidden()
+        self._casualties = Casualties(memory)
+        self._hidden = conditions.OutOfSight()
         self._anomalies = Anomalies()
         self.brief(briefing)
 
@@ -68,12 +77,12 @@ class BehaviourMonitor:
         observations = self._follow(people, size)
         workers = self._workers.values()
         self._relate(objects or (), size)
-        down = self._casualties.signs(t, frame.wall_time, workers, self._rulebook)
-        for worker in workers:
-            observations += worker.changes()
         scene = conditions.Scene(
             t, frame.wall_time, size, self._layout, self._rulebook, workers, stalled_zones
         )
+        down = self._casualties.signs(scene)
+        for worker in workers:
+            observations += worker.changes()
         signs = chain(
             down,
             conditions.conduct(scene),

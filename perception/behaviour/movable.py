@@ -7,6 +7,8 @@ from perception.people.person import Box
 
 @dataclass(frozen=True, slots=True)
 class MovableObject:
+    """One tool, product or other object in the picture."""
+
     kind: str
     """As rules and sentences name it, such as "tool" or "product"."""
     box: Box

@@ -24,6 +24,8 @@ IN_FRONT, BEHIND, BESIDE = "in front of", "behind", "beside"
 
 @dataclass(frozen=True, slots=True)
 class Relation:
+    """How a worker relates to one thing."""
+
     label: str
     """ "near", "touching" or "holding"."""
     thing: Thing
@@ -40,6 +42,8 @@ _CLOSENESS = {"near": 0, "touching": 1, "holding": 2}
 
 @dataclass(frozen=True, slots=True)
 class Hand:
+    """Where a visible hand is, and how its arm is held."""
+
     wrist: Spot
     fingers: Spot
     raised: bool

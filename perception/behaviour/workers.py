@@ -1,14 +1,14 @@
 """One tracked worker: their place, pose and relations, and the changes worth reporting."""
 
-from perception.behaviour.debounce import Steady
-from perception.behaviour.falls.detector import FallWatch
+from perception.behaviour.debounce import Debounced
+from perception.behaviour.falls.detector import FallDetector
 from perception.behaviour.layout import Layout, Size, Spot, feet_of, gap_px
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.posture.reader import UNKNOWN, PoseReader
 from perception.behaviour.posture.skeleton import HIPS, SCALE, Skeleton, skeleton_of
 from perception.behaviour.relations import Relation, most_telling
 from perception.behaviour.sentences import describe, in_zone
-from perception.people.person import Person
+from perception.people.person import PLAUSIBLE, Clarity, Person
 from taktsight_api.v1.observation_pb2 import Observation, WorkerObservation
 
 POSE_S, RELATION_S, ZONE_S = 0.3, 0.5, 0.5
@@ -18,9 +18,12 @@ HIDDEN_S = 2.0
 STATURE_M = 1.7
 SAME_PERSON_M = 0.3
 SLIPPED = 0.6
+_POSES_OF_LEGS = ("squatting", "crawling", "climbing")
 
 
 class Worker:
+    """One track as behaviour knows it, with its debounced zone, pose and relation."""
+
     def __init__(self, person: Person, t: float, network: PoseNetwork) -> None:
         self.person = person
         self.first_t, self.first_box = t, person.box
@@ -29,13 +32,15 @@ class Worker:
         self.px_per_m = max(person.box[3] - person.box[1], 1) / STATURE_M
         self.zones: tuple[str, ...] = ()
         self.relations: list[Relation] = []
-        self.falls = FallWatch()
+        self.falls = FallDetector()
         self._reader = PoseReader(network)
         self._t = self._posed_t = t
+        self._body_sightings = 0
+        """Frames whose landmarks were surely a body's. Hands alone have none."""
         self._pose_now = UNKNOWN
-        self._pose = Steady(UNKNOWN)
-        self._relation: Steady[Relation | None] = Steady(None)
-        self._zone: Steady[str] | None = None
+        self._pose = Debounced(UNKNOWN)
+        self._relation: Debounced[Relation | None] = Debounced(None)
+        self._zone: Debounced[str] | None = None
 
     @property
     def track(self) -> int:
@@ -62,18 +67,29 @@ class Worker:
             return
         self.seen_t, self.seen_box, self.feet = t, person.box, feet_of(person, size)
         self.zones = layout.zones_at(self.feet, size)
+        if person.camera_moved:
+            self.falls.forget_place()
+        person, size = person.unsqueezed(), (round(size[0] * person.squeeze), size[1])
         skeleton = self._skeleton(person, size)
+        reading = None if skeleton is None else self._reader.read(t, skeleton)
         if person.is_heap:
-            reading = None if skeleton is None else self._reader.read(t, skeleton)
-            self.falls.see_heap(elapsed_s, reading)
+            self.falls.see_shape(elapsed_s, person, reading, size)
             self._pose_now = UNKNOWN
-        elif skeleton is None:
+        elif skeleton is None or reading is None:
             self.falls.see_box(t, elapsed_s, person.box, size)
         else:
-            reading = self._reader.read(t, skeleton)
-            self.falls.see_body(t, elapsed_s, skeleton, reading, person.box)
-            doubtful = reading.pose == "lying" and self.falls.looks_upright
-            self._posed_t, self._pose_now = t, UNKNOWN if doubtful else reading.pose
+            self.falls.see_body(t, elapsed_s, person, skeleton, reading, size)
+            self._body_sightings += person.clarity.shows_body
+            is_seen = self._body_sightings >= 2 and self._shows(reading.pose, person.clarity)
+            self._posed_t, self._pose_now = t, reading.pose if is_seen else UNKNOWN
+
+    def _shows(self, pose: str, clarity: Clarity) -> bool:
+        """Whether the parts of the body that make this pose are really seen."""
+        if pose == "lying":
+            return clarity.whole >= PLAUSIBLE and not self.falls.looks_upright
+        if pose == "walking":
+            return clarity.shows_legs or self._t - self.falls.moved_t < HIDDEN_S / 2
+        return clarity.shows_legs or pose not in _POSES_OF_LEGS
 
     def _skeleton(self, person: Person, size: Size) -> Skeleton | None:
         if person.landmarks is None or person.world is None:
@@ -106,7 +122,7 @@ class Worker:
         t, changes = self._t, []
         zone = self.zones[0] if self.zones else ""
         if self._zone is None:
-            self._zone = Steady(zone)
+            self._zone = Debounced(zone)
             changes.append(
                 self._says("presence", "entered", f"A worker has come into view{in_zone(zone)}")
             )

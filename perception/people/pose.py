@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from perception.people import boxes
 from perception.people.boxes import Floats
+from perception.people.person import Clarity
 from perception.video.frame import Image
 
 CROP_PX = 256
-PLAUSIBLE, CLEAR, VERY_CLEAR = 0.4, 0.52, 0.62
-"""Levels of clarity: a chair reaches the first, and hardly anything but a person the second."""
 FACE = slice(0, 11)
 SHOULDERS = [11, 12]
 HIPS = [23, 24]
@@ -87,8 +86,7 @@ class Pose:
     landmarks: NDArray[np.float32]
     world: NDArray[np.float32]
     """Both as in `Person`."""
-    clarity: float
-    """From 0 to 1: how sharply the joints show. A chair that passes for a body gets about 0.4."""
+    clarity: Clarity
     crop: Crop
     """Where to look in the next frame."""
 

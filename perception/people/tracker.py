@@ -12,13 +12,16 @@ While everybody is easy to follow, most frames need no detection.
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from perception.people import boxes
+from perception.people.aspect import SqueezeDetector, widened
 from perception.people.backend import PoseBackend, load_landmarker
 from perception.people.background.model import Background
 from perception.people.boxes import Floats
+from perception.people.camera_motion import CameraMotion
 from perception.people.detection.search import PersonSearch
 from perception.people.detection.ssd import Detector
 from perception.people.landmarks.fitting import PoseFitter
@@ -53,6 +56,8 @@ class PeopleTracker:
         self._detector = Detector(precision)
         self._fitter = PoseFitter(self._landmarker, use_flow=flow)
         self._use_background = background
+        self._squeeze = SqueezeDetector(self._landmarker, (1, 1))
+        self._widening = 1
         self._numbers = itertools.count(1)
         if background:
             Background.warm()
@@ -76,7 +81,7 @@ class PeopleTracker:
         regions = self._background.regions(outside=people)
         moving = [box for box, _ in regions if not self._background.may_be_light(box)]
         unmatched = self._unmatched[boxes.share_inside(self._unmatched, people).sum(axis=1) < 0.6]
-        return np.vstack([unmatched, unconfirmed, *moving])
+        return np.vstack([unmatched, unconfirmed, *moving]) / ((self._widening, 1) * 2)
 
     def reset(self) -> None:
         """Forgets the people and the scene. Track numbers go on counting."""
@@ -91,6 +96,16 @@ class PeopleTracker:
 
     def update(self, frame: Frame) -> list[Person]:
         """Takes the next frame, and returns the confirmed people in it."""
+        if frame.size != self._squeeze.size:
+            self._squeeze = SqueezeDetector(self._landmarker, frame.size)
+        self._widening = self._squeeze.widening
+        people = self._track(replace(frame, image=widened(frame.image, self._widening)))
+        people = [person.squeezed(self._widening) for person in people]
+        if self._squeeze.is_due(frame.t) and (seen := [it.box for it in people if it.seen]):
+            self._squeeze.test(frame.image, frame.t, max(map(np.array, seen), key=boxes.area))
+        return people
+
+    def _track(self, frame: Frame) -> list[Person]:
         dt_s, tracks = self._advance(frame), self._tracks
         predict(tracks, frame, dt_s, self._fitter, self.is_hurried)
         if frame.t - self._detected_t < _DETECT_EVERY_S and all(it.is_easy for it in tracks):
@@ -98,7 +113,8 @@ class PeopleTracker:
                 self._corrector.without_detection(track, frame)
         else:
             self._detect_and_update(frame, tracks)
-        return [track.person(frame) for track in tracks if track.number]
+        self._camera.update(frame, boxes_of(tracks))
+        return [track.person(frame, self._camera.has_moved) for track in tracks if track.number]
 
     def _detect_and_update(self, frame: Frame, tracks: list[Track]) -> None:
         self._detected_t = frame.t
@@ -124,6 +140,7 @@ class PeopleTracker:
             self._size, self._number = frame.size, frame.number
             self._t = self._started_t = frame.t
             self._background = Background(frame.size, enabled=self._use_background)
+            self._camera = CameraMotion()
             self._search = PersonSearch(self._detector, frame.size, self._background)
             self._corrector = Corrector(self._tracks, self._fitter, self._background)
             self._lifecycle = Lifecycle(

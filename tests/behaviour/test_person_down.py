@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from perception.people.person import Person
+from perception.people.person import Clarity, Person
+from taktsight_api.errors import BadInput
 from taktsight_api.v1.camera_pb2 import Camera, Rule
 from taktsight_api.v1.site_pb2 import Site
 from tests.behaviour.stage import (
@@ -19,6 +20,11 @@ from tests.behaviour.stage import (
 
 FALL_AT_S = 4.0
 DOWN = ["fall suspected", "fall confirmed"]
+VAGUE = Clarity(0.45, 0.5, 0.3)
+
+
+def seen_as(frames, **changes):
+    return [[replace(person, **changes) for person in people] for people in frames]
 
 
 def fall(**view):
@@ -36,7 +42,7 @@ def hall(**rules):
 
 
 def test_a_motionless_heap_is_down_whatever_its_vague_landmarks_show_until_it_is_up():
-    heap = [[replace(person, is_heap=True)] for (person,) in standing(10)]
+    heap = seen_as(standing(10), is_heap=True, clarity=VAGUE, box=(420, 330, 600, 410))
     stage = Stage().play(heap)
     assert stage.steps == DOWN
     assert stage.times[0] == pytest.approx(5, abs=0.3)
@@ -191,7 +197,7 @@ def test_the_narrowest_rule_names_the_anomaly_and_there_is_only_one():
     assert [(it.rule, it.zone) for it in stage.anomalies] == [("stop", "pit")] * 2
 
 
-def test_lying_may_be_allowed_in_a_maintenance_pit():
+def test_person_down_may_be_switched_off_in_a_zone():
     rule = Rule(kind=Rule.KIND_PERSON_DOWN, zones=["pit"], off=True)
     assert Stage(hall(mechanics=rule)).play(fall()).steps == []
 
@@ -201,3 +207,117 @@ def test_a_new_briefing_does_not_clear_a_person_down():
     stage = Stage().play(frames)
     stage.monitor.brief(briefing_of(hall()))
     assert stage.play(frames[-1:] * 90).steps == DOWN
+
+
+def mechanics(**more):
+    return hall(mechanics=Rule(kind=Rule.KIND_PERSON_DOWN, zones=["pit"], **more))
+
+
+@pytest.mark.parametrize("rule", [{"off": True, "poses": ["lying"]}, {"seconds": 600}])
+def test_where_people_work_lying_down_only_a_real_fall_is_an_anomaly(rule):
+    lies_down = acted("standing", "squatting", "lying", hold_s=1.5, change_s=3)
+    assert Stage(hall()).play(lies_down + lies_down[-1:] * 200).steps == DOWN
+    assert Stage(mechanics(**rule)).play(lies_down + lies_down[-1:] * 200).steps == []
+    assert Stage(mechanics(**rule)).play(fall()).steps == DOWN
+
+
+def test_work_lying_down_can_have_a_time_limit():
+    stage = Stage(mechanics(seconds=60), fps=5).play(acted("lying", hold_s=1)[-1:] * 30 * 65)
+    assert stage.steps == DOWN
+    assert stage.times[0] == pytest.approx(60, abs=1)
+
+
+def test_an_exception_to_person_down_can_allow_no_other_pose():
+    with pytest.raises(BadInput, match='can allow is "lying"'):
+        briefing_of(mechanics(off=True, poses=["sitting"]))
+
+
+def identities(stage):
+    return [it.identity for it in stage.anomalies if it.state == it.STATE_SUSPECTED]
+
+
+def test_a_second_fall_of_the_same_person_has_an_identity_of_its_own():
+    stage = Stage().play(fall() + standing(2) + fall())
+    assert stage.steps == [*DOWN, "fall cleared", *DOWN]
+    first, second = identities(stage)
+    assert [it.identity for it in stage.anomalies] == [first] * 3 + [second] * 2
+    assert first != second
+
+
+def test_a_helper_who_collapses_on_the_casualty_is_a_second_person_down():
+    frames = fall()
+    stage = Stage().play(frames + together(frames[-1:] * 300, fall(track=2, x=520)))
+    assert stage.steps == DOWN * 2
+    assert len(set(identities(stage))) == 2
+
+
+def test_two_who_walk_in_and_fall_over_each_other_are_two():
+    stage = Stage().play(together(fall()[90:], fall(track=2, x=530)[90:]))
+    assert len(set(identities(stage))) == 2
+
+
+@pytest.mark.parametrize(
+    ("pause_s", "then", "is_same"),
+    [
+        (10, lambda: fall()[-1:] * 150, True),
+        (300, lambda: fall()[-1:] * 150, False),
+        (10, lambda: fall(x=200)[-1:] * 150, False),
+        (10, fall, False),
+    ],
+    ids=["still there", "much later", "elsewhere", "seen to fall"],
+)
+def test_a_restart_keeps_the_identity_only_of_one_who_still_lies_there(
+    tmp_path, pause_s, then, is_same
+):
+    before = Stage(memory=tmp_path / "down.json").play(fall())
+    after = Stage(memory=tmp_path / "down.json")
+    after.frames = before.frames + 30 * pause_s
+    (first,), (second,) = identities(before), identities(after.play(then()))
+    assert (first == second) == is_same
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"time": 1, "down": {"a": [1]}}', None])
+def test_a_memory_that_cannot_be_read_or_written_hides_no_fall(tmp_path, text):
+    path = tmp_path / ("down.json" if text is not None else "missing/down.json")
+    if text is not None:
+        path.write_text(text)
+    assert Stage(memory=path).play(fall()).steps == DOWN
+
+
+def test_the_pose_of_a_body_that_is_not_really_seen_is_unknown():
+    stage = Stage().play(seen_as(acted("walking", "squatting", "walking"), clarity=VAGUE))
+    assert [it.label for it in stage.said("presence")] == ["entered"]
+    assert stage.said("pose") == []
+
+
+def test_legs_that_are_guessed_behind_a_desk_neither_squat_nor_mark_the_floor():
+    at_desk = Clarity(0.55, 0.85, 0.25)
+    assert Stage().play(seen_as(acted("squatting"), clarity=at_desk)).said("pose") == []
+    frames = seen_as(standing(2), clarity=at_desk) + boxed(420, 360, 600, 415, seconds=8)
+    assert Stage().play(frames).steps == []
+
+
+def test_a_fall_from_behind_a_bench_into_clear_view_is_found():
+    frames = fall()
+    stage = Stage().play(seen_as(frames[:125], clarity=Clarity(0.6, 0.9, 0.25)) + frames[125:])
+    assert stage.steps == DOWN
+    assert stage.times[0] < FALL_AT_S + 2
+
+
+@pytest.mark.parametrize(
+    "box", [(300, 200, 700, 495), (400, 120, 520, 240)], ids=["hands", "a torso at a desk"]
+)
+def test_a_still_shape_that_is_no_whole_body_is_not_down(box):
+    assert Stage().play(seen_as(boxed(*box, seconds=15), is_heap=True)).steps == []
+
+
+def test_a_camera_that_swings_away_shows_no_fall():
+    frames = standing(2) + seen_as(boxed(420, 360, 600, 415, seconds=1), camera_moved=True)
+    assert Stage().play(frames + boxed(420, 360, 600, 415, seconds=8)).steps == []
+
+
+def test_a_level_body_that_keeps_moving_is_down_only_once_it_rests():
+    there, back = (acted("lying", hold_s=1, x=x) for x in (500, 560))
+    stage = Stage().play((there + back) * 5)
+    assert stage.steps == []
+    assert stage.play(back[-1:] * 180).steps == DOWN

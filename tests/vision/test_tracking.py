@@ -153,3 +153,23 @@ def test_a_picture_of_any_shape_can_follow_any_other(room, size):
     frames = [Frame(image, n, n, n) for n, image in enumerate([room, odd, odd, odd * 0, odd])]
     assert numbers(follow(frames, tracker)) == set()
     assert tracker.suspects.shape[1] == 4
+
+
+@pytest.mark.parametrize(("shape", "squeeze"), [((288, 432), 1), ((576, 432), 2)])
+def test_a_squeeze_is_judged_by_the_body_and_boxes_stay_in_the_pictures_pixels(
+    room, worker, shape, squeeze
+):
+    scene = cv2.resize(worker.on(room, 140, 400)[:, : shape[0]], (288, 432))
+    (person,) = follow(film(lambda t: scene, 3, fps=4))[-1]
+    assert person.squeeze == squeeze
+    assert middle(person) == pytest.approx(140 / squeeze, abs=12)
+    assert person.landmarks[23:25, 0].mean() == pytest.approx(140 / squeeze, abs=12)
+
+
+def test_a_camera_that_pans_is_noticed_and_a_worker_who_walks_is_no_pan(room, worker):
+    def scene(t):
+        return np.roll(worker.on(room, round(200 + 80 * t), 400), round(80 * max(t - 2, 0)), axis=1)
+
+    moved = [people[0].camera_moved for people in follow(film(scene, 3.2, fps=5))]
+    assert not any(moved[:11])
+    assert moved[-1]

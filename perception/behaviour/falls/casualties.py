@@ -1,12 +1,16 @@
 """People who are down. Losing sight of one is no reason to think that they got up."""
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
 
 from perception.behaviour.falls.detector import FALL_S
+from perception.behaviour.falls.memory import CasualtyMemory
 from perception.behaviour.layout import gap_px
 from perception.behaviour.rules.anomalies import Sign
-from perception.behaviour.rules.rulebook import Rulebook
+from perception.behaviour.rules.conditions import Scene, Signs
 from perception.behaviour.sentences import in_zone
 from perception.behaviour.workers import Worker
 from taktsight_api.v1.camera_pb2 import Rule
@@ -15,10 +19,14 @@ UP_S = 0.7
 """How long somebody is seen upright before they count as up."""
 VACANT_S = 60.0
 """After this long unseen, somebody walking over the very spot shows that nobody lies there."""
+WORK_S = 60.0
+"""A rule that lets people lie for this long is taken to be for a place where they work so."""
 
 
 @dataclass(slots=True)
 class Casualty:
+    """One stay on the floor by one person, through however many tracks."""
+
     sign: Sign
     since: float
     tracks: list[Worker]
@@ -33,8 +41,8 @@ class Casualty:
         worker.falls.is_down = True
         self.tracks.append(worker)
 
-    def follow(self, t: float, workers: Collection[Worker]) -> None:
-        """A helper walks in from elsewhere; the casualty's own new track begins where they lie."""
+    def follow(self, workers: Collection[Worker]) -> None:
+        """Takes on a new track that began where they lie. A helper walks in from elsewhere."""
         latest = self.last_seen
         self.tracks = [it for it in self.tracks if it is latest or it in workers]
         for worker in workers:
@@ -43,9 +51,14 @@ class Casualty:
             if takes_over and worker.could_continue(latest):
                 self.take(worker)
 
-    def is_double(self, worker: Worker) -> bool:
+    def is_duplicate(self, worker: Worker) -> bool:
         """Whether somebody else who is down is only a second track on the same body."""
         latest = self.last_seen
+        side_by_side = (
+            worker.falls.stood_t > latest.first_t and latest.falls.stood_t > worker.first_t
+        )
+        if side_by_side or worker.falls.stood_t > self.since:
+            return False
         overlaps = gap_px(worker.seen_box, latest.seen_box) < 0
         return overlaps and max(worker.first_t, latest.first_t) > self.since - FALL_S
 
@@ -66,39 +79,53 @@ class Casualty:
 
 
 class Casualties:
-    def __init__(self) -> None:
-        self._casualties: list[Casualty] = []
+    """Everybody who is down before one camera. Each has an identity until they are up."""
 
-    def signs(
-        self, t: float, wall_time: float, workers: Collection[Worker], rulebook: Rulebook
-    ) -> list[tuple[Hashable, Sign]]:
+    def __init__(self, memory: Path | None = None) -> None:
+        self._casualties: list[Casualty] = []
+        self._memory = CasualtyMemory(memory)
+
+    def signs(self, scene: Scene) -> Signs:
         for casualty in list(self._casualties):
-            casualty.follow(t, workers)
-            if casualty.is_up(t) or casualty.is_vacant(t, workers):
+            casualty.follow(scene.workers)
+            if casualty.is_up(scene.t) or casualty.is_vacant(scene.t, scene.workers):
                 self._casualties.remove(casualty)
                 for worker in casualty.tracks:
                     worker.falls.is_down, worker.falls.lying_s = False, 0.0
-        for worker in workers:
-            if not worker.falls.is_down and (sign := _sign_of(worker, wall_time, rulebook)):
-                if same := next((it for it in self._casualties if it.is_double(worker)), None):
-                    same.take(worker)
-                else:
-                    worker.falls.is_down = True
-                    self._casualties.append(Casualty(sign, t, [worker]))
-        return [(("down", it.sign.track), it.sign) for it in self._casualties]
+        for worker in scene.workers:
+            if not worker.falls.is_down and (sign := _sign_of(worker, scene)):
+                self._add(worker, sign, scene)
+        down = {it.sign.identity: it.last_seen.seen_box for it in self._casualties}
+        self._memory.keep(down, scene.size, scene.wall_time)
+        return ((it.sign.identity, it.sign) for it in self._casualties)
 
     def present_track(self, first_track: int) -> int:
+        """The track under which the casualty who fell as `first_track` was last seen."""
         tracks = (it.last_seen.track for it in self._casualties if it.sign.track == first_track)
         return next(tracks, first_track)
 
+    def _add(self, worker: Worker, sign: Sign, scene: Scene) -> None:
+        if same := next((it for it in self._casualties if it.is_duplicate(worker)), None):
+            same.take(worker)
+            return
+        identity = None
+        if not (worker.falls.fell or worker.falls.has_stood):
+            identity = self._memory.recall(worker.seen_box, scene.size, scene.wall_time)
+        worker.falls.is_down = True
+        sign = replace(sign, identity=identity or uuid.uuid4().hex)
+        self._casualties.append(Casualty(sign, scene.t, [worker]))
 
-def _sign_of(worker: Worker, wall_time: float, rulebook: Rulebook) -> Sign | None:
-    falls = worker.falls
+
+def _sign_of(worker: Worker, scene: Scene) -> Sign | None:
+    """Only the narrowest rule counts, so that one person is one anomaly."""
+    falls, kind = worker.falls, Rule.KIND_PERSON_DOWN
     if not (falls.fell or falls.lying_s):
         return None
-    for name, rule, zone in rulebook.in_force(Rule.KIND_PERSON_DOWN, worker.zones, wall_time):
-        if not falls.fell and falls.lying_s < rule.seconds:
-            break  # Only the narrowest rule counts, so that one person is one anomaly.
-        text = f"A worker {'has fallen' if falls.fell else 'is lying on the floor'}{in_zone(zone)}"
-        return Sign(name, rule, worker.track, zone, "fall", text, sudden=True)
+    for name, rule, zone in islice(scene.rulebook.in_force(kind, worker.zones, scene.wall_time), 1):
+        is_allowed = not any(scene.rulebook.in_force(kind, worker.zones, scene.wall_time, "lying"))
+        # Where people lie down to work, getting down is a fall only if it is too fast for that.
+        fell = falls.fell_briskly if is_allowed or rule.seconds >= WORK_S else falls.fell
+        if fell or (not is_allowed and falls.lying_s >= rule.seconds):
+            text = f"A worker {'has fallen' if fell else 'is lying on the floor'}{in_zone(zone)}"
+            return Sign(name, rule, worker.track, zone, "fall", text, sudden=True)
     return None

@@ -23,6 +23,8 @@ _CRAWLING, _LYING = POSES.index("crawling"), POSES.index("lying")
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """What the pose network makes of one frame."""
+
     pose: str
     chance: float
     """The probability of the likeliest pose."""
@@ -33,6 +35,8 @@ class Reading:
 
 
 class PoseReader:
+    """Runs the pose network for one person, and holds its memory between frames."""
+
     def __init__(self, network: PoseNetwork) -> None:
         self._network = network
         self._memory = network.blank_memory()

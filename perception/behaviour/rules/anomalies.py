@@ -28,6 +28,8 @@ class Sign:
     text: str
     sudden: bool = False
     """It is suspected at once, whatever the rule's seconds."""
+    identity: str = ""
+    """For a person down: names this one stay on the floor."""
 
     @property
     def patience_s(self) -> float:
@@ -37,6 +39,8 @@ class Sign:
 
 @dataclass(slots=True)
 class Episode:
+    """One anomaly, from its first sign until it has cleared."""
+
     sign: Sign
     since: float
     """When it took its present state."""
@@ -54,11 +58,14 @@ class Episode:
                 zone=sign.zone,
                 state=self.state,
                 text=sign.text,
+                identity=sign.identity,
             )
         )
 
 
 class Anomalies:
+    """One camera's anomalies: times their signs, and reports each change of state."""
+
     def __init__(self) -> None:
         self._episodes: dict[Hashable, Episode] = {}
         self._t = 0.0

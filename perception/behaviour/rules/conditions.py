@@ -29,6 +29,8 @@ _SUSPICIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Scene:
+    """All that the rules may ask about one moment."""
+
     t: float
     wall_time: float
     size: Size
@@ -39,7 +41,7 @@ class Scene:
 
 
 def conduct(scene: Scene) -> Signs:
-    """Forbidden poses, tool breakage and machine failure: all are pose, object and relation."""
+    """Forbidden poses, tool breakage and machine failure: a pose, or a relation to an object."""
     for worker in scene.workers:
         for kind in (Rule.KIND_FORBIDDEN_POSE, *_LABELS):
             for name, rule, zone in scene.rulebook.in_force(
@@ -70,6 +72,7 @@ def _is_stalled(worker: Worker, stalled_zones: Collection[str]) -> bool:
 
 
 def trespass(scene: Scene) -> Signs:
+    """Anybody in a restricted zone."""
     kind = Rule.KIND_RESTRICTED_ZONE
     for worker in scene.workers:
         for name, rule, zone in scene.rulebook.in_force(kind, worker.zones, scene.wall_time):
@@ -79,7 +82,7 @@ def trespass(scene: Scene) -> Signs:
 
 
 def unattended(scene: Scene, stations: Sequence[Station]) -> Signs:
-    """An operation pauses over closed time, so an empty station at lunch is normal."""
+    """A running station with nobody at it, in its calendar's open time."""
     for station in stations:
         zones = (station.resource.zone,) if station.resource.zone else ()
         for name, rule, zone in scene.rulebook.in_force(
@@ -96,6 +99,7 @@ def unattended(scene: Scene, stations: Sequence[Station]) -> Signs:
 
 
 def tools_on_floor(scene: Scene, untouched: Sequence[Thing]) -> Signs:
+    """An object that no hand is on, in a zone that outlines the floor."""
     for thing in untouched:
         zones = scene.layout.zones_at(centre_of(thing.box), scene.size)
         for name, rule, zone in scene.rulebook.in_force(
@@ -106,7 +110,7 @@ def tools_on_floor(scene: Scene, untouched: Sequence[Thing]) -> Signs:
                 yield (name, zone), Sign(name, rule, 0, zone, "tool_on_floor", text)
 
 
-class Hidden:
+class OutOfSight:
     """Workers who went out of sight behind something, until they or a new track come out."""
 
     def __init__(self) -> None:

@@ -9,6 +9,8 @@ from taktsight_common.rules import needs_object_model
 
 
 class Rulebook:
+    """A camera's rules and their exceptions, looked up by kind, zone and time."""
+
     def __init__(self, briefing: Briefing) -> None:
         rules = sorted(briefing.rules.items(), key=_narrowest_first)
         self.about_movables = {

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from perception.models.catalogue import POSE_LANDMARKS
 from perception.models.runtime import compile_model, core, openvino, with_byte_input
 from perception.models.store import locate
+from perception.people.person import Clarity
 from perception.people.pose import CROP_PX, Crop, Pose
 from perception.video.frame import Image
 
@@ -20,6 +21,10 @@ _POINTS = 35
 """The body's 33, then the centre and the rim of the next crop."""
 _HEAT_PX = 64
 _WINDOW = np.arange(-3, 4)
+_CLARITY_PARTS = np.zeros((3, _POINTS), np.float32)
+"""Averages the peaks for each field of `Clarity`. The face weighs as much as the shoulders."""
+_CLARITY_PARTS[0, :33], _CLARITY_PARTS[2, 25:29] = 1 / 33, 1 / 4
+_CLARITY_PARTS[1, :11], _CLARITY_PARTS[1, 11:13] = 1 / 22, 1 / 4
 _OUTPUTS = ("Identity", "Identity_1", "Identity_3", "Identity_4")
 """Points, score, heat map and world points. Leaving out the mask halves the cost."""
 
@@ -48,9 +53,8 @@ class BlazePose:
         points[:, 2] = raw[:, 2] * (crop.side / CROP_PX)
         points[:, 3] = _sigmoid(raw[:, 3])
         world[:, :2] = world[:, :2] @ crop.turn().T
-        return Pose(
-            points[:33], world, float(peaks[:33].mean()), Crop.of_axis(points[33], points[34])
-        )
+        clarity = Clarity(*(_CLARITY_PARTS @ peaks).tolist())
+        return Pose(points[:33], world, clarity, Crop.of_axis(points[33], points[34]))
 
     def close(self) -> None:
         pass

@@ -50,12 +50,12 @@ class PoseFitter:
             angles = [angles[(failures - 1) % len(angles)]]
         for angle in angles:
             pose = self._landmarker.estimate(frame.image, Crop.of_box(box, angle))
-            if pose is not None and pose.clarity < _ONE_PASS_CLARITY:
+            if pose is not None and pose.clarity.whole < _ONE_PASS_CLARITY:
                 # The first pass finds the body's own crop. A chance fit seldom survives a second.
                 pose = self._landmarker.estimate(frame.image, pose.crop)
             found = overlap(pose, box, frame) if pose and track.could_have(pose) else 0.0
-            if pose is not None and found > _FIT_IOU and found * pose.clarity > best_merit:
-                best, best_merit = pose, found * pose.clarity
+            if pose is not None and found > _FIT_IOU and found * pose.clarity.whole > best_merit:
+                best, best_merit = pose, found * pose.clarity.whole
             if best_merit > _GOOD_MERIT:
                 break
         track.pose_retry.record(frame.t, worked=best is not None)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from perception.models.store import cache_folder, named_folder
+from perception.people.person import Clarity
 from perception.people.pose import CROP_PX, HIPS, SHOULDERS, Crop, Pose
 from perception.video.frame import Image
 from taktsight_api.errors import Failure
@@ -68,6 +69,6 @@ class StockMediaPipe:
         spine = points[SHOULDERS, :2].mean(axis=0) - hips
         radius = 1.1 * np.linalg.norm(points[:, :2] - hips, axis=1).max()
         rim = hips + spine * radius / (np.linalg.norm(spine) + 1e-6)
-        return Pose(
-            points, world, 1.0, Crop.of_axis(hips, rim)
-        )  # It gives no score, only a verdict.
+        # It has no heat maps, but its own face detector has vouched for the body.
+        clarity = Clarity(legs=float(points[25:29, 3].mean()))
+        return Pose(points, world, clarity, Crop.of_axis(hips, rim))

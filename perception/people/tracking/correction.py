@@ -10,7 +10,7 @@ from perception.people.boxes import Floats
 from perception.people.detection.lying import LyingBody, touching
 from perception.people.detection.search import Detections
 from perception.people.landmarks.fitting import PoseFitter, overlap
-from perception.people.pose import PLAUSIBLE
+from perception.people.person import PLAUSIBLE
 from perception.people.tracking import appearance
 from perception.people.tracking.track import UNRECOGNISED_S, Track, boxes_of
 from perception.video.frame import Frame

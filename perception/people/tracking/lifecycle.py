@@ -14,7 +14,7 @@ from perception.people.boxes import Floats
 from perception.people.detection.backoff import RegionBackoff
 from perception.people.detection.lying import is_large
 from perception.people.landmarks.fitting import MIN_SIZE_PX, overlap
-from perception.people.pose import CLEAR, PLAUSIBLE, VERY_CLEAR
+from perception.people.person import CLEAR, PLAUSIBLE, VERY_CLEAR
 from perception.people.tracking.association import earlier_self
 from perception.people.tracking.correction import Corrector
 from perception.people.tracking.track import GLIMPSE_S, UNRECOGNISED_S, Track, boxes_of
@@ -91,7 +91,7 @@ class Lifecycle:
         if track.found_lying:
             return True
         fits = track.pose is not None and overlap(track.pose, track.filter.box, frame) >= 0.45
-        clarity = track.pose.clarity if track.pose and fits else 0.0
+        clarity = track.pose.clarity.whole if track.pose and fits else 0.0
         if clarity >= self._clarity_of_proof(track, frame):
             return True
         # The detector sees several people in one who lies curled up.

@@ -11,8 +11,8 @@ from perception.people import boxes
 from perception.people.boxes import Floats
 from perception.people.detection.lying import LyingBody
 from perception.people.landmarks.flow import Keyframe
-from perception.people.person import Person
-from perception.people.pose import CLEAR, Pose
+from perception.people.person import CLEAR, Clarity, Person
+from perception.people.pose import Pose
 from perception.people.tracking import appearance
 from perception.people.tracking.kalman import BoxFilter
 from perception.video.frame import Frame
@@ -114,7 +114,7 @@ class Track:
 
     @property
     def has_clear_pose(self) -> bool:
-        return self.pose is not None and self.pose.clarity >= CLEAR
+        return self.pose is not None and self.pose.clarity.whole >= CLEAR
 
     @property
     def is_easy(self) -> bool:
@@ -137,12 +137,12 @@ class Track:
         self.pose, self.keyframe = pose, None
         if pose is not None:
             self.last_angle = pose.crop.angle
-            if pose.clarity >= CLEAR:
+            if pose.clarity.whole >= CLEAR:
                 self.clear_side_px = pose.crop.side
 
     def could_have(self, pose: Pose) -> bool:
         """A vague pose of a much smaller body has latched on to a limb or a pillow."""
-        return pose.clarity >= CLEAR or pose.crop.side >= 0.6 * self.clear_side_px
+        return pose.clarity.whole >= CLEAR or pose.crop.side >= 0.6 * self.clear_side_px
 
     def could_wear(self, colours: Floats) -> bool:
         if self.clothes is None:
@@ -163,7 +163,7 @@ class Track:
         if travelled_px > 0.4 * self.filter.size_px:
             self.moved_t, self.resting_box = t, box
         if self.pose is not None:
-            self.best_clarity = max(self.best_clarity, self.pose.clarity)
+            self.best_clarity = max(self.best_clarity, self.pose.clarity.whole)
         if self.has_clear_pose:
             self.clear_t = t
             self.pose_retry.record(t, worked=True)
@@ -181,7 +181,7 @@ class Track:
         self.lying = newcomer.lying
         self.found_lying |= newcomer.found_lying
 
-    def person(self, frame: Frame) -> Person:
+    def person(self, frame: Frame, camera_moved: bool) -> Person:
         """What the tracker reports of this track."""
         seen = self.sighting is not None
         is_fresh = frame.t - self.seen_t <= (BEHIND_S if self.crowded else GLIMPSE_S)
@@ -195,6 +195,8 @@ class Track:
             world=self.pose.world if self.pose else None,
             in_view=(seen and self.is_down) or (is_fresh and inside > (0.4 if seen else 0.6)),
             is_heap=self.lying is not None and not self.has_clear_pose,
+            clarity=self.pose.clarity if self.pose else Clarity(0, 0, 0),
+            camera_moved=camera_moved,
         )
 
     def recolour(self, t: float, colours: Floats, share: float) -> None:

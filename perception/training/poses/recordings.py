@@ -55,7 +55,7 @@ def samples_of(
     for t, people in scenes:
         skeletons = [
             skeleton_of(person.landmarks, person.world)
-            for person in people
+            for person in map(Person.unsqueezed, people)
             if person.landmarks is not None and person.world is not None
         ]
         if skeletons:
