@@ -5,7 +5,8 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from scheduler.domain import alarms
-from scheduler.domain.cameras.observations import expected_cameras
+from scheduler.domain.alarms.answers import objection_to_reset
+from scheduler.domain.alarms.sight import expected_cameras, retirable_cameras
 from scheduler.domain.state import State
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
@@ -17,6 +18,7 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
     pressing_first = sorted(
         state.alarms.values(), key=lambda a: (not alarms.is_unanswered(a), -a.priority)
     )
+    retirable = retirable_cameras(state)
     news = sum(
         step.progress.outlook.observe_time.seconds + step.progress.counted_quantity
         for step in state.running.values()
@@ -29,11 +31,11 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
         "revisionPosition": state.revision_position,
         # It differs whenever the plan, the work or an estimate does.
         "work": f"{state.reshaped_position}.{state.revision}.{news}",
-        "alarms": [_shown(alarm) for alarm in pressing_first[:ALARMS_SHOWN]],
+        "alarms": [_shown(state, alarm) for alarm in pressing_first[:ALARMS_SHOWN]],
         "moreAlarms": max(len(pressing_first) - ALARMS_SHOWN, 0),
         "cameras": [
-            {"name": name, "state": _sight(state, name)}
-            for name in sorted({*expected_cameras(state), *state.sight, *state.silent_cameras})
+            {"name": name, "state": _sight(state, name), "retirable": name in retirable}
+            for name in sorted({*expected_cameras(state), *retirable})
         ],
         "boards": [
             {
@@ -45,10 +47,12 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
     }
 
 
-def _shown(alarm: Alarm) -> dict[str, Any]:
+def _shown(state: State, alarm: Alarm) -> dict[str, Any]:
     return MessageToDict(alarm) | {
         "unanswered": alarms.is_unanswered(alarm),
         "needsLook": alarm.kind in alarms.NEEDS_A_LOOK and not alarm.verifier,
+        "objection": objection_to_reset(state, alarm),
+        "lasting": alarm.kind in alarms.FAULTS and bool(alarm.tracks),
     }
 
 

@@ -1,12 +1,15 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from scheduler.domain import alarms
-from scheduler.domain.cameras import observations
-from scheduler.domain.facts import stamp
+from scheduler.domain.alarms.sight import expected_cameras, fall_silent, restore_faults, retire
+from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plans.problems import resources_of
-from taktsight_api.errors import BadInput, Failure
+from taktsight_api.errors import BadInput, Failure, NotFound
 from taktsight_api.v1.alarm_pb2 import Alarm, Shelf
 from taktsight_api.v1.camera_pb2 import PRIORITY_EMERGENCY
+from taktsight_api.v1.events_pb2 import AlarmClosed
 from tests.domain.plant import DAY, HOUR, MINUTE, Plant, anomaly, sight, workshop
 
 FIRST = "alarms/1"
@@ -23,6 +26,11 @@ def intruder(state, **fields):
 
 def acknowledge(plant, name=FIRST):
     return plant.do(alarms.acknowledge(plant.state, name, "supervisor"))
+
+
+def shelve(plant):
+    shelf = Shelf(reason="first aid is there", end_time=stamp(plant.now + HOUR))
+    return plant.do(alarms.shelve(plant.state, FIRST, shelf, plant.now))
 
 
 def reset(plant, force=False):
@@ -78,21 +86,39 @@ def test_a_confirmed_person_down_latches_until_it_is_reset(plant):
     assert reset(plant) == ["AlarmClosed"]
 
 
-def test_a_new_fall_sounds_again_under_a_latched_and_acknowledged_alarm(plant):
-    plant.see(anomaly("confirmed"), anomaly("cleared"))
-    acknowledge(plant)
-    plant.wait(HOUR)
-    plant.see(anomaly("suspected", track=7), anomaly("confirmed", track=7))
-    assert unanswered(plant) == ["alarms/2"]
-
-
-def test_a_second_person_down_sounds_although_the_first_was_acknowledged(plant):
+@pytest.mark.parametrize("answer", [acknowledge, shelve])
+@pytest.mark.parametrize(("gets_up", "track"), [(False, 2), (True, 2), (True, 1)])
+def test_every_new_fall_sounds_and_is_an_alarm_of_its_own(plant, answer, gets_up, track):
     plant.see(anomaly("suspected"), anomaly("confirmed"))
-    plant.do(alarms.acknowledge(plant.state, plant.alarm.name, "supervisor"))
-    plant.wait(5)
-    plant.see(anomaly("suspected", track=2))
-    assert unanswered(plant) == []
-    assert plant.see(anomaly("confirmed", track=2)) == ["AlarmConfirmed"]
+    answer(plant)
+    plant.see(*[anomaly("cleared")] * gets_up)
+    plant.see(anomaly("suspected", track=track), anomaly("confirmed", track=track))
+    assert unanswered(plant) == ["alarms/2"]
+    assert not plant.state.alarms["alarms/2"].HasField("return_time")
+
+
+def test_a_person_who_stays_down_is_one_alarm_also_over_a_restart_of_the_camera(plant):
+    def lying(identity, track):
+        steps = anomaly("suspected", track), anomaly("confirmed", track)
+        for step in steps:
+            step.anomaly.identity = identity
+        return steps
+
+    plant.see(*lying("a", 1), *lying("a", 1))
+    acknowledge(plant)
+    plant.see(*lying("a", 5), run="run-2")
+    assert plant.alarm.tracks == [5] and unanswered(plant) == []
+    plant.see(*lying("b", 5), run="run-3")
+    plant.see(*lying("", 5), run="run-4")
+    assert unanswered(plant) == ["alarms/2", "alarms/3"]
+
+
+def test_an_answer_that_is_given_twice_touches_no_other_alarm(plant):
+    plant.see(anomaly("confirmed"), anomaly("confirmed", track=2), anomaly("cleared"))
+    assert acknowledge(plant) + acknowledge(plant) == ["AlarmAcknowledged"]
+    reset(plant)
+    with pytest.raises(NotFound):
+        reset(plant)
     assert unanswered(plant) == ["alarms/2"]
 
 
@@ -136,6 +162,13 @@ def test_a_flood_is_grouped_but_an_emergency_never_is(plant):
     assert len(acknowledge(plant, "alarms/10")) == 5
 
 
+def test_a_flood_of_lesser_faults_hides_neither_an_intruder_nor_a_blind_camera(plant):
+    for job in range(12):
+        plant.do(alarms.set_fault(plant.state, "job_set_aside", "?", plant.now, subject=str(job)))
+    plant.see(intruder("confirmed"), sight("covered"))
+    assert [bool(alarm.group) for alarm in plant.state.alarms.values()][-3:] == [True, False, False]
+
+
 @pytest.mark.parametrize("loss", ["stalled", "frozen", "covered", "moved", "ended"])
 def test_a_suspected_person_down_is_confirmed_when_the_camera_loses_sight(plant, loss):
     plant.see(anomaly("suspected"), sight(loss))
@@ -158,11 +191,62 @@ def test_a_restarted_camera_does_not_say_that_the_person_is_up(plant):
 
 
 def test_a_silent_camera_is_a_fault_until_it_is_heard_again(plant):
-    plant.do(observations.fall_silent(plant.state, "cam", plant.now))
+    plant.do(fall_silent(plant.state, "cam", plant.now))
     assert (plant.alarm.kind, plant.alarm.state) == ("camera_silent", Alarm.STATE_CONFIRMED)
-    assert plant.do(observations.fall_silent(plant.state, "cam", plant.now)) == []
+    assert plant.do(fall_silent(plant.state, "cam", plant.now)) == []
     plant.see()
     assert plant.alarm.state == Alarm.STATE_RETURNED
+
+
+def test_a_fall_before_a_silent_camera_is_not_closed_by_one_reset(plant):
+    plant.see(anomaly("suspected"))
+    plant.do(fall_silent(plant.state, "cam", plant.now))
+    with pytest.raises(Failure, match="nobody has acknowledged"):
+        reset(plant)
+
+
+@pytest.mark.parametrize("kind", ["camera_silent", "camera_blind"])
+def test_a_fault_that_is_reset_by_force_stays_shown_while_it_lasts(plant, kind):
+    if kind == "camera_blind":
+        plant.see(sight("covered"))
+    else:
+        plant.do(fall_silent(plant.state, "cam", plant.now))
+    reset(plant, force=True)
+    plant.wait(DAY)
+    assert (plant.alarm.kind, plant.alarm.acknowledger) == (kind, "supervisor")
+    plant.do([Fact(AlarmClosed(name=plant.alarm.name))])  # As a log of format 1 may have it.
+    plant.do(restore_faults(plant.state, plant.now))
+    acknowledge(plant, plant.alarm.name)
+    plant.see(sight("seeing"))
+    assert plant.wait(MINUTE) == ["AlarmClosed"]
+
+
+def test_a_blind_cameras_fault_names_its_present_cause(plant):
+    plant.see(sight("stalled"), sight("wrong_password"))
+    assert plant.alarm.text == "Camera cam refuses the user name or password"
+    assert unanswered(plant) == [FIRST]
+
+
+def test_only_a_camera_that_is_not_the_sites_may_end_with_its_recording(plant):
+    plant.see(sight("ended"))
+    plant.see(sight("ended"), camera="trial")
+    assert expected_cameras(plant.state) == {"cam"}
+
+
+def test_a_mistyped_camera_can_be_retired_once_it_is_silent_and_its_fall_stays(plant):
+    plant.see(sight("seeing"), anomaly("confirmed"), camera="cma")
+    for camera, cause in (("cam", "of the site"), ("cma", "not silent"), ("x", "no camera")):
+        with pytest.raises(Failure, match=cause):
+            plant.do(retire(plant.state, camera, "supervisor", plant.now))
+    plant.do(fall_silent(plant.state, "cma", plant.now))
+    plant.do(retire(plant.state, "cma", "supervisor", plant.now))
+    assert unanswered(plant) == [FIRST] and expected_cameras(plant.state) == {"cam"}
+
+
+def test_a_notice_stands_until_it_is_acknowledged(plant):
+    plant.do(alarms.announce(plant.state, "clock_jumped", "The clock has jumped", plant.now))
+    plant.wait(DAY)
+    assert acknowledge(plant) == ["AlarmAcknowledged", "AlarmClosed"]
 
 
 def test_an_emergency_stops_its_station_until_the_reset_where_the_rule_says_so():
@@ -185,3 +269,40 @@ def test_a_machine_failure_stops_its_station_only_once_a_person_has_verified_it(
     plant.see(anomaly("cleared", kind="MACHINE_FAILURE", rule="jam"))
     plant.wait(DAY)
     assert stopped(plant) == ["cell-1"]
+
+
+STEPS = st.tuples(
+    st.sampled_from(["fall", "fall", "up", "restart", "silent", "ack", "shelve", "reset", "wait"]),
+    st.integers(1, 3),
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(STEPS, max_size=25))
+def test_whatever_came_before_a_new_fall_sounds_and_one_that_lasts_does_not_sound_again(steps):
+    plant, down, run = Plant(workshop()), set(), 0
+    for verb, number in steps:
+        state, before = plant.state, set(unanswered(plant))
+        name = next(iter(list(state.alarms)[number - 1 :]), None)
+        if verb == "fall":
+            plant.see(anomaly("suspected", number), anomaly("confirmed", number), run=str(run))
+            assert len(set(unanswered(plant)) - before) == (number not in down)
+            down.add(number)
+        elif verb == "up":
+            plant.see(anomaly("cleared", number), run=str(run))
+            down.discard(number)
+        elif verb == "restart":
+            down, run = set(), run + 1
+            plant.see(sight("seeing"), run=str(run))
+        elif verb == "silent":
+            plant.do(fall_silent(state, "cam", plant.now))
+        elif verb == "wait":
+            plant.wait(4 * number)
+        elif name and verb == "ack":
+            acknowledge(plant, name)
+        elif name and verb == "shelve":
+            shelf = Shelf(reason="drill", end_time=stamp(plant.now + HOUR))
+            plant.do(alarms.shelve(state, name, shelf, plant.now))
+        elif name:
+            down -= set(state.alarms[name].tracks)
+            plant.do(alarms.reset(state, name, "supervisor", True))

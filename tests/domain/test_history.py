@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from scheduler.domain import alarms, snapshot
-from scheduler.domain.cameras import observations
+from scheduler.domain.alarms.sight import fall_silent
 from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
 from scheduler.domain.fold import apply
@@ -118,7 +118,7 @@ class History(RuleBasedStateMachine):
 
     @rule()
     def fall_silent(self):
-        self.decide(observations.fall_silent, "cam", self.plant.now)
+        self.decide(fall_silent, "cam", self.plant.now)
 
     @rule(verb=st.sampled_from(["acknowledge", "shelve", "reset"]), number=st.integers(1, 3))
     def answer(self, verb, number):

@@ -10,8 +10,7 @@ from pathlib import Path
 from google.protobuf.json_format import MessageToDict
 
 from scheduler.domain import alarms
-from scheduler.domain.alarms.sight import retire
-from scheduler.domain.cameras import observations
+from scheduler.domain.alarms.sight import fall_silent, retire
 from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plant import site_changes
 from scheduler.domain.records import ArchiveKind
@@ -58,7 +57,7 @@ def play():
     plant.see(estimate(40, "Auftrag/7"), anomaly("confirmed"), _worker())
     broken = Downtime(resource="saw", reason="Sägeblatt gerissen")
     plant.do(site_changes.create_downtime(plant.state, "blade", broken, plant.now))
-    plant.do(observations.fall_silent(plant.state, "cam", plant.now))
+    plant.do(fall_silent(plant.state, "cam", plant.now))
     return plant
 
 

@@ -33,15 +33,11 @@ def observe_anomaly(
             yield from leave(alarm, seen.track, at)
         return
     begins = seen.state == AnomalyObservation.STATE_SUSPECTED
-    if alarm and kind == PERSON_DOWN and begins and seen.track in alarm.tracks:
-        # The track fell twice, and the clearing in between is late or lost.
-        yield from leave(alarm, seen.track, at)
-        alarm = None
     if alarm is None:
         alarm = _alarm_for(state, kind, camera, seen)
         alarm.identity = seen.identity or origin
         yield raised(state, alarm, at)
-    elif begins or seen.track not in alarm.tracks:
+    elif (begins and kind != PERSON_DOWN) or seen.track not in alarm.tracks:
         yield joined(alarm, seen.track, at)
     if not begins and state.alarms[alarm.name].state != Alarm.STATE_CONFIRMED:
         yield Fact(events.AlarmConfirmed(name=alarm.name), at)

@@ -101,8 +101,8 @@ def key_of(alarm: Alarm) -> tuple[str, str, str]:
 
 def same_as(state: State, seen: Alarm) -> Alarm | None:
     """The open alarm of which `seen` is an earlier copy."""
-    named = state.alarms.get(seen.name, Alarm())
-    return next((a for a in (named, *state.alarms.values()) if key_of(a) == key_of(seen)), None)
+    likely_first = filter(None, (state.alarms.get(seen.name), *state.alarms.values()))
+    return next((alarm for alarm in likely_first if key_of(alarm) == key_of(seen)), None)
 
 
 def raised(state: State, alarm: Alarm, at: float) -> Fact:
@@ -113,7 +113,7 @@ def raised(state: State, alarm: Alarm, at: float) -> Fact:
     recent = [
         other
         for other in state.alarms.values()
-        if not is_emergency(other) and seconds_of(other.raise_time) > at - FLOOD_S
+        if _may_stand_for(other, alarm) and seconds_of(other.raise_time) > at - FLOOD_S
     ]
     if not is_emergency(alarm) and len(recent) >= FLOOD_COUNT:
         head = recent[-1].group or recent[-1].name
@@ -131,3 +131,9 @@ def leave(alarm: Alarm, track: int, at: float, returns: bool = True) -> Facts:
     yield Fact(events.AlarmLeft(name=alarm.name, track=track), at)
     if returns and not alarm.tracks:
         yield Fact(events.AlarmReturned(name=alarm.name), at)
+
+
+def _may_stand_for(other: Alarm, alarm: Alarm) -> bool:
+    """A flood of faults, or of lesser alarms, must not hide what a camera sees."""
+    alike = (other.kind in FAULTS) == (alarm.kind in FAULTS)
+    return alike and other.priority >= alarm.priority and not is_emergency(other)

@@ -38,10 +38,10 @@ def observe_sight(
         yield Fact(events.SightChanged(camera=camera, state=sight), at)
         if sight not in SEES_PEOPLE:
             yield from lose_sight(state, camera, at, for_good=sight == _ENDED)
-        yield from show_blindness(state, camera, at)
+        yield from _show_blindness(state, camera, at)
 
 
-def show_blindness(state: State, camera: str, at: float) -> Facts:
+def _show_blindness(state: State, camera: str, at: float) -> Facts:
     """Makes the camera's `camera_blind` fault agree with what it last said of itself."""
     cause = _BLIND.get(state.sight.get(camera, SightObservation.STATE_SEEING))
     text = f"Camera {camera} {cause}" if cause else ""
@@ -66,22 +66,29 @@ def end_silence(state: State, camera: str, now: float) -> Facts:
         yield from set_fault(state, "camera_silent", "", now, camera)
 
 
-def objection_to_retiring(state: State, camera: str) -> str:
-    """Why the camera cannot be retired, or "" if it can."""
-    if camera in cameras_of(state.site):
-        return f"{camera} is a camera of the site; take it out of the site first"
-    if camera in expected_cameras(state) - state.silent_cameras:
-        return f"{camera} has not fallen silent; stop its `taktsight watch`, and wait 10 s"
-    return ""
+def restore_faults(state: State, now: float) -> Facts:
+    """Raises the faults of blind and silent cameras that a log of format 1 may have closed."""
+    for camera in sorted(state.sight):
+        yield from _show_blindness(state, camera, now)
+    for camera in sorted(state.silent_cameras):
+        yield from fall_silent(state, camera, now)
+
+
+def retirable_cameras(state: State) -> set[str]:
+    """Those that are not the site's, and have ended or fallen silent."""
+    quiet = ({*state.sight, *state.received} - expected_cameras(state)) | state.silent_cameras
+    return quiet - {*cameras_of(state.site)}
 
 
 def retire(state: State, camera: str, person: str, now: float) -> Facts:
     """Forgets a camera and closes its faults. The alarms of what it saw stay open."""
     limits.refuse(limits.text_faults(person, "person", limits.NAME_LENGTH))
     limits.refuse(limits.name_faults(camera, "camera"))
-    if objection := objection_to_retiring(state, camera):
-        raise Failure(objection, "camera")
-    if camera not in {*state.sight, *state.silent_cameras, *state.received}:
+    if camera in cameras_of(state.site):
+        raise Failure(f"{camera} is a camera of the site; take it out of the site first", "camera")
+    if camera not in retirable_cameras(state):
+        if camera in state.sight:
+            raise Failure(f"{camera} is not silent; stop its `watch`, and wait 10 s", "camera")
         raise NotFound(f"there is no camera {camera}", "camera")
     yield from lose_sight(state, camera, now, for_good=True)
     for alarm in list(state.alarms.values()):
