@@ -1,4 +1,4 @@
-// Taktsight's alarm board, for an Arduino Uno. docs/alarms.md has the wiring and the protocol.
+// Taktsight's alarm board, for an Arduino Uno. docs/board.md has the wiring and the protocol.
 //
 // Nothing here waits and nothing allocates. Times are compared only as differences, and each
 // timer stops once it has run out, so the wrap of millis() after 49 days changes nothing.

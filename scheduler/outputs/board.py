@@ -22,7 +22,9 @@ class Panel(NamedTuple):
     fault: bool = False
 
 
-class Board:
+class Firmware:
+    """The reference model of a board, against which the compiled sketch is tested."""
+
     def __init__(self, now: float) -> None:
         self._lamps = Lamps()
         self._sequence = self._press = 0

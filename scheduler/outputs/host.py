@@ -27,6 +27,8 @@ REOPEN_S = 10.0
 
 
 class Host:
+    """The host's state machine: the handshake, heartbeats, retries and presses of the button."""
+
     def __init__(self, now: float) -> None:
         self.present: bool | None = None
         """None until the board has answered, or has had its time to."""
@@ -71,7 +73,7 @@ class Host:
                 # Any answer counts: on a slow line the latest is always still to come.
                 self._unanswered_since = None
                 if press not in (0, self._press):
-                    # A new number at once, for the next press to go by.
+                    # The next SET is due at once, so that the next press has a new number.
                     self._press, self._spoke_at = press, -math.inf
                     return press in self._since_raise
         return False

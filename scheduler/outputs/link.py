@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import serial
 import structlog
+import tenacity
 
 from scheduler.outputs.host import FRESH_S, RETRY_S, Host
 from scheduler.outputs.protocol import BAUD, VERSION, Decoder, Lamps, Message, encode
@@ -38,7 +39,7 @@ def check_url(url: str) -> None:
         raise BadInput(f"{url!r} is not a serial port or a pyserial URL: {error}") from None
 
 
-class _Reserve:
+class _SpareDescriptors:
     """Keeps low file descriptors for the next opening of the port.
 
     pyserial waits with select(), which takes none above 1023, and clients may hold all of those.
@@ -96,19 +97,34 @@ class BoardLink:
         return lamps if time.monotonic() - shown_at < FRESH_S else None
 
     def _run(self) -> None:
-        reserve = _Reserve()
-        while not self._closing.is_set():
-            try:
-                with self._open() as port:
-                    reserve.fill()
-                    self._converse(port)
-            except Exception as error:  # Each of pyserial's transports has errors of its own.
-                reserve.fill()
-                self._complain(str(error) or type(error).__name__)
-                self._report(present=False)
-                self._closing.wait(REOPEN_PAUSE_S)
-                self._drop_old_news()
-            reserve.release()
+        reserve = _SpareDescriptors()
+        # Any error is retried, as each of pyserial's transports has its own.
+        retrying = tenacity.Retrying(
+            wait=tenacity.wait_fixed(REOPEN_PAUSE_S),
+            sleep=self._pause,
+            before_sleep=lambda failed: self._lost(failed.outcome and failed.outcome.exception()),
+        )
+        retrying(self._connect, reserve)
+        reserve.release()
+
+    def _connect(self, reserve: _SpareDescriptors) -> None:
+        if self._closing.is_set():
+            return
+        reserve.release()
+        try:
+            port = self._open()
+        finally:
+            reserve.fill()
+        with port:
+            self._converse(port)
+
+    def _lost(self, error: BaseException | None) -> None:
+        self._complain(str(error) or type(error).__name__)
+        self._report(present=False)
+
+    def _pause(self, seconds: float) -> None:
+        self._closing.wait(seconds)
+        self._clear_inbox()
 
     def _open(self) -> serial.Serial:
         # pyserial's RFC 2217 client refuses a write timeout, and has one of its own.
@@ -117,7 +133,7 @@ class BoardLink:
             self._url, BAUD, timeout=0.2, write_timeout=write_timeout, exclusive=True
         )
 
-    def _drop_old_news(self) -> None:
+    def _clear_inbox(self) -> None:
         """An alarm that came and went while the board was away must not flash up on its return."""
         with suppress(Empty):
             while True:
@@ -126,7 +142,7 @@ class BoardLink:
     def _converse(self, port: serial.Serial) -> None:
         done = threading.Event()
         listener = threading.Thread(target=self._listen, args=(port, done), daemon=True)
-        self._drop_old_news()
+        self._clear_inbox()
         listener.start()
         try:
             self._talk(port)
@@ -198,4 +214,4 @@ class BoardLink:
             callback()
         except Exception:
             # The lamps must go on working, whatever became of the service.
-            _log.exception("a board's news was not taken", port=self._url)
+            _log.exception("a board's callback has failed", port=self._url)

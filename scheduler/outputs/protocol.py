@@ -1,4 +1,4 @@
-"""The lines between the host and an alarm board. docs/alarms.md is their specification."""
+"""The lines between the host and an alarm board. docs/board.md is their specification."""
 
 import re
 from binascii import crc_hqx
@@ -17,6 +17,8 @@ HOST_SILENT_S = 3.0
 
 
 class Anomaly(StrEnum):
+    """The state of the most advanced alarm, which decides the four LEDs."""
+
     NONE = "none"
     SUSPECTED = "suspected"
     CONFIRMED = "confirmed"
@@ -56,7 +58,7 @@ class Set:
 
 @dataclass(frozen=True, slots=True)
 class Ack:
-    """The board's answer to `Set`, and its word at once when the button is pressed."""
+    """The board's answer to `Set`, which it also sends at once when the button is pressed."""
 
     sequence: int
     press: int = 0
@@ -95,7 +97,7 @@ def encode(message: Message) -> bytes:
 
 
 class Decoder:
-    """Finds whole, sound lines in a stream of bytes, and passes over everything else."""
+    """Finds the lines with a valid checksum in a stream of bytes, and skips all else."""
 
     def __init__(self) -> None:
         self._tail = b""

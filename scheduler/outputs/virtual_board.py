@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from scheduler.outputs.board import Board
+from scheduler.outputs.board import Firmware
 from scheduler.outputs.board import Panel as Panel
 from scheduler.outputs.protocol import Decoder, Message, encode
 
@@ -21,7 +21,7 @@ _POLL_S = 0.05
 
 
 class VirtualBoard:
-    """Plugged in from the start. `url` stays the same when it is unplugged and plugged in again.
+    """A simulated board at `url`, which stays the same when it is unplugged and plugged in again.
 
     For `deaf_s` after each plugging in it hears nothing, as an Uno's boot loader does.
     """
@@ -30,7 +30,7 @@ class VirtualBoard:
         self._deaf_s = deaf_s
         self._lock = threading.Lock()
         self._heard: deque[str] = deque(maxlen=1000)
-        self._board: Board | None = None
+        self._board: Firmware | None = None
         self._write: Callable[[bytes], int] | None = None
         self._plugged, self._owned = ExitStack(), ExitStack()
         self._server: socket.socket | None = None
@@ -49,7 +49,7 @@ class VirtualBoard:
 
     @property
     def lines(self) -> list[str]:
-        """The last sound lines that it heard."""
+        """The last valid lines that it received."""
         with self._lock:
             return list(self._heard)
 
@@ -64,7 +64,7 @@ class VirtualBoard:
 
     def plug(self) -> None:
         self.unplug()
-        self._board = Board(time.monotonic())
+        self._board = Firmware(time.monotonic())
         self._deaf_until = time.monotonic() + self._deaf_s
         stop = threading.Event()
         if self._server:

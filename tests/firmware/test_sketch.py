@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from scheduler.outputs.board import Board, Panel
+from scheduler.outputs.board import Firmware, Panel
 from scheduler.outputs.protocol import Ack, Anomaly, Hello, Lamps, Ready, Set, encode
 
 CLEAR, SUSPECTED = Lamps(), Lamps(Anomaly.SUSPECTED)
@@ -127,7 +127,7 @@ def test_the_watchdog_restarts_a_sketch_that_hangs(uno):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_it_behaves_as_the_stand_in_board_does(uno, seed):
-    random, model = Random(seed), Board(uno.ms / 1000)
+    random, model = Random(seed), Firmware(uno.ms / 1000)
     uno.hear(Set(1, CLEAR))
     model.hear(uno.ms / 1000, Set(1, CLEAR))
     for sequence in range(2, 60):

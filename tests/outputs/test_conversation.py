@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from scheduler.outputs.board import Board, Panel
+from scheduler.outputs.board import Firmware, Panel
 from scheduler.outputs.host import FRESH_S, Host
 from scheduler.outputs.protocol import HOST_SILENT_S, MAX_SEQUENCE, Anomaly, Lamps, Ready
 
@@ -16,7 +16,7 @@ SOUNDING = Panel((True,) * 4, buzzer=True)
 class Line:
     def __init__(self, seed=0):
         self.now, self.presses, self.loss = 0.0, 0, 0.0
-        self.host, self.board, self.random = Host(0.0), Board(0.0), random.Random(seed)
+        self.host, self.board, self.random = Host(0.0), Firmware(0.0), random.Random(seed)
 
     def run(self, seconds, lamps):
         for _ in range(round(seconds * 16)):
@@ -99,7 +99,7 @@ def test_each_press_arrives_once_over_a_lossy_line_and_a_board_that_restarts(see
     line.loss = 0.2
     for count in range(1, 31):
         if count % 5 == 0:
-            line.board = Board(line.now)
+            line.board = Firmware(line.now)
         line.run(1.5, CONFIRMED)
         line.press()
         line.run(1.5, CONFIRMED)

@@ -41,7 +41,7 @@ def crc16_ccitt_false(data):
 
 
 def test_the_manuals_lines_are_sound_by_the_manuals_checksum():
-    manual = (Path(__file__).parents[2] / "docs/alarms.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/board.md").read_text(encoding="utf-8")
     lines = re.findall(r"\$(.+)\*([0-9A-F]{4})", manual)
     assert len(lines) >= 6 and crc16_ccitt_false(b"123456789") == 0x29B1
     for body, crc in lines:
