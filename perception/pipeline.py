@@ -51,6 +51,10 @@ class Pipeline:
                 observation.observe_time.FromNanoseconds(round(frame.wall_time * 1e9))
         return observations
 
+    def finish(self) -> list[Observation]:
+        """Call it when the frames end: it gives the last cycles, and the counts not yet sent."""
+        return self.stations.finish()
+
     def close(self) -> None:
         self.tracker.close()
         self.objects.close()

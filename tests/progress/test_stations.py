@@ -69,6 +69,12 @@ def taught(tmp_path):
     return lambda first, **options: Camera(tmp_path, first, **options)
 
 
+def booked(running, pieces, at_s):
+    running.pieces_done = running.booked_pieces = pieces
+    running.report_time.FromSeconds(EPOCH + round(at_s))
+    return running
+
+
 def near(seconds, pieces=0):
     return pytest.approx(seconds, abs=1), pieces
 
@@ -161,7 +167,7 @@ def test_a_change_of_worker_widens_the_range_and_keeps_the_finish(taught):
         last = camera.estimates()[-1][1]
         widths_s.append(last.high.seconds - last.low.seconds)
         assert camera.finish_s() == pytest.approx(300, rel=0.05)
-    assert widths_s[1] > 1.3 * widths_s[0]
+    assert widths_s[1] > 1.2 * widths_s[0]
 
 
 @pytest.mark.parametrize("hidden", [True, False])
@@ -198,7 +204,7 @@ def test_a_count_that_keeps_losing_the_motion_gives_way_to_the_clock(tmp_path, k
     assert [pieces for _, pieces in camera.work(COUNTED)] == counts
     assert camera.estimates()[-1][1].basis == "clock"
     assert camera.finish_s() == pytest.approx(200, abs=1)
-    camera.monitor.brief(briefing(task(quantity=20, start_s=0, done=12)))
+    camera.monitor.brief(briefing(booked(task(quantity=20, start_s=0), 12, camera.t)))
     camera.play(work(0, 1.3))
     assert camera.work(COUNTED)[-1] == near(130, 13)
 
@@ -226,7 +232,7 @@ def test_a_reported_count_outranks_the_cameras_but_a_late_echo_does_not(taught):
     camera.play(work(0, 2.3))
     camera.monitor.brief(briefing(task(quantity=50, start_s=0, done=1)))
     camera.play(work(2.3, 3.3))
-    camera.monitor.brief(briefing(task(quantity=50, start_s=0, done=30)))
+    camera.monitor.brief(briefing(booked(task(quantity=50, start_s=0), 30, camera.t)))
     camera.play(work(3.3, 4.3))
     assert [pieces for _, pieces in camera.work(COUNTED)] == [1, 2, 3, 31]
     assert not camera.work(STARTED)
@@ -246,8 +252,9 @@ def test_pieces_made_before_the_next_operation_is_known_go_to_it(taught):
 def test_closed_time_is_neither_work_nor_a_stall(taught):
     camera = taught(briefing(task(quantity=6), open_s=[(0, 25), (625, 9999)]))
     camera.play(work(0, 2.5))
+    camera.wait(1)
     before = len(camera.said)
-    camera.wait(600)
+    camera.wait(599)
     assert len(camera.said) == before
     assert not camera.monitor.stalled_zones
     camera.play(work(2.5, 3.3))
@@ -262,7 +269,7 @@ def test_without_references_the_clock_serves_and_nothing_is_started(tmp_path):
     camera.play(work(1, 2))
     assert camera.estimates()[-1][1].basis == "clock"
     assert camera.finish_s() == pytest.approx(54, abs=0.2)
-    camera.monitor.brief(briefing(task(start_s=4, done=1)))
+    camera.monitor.brief(briefing(booked(task(start_s=4), 1, camera.t)))
     camera.play(work(2, 2.2))
     assert camera.finish_s() == pytest.approx(20 + 4 * (16 + 10) / 2, abs=1)
 

@@ -15,6 +15,8 @@ from taktsight_api.v1.observation_pb2 import Briefing, Observation
 
 
 class StationMonitor:
+    """Keeps a `StationWatch` for each station in a camera's briefing."""
+
     def __init__(
         self, briefing: Briefing, references_folder: Path, *, background: bool = True
     ) -> None:
@@ -30,10 +32,9 @@ class StationMonitor:
         self._calendars = briefing.calendars
         watches = {}
         for station in map(copy.deepcopy, briefing.stations):  # A watch compares it with the next.
-            open_time = briefing.calendars.get(station.resource.calendar)
             if watch := self._watches.get(station.name):
-                watch.brief(station, open_time)
-            watches[station.name] = watch or StationWatch(station, open_time, self._librarian)
+                watch.brief(station, briefing)
+            watches[station.name] = watch or StationWatch(station, briefing, self._librarian)
         self._watches = watches
 
     def update(self, frame: Frame, people: Sequence[Person]) -> list[Observation]:
@@ -43,8 +44,12 @@ class StationMonitor:
             resource = watch.station.resource
             samples = samples_in(resource.zone, people, self._layout, frame.size)
             works = is_open(self._calendars, resource.calendar, frame.wall_time) is not False
-            seen += watch.update(frame.t, frame.wall_time, samples, works)
+            seen += watch.update(frame, samples, works)
         return seen
+
+    def finish(self) -> list[Observation]:
+        """Call it when the frames end. It closes the last cycles, and gives what is unsent."""
+        return [seen for watch in self._watches.values() for seen in watch.finish()]
 
     @property
     def stalled_zones(self) -> frozenset[str]:
