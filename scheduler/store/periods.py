@@ -7,14 +7,20 @@ from scheduler.domain import fold, limits
 from scheduler.domain.facts import optional_seconds, stamp
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.reporting.figures import Figures, figures_of
+from scheduler.domain.reporting.stations import station_figures
 from scheduler.store.log import EventLog
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.event_service_pb2 import EstimateReport, GetEstimateReportRequest
+from taktsight_api.v1.event_service_pb2 import (
+    EstimateReport,
+    GetEstimateReportRequest,
+    GetStationReportRequest,
+    StationReport,
+)
 
 USUAL_DAYS = 30
 
-_WITHOUT_BEARING = {"ObservationsReceived", "RequestAnswered", "ScheduleRevised"}
+_WITHOUT_BEARING = {"ObservationsReceived", "RequestAnswered", "CyclesCounted", "ScheduleRevised"}
 """The figures need none of these, and folding them would be most of the work."""
 
 
@@ -24,6 +30,23 @@ def figures_after(log: EventLog, position: int, end_s: float = inf) -> Figures:
 
 
 def estimate_report(log: EventLog, request: GetEstimateReportRequest) -> EstimateReport:
+    start_s, end_s = _period(log, request)
+    figures = figures_after(log, log.position_at(start_s * 1_000_000 - 1), end_s)
+    return EstimateReport(
+        start_time=stamp(start_s), end_time=stamp(end_s), recipes=figures.accuracy()
+    )
+
+
+def station_report(log: EventLog, request: GetStationReportRequest) -> StationReport:
+    start_s, end_s = _period(log, request)
+    tallies = log.read(log.position_at(start_s * 1_000_000 - 1), types=["CyclesCounted"])
+    stations = station_figures(tallies, start_s, end_s)
+    return StationReport(start_time=stamp(start_s), end_time=stamp(end_s), stations=stations)
+
+
+def _period(
+    log: EventLog, request: GetEstimateReportRequest | GetStationReportRequest
+) -> tuple[int, int]:
     for field in ("start_time", "end_time"):
         limits.refuse(limits.time_faults(request, field))
     start_s, end_s = optional_seconds(request, "start_time"), optional_seconds(request, "end_time")
@@ -34,7 +57,4 @@ def estimate_report(log: EventLog, request: GetEstimateReportRequest) -> Estimat
         start_s = max(end_s - USUAL_DAYS * DAY_S, 0)
     if end_s <= start_s:
         raise BadInput("the period has to end after it begins", "end_time")
-    figures = figures_after(log, log.position_at(start_s * 1_000_000 - 1), end_s)
-    return EstimateReport(
-        start_time=stamp(start_s), end_time=stamp(end_s), recipes=figures.accuracy()
-    )
+    return start_s, end_s

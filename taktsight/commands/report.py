@@ -1,4 +1,4 @@
-"""`taktsight report`: for each recipe, whether the camera beats the standard time."""
+"""`taktsight report`: how the stations ran, and whether the cameras beat the standard times."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,11 @@ from taktsight.progress import progress_bar
 if TYPE_CHECKING:
     from datetime import tzinfo
 
-    from taktsight_api.v1.event_service_pb2 import EstimateReport, GetEstimateReportRequest
+    from google.protobuf.timestamp_pb2 import Timestamp
+
+    from taktsight_api.v1.event_service_pb2 import EstimateReport, StationReport
+
+    Reports = tuple[EstimateReport, StationReport, tzinfo]
 
 app = typer.Typer()
 
@@ -33,15 +37,20 @@ def report(
         str | None,
         typer.Option(metavar="TIME", help="A date includes its day. Default: the log's end."),
     ] = None,
+    stations: Annotated[
+        bool, typer.Option("--stations", help="Only the stations' table, also as CSV or JSON.")
+    ] = False,
     form: OutputFormat = Format.TABLE,
     out: Out = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")
+        Path | None, typer.Option(metavar="FILE", help="Draw the estimates, as .png, .svg or .pdf.")
     ] = None,
 ) -> None:
-    """Show for each recipe whether the camera beats the standard time. Works while serving."""
+    """Show each station's running time, stops and cycle times, and for each recipe whether the
+    camera beats the standard time. Works while serving."""
     from scheduler.tables.accuracy import listing, write_plot
     from scheduler.tables.gantt import check_picture
+    from scheduler.tables.stations import station_listing
     from scheduler.tables.writing import check_destination, write_table
 
     if plot:
@@ -49,49 +58,59 @@ def report(
     if out:
         check_destination(out)
     with progress_bar("Judging", None):
-        found, zone = _of_server(server, since, until) if server else _of_log(db, since, until)
+        found, ran, zone = _of_server(server, since, until) if server else _of_log(db, since, until)
     start, end = (time.ToDatetime(zone) for time in (found.start_time, found.end_time))
     period = f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone})"
-    write_table(*listing(found.recipes), out or sys.stdout, None if out else form)
+    if ran.stations and form == Format.TABLE and not (stations or out):
+        write_table(*station_listing(ran.stations), sys.stdout)
+        print()
+    table = station_listing(ran.stations) if stations else listing(found.recipes)
+    write_table(*table, out or sys.stdout, None if out else form)
     if plot:
         write_plot(found.recipes, period, plot)
     sys.stdout.flush()
-    print(*_notes(found, period), sep="\n", file=sys.stderr)
+    ran_note = f"The stations from {period}." if ran.stations else f"No station ran from {period}."
+    print(*([ran_note] if stations else _notes(found, period)), sep="\n", file=sys.stderr)
 
 
-def _of_log(db: str, since: str | None, until: str | None) -> tuple["EstimateReport", "tzinfo"]:
+def _of_log(db: str, since: str | None, until: str | None) -> "Reports":
     from scheduler.domain.plant.site import zone_of
     from scheduler.store.log import open_reader
-    from scheduler.store.periods import estimate_report
+    from scheduler.store.periods import estimate_report, station_report
     from scheduler.store.replay import load_state
+    from taktsight_api.v1.event_service_pb2 import GetEstimateReportRequest, GetStationReportRequest
 
     with open_reader(db) as log:
         zone = zone_of(load_state(log).site)
-        return estimate_report(log, _request(since, until, zone)), zone
+        period = _period(since, until, zone)
+        estimates = estimate_report(log, GetEstimateReportRequest(**period))
+        return estimates, station_report(log, GetStationReportRequest(**period)), zone
 
 
-def _of_server(
-    server: str, since: str | None, until: str | None
-) -> tuple["EstimateReport", "tzinfo"]:
+def _of_server(server: str, since: str | None, until: str | None) -> "Reports":
     from scheduler.domain.plant.site import zone_of
     from taktsight_api.client import Client
+    from taktsight_api.v1.event_service_pb2 import GetEstimateReportRequest, GetStationReportRequest
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 
     with Client(server) as client:
         zone = zone_of(client.site.GetSite(GetSiteRequest()))
-        request = _request(since, until, zone)
-        return client.events.GetEstimateReport(request, timeout=TIMEOUT_S), zone
+        period, events = _period(since, until, zone), client.events
+        return (
+            events.GetEstimateReport(GetEstimateReportRequest(**period), timeout=TIMEOUT_S),
+            events.GetStationReport(GetStationReportRequest(**period), timeout=TIMEOUT_S),
+            zone,
+        )
 
 
-def _request(since: str | None, until: str | None, zone: "tzinfo") -> "GetEstimateReportRequest":
+def _period(since: str | None, until: str | None, zone: "tzinfo") -> dict[str, "Timestamp | None"]:
     from scheduler.domain.facts import stamp
     from scheduler.tables.values import parse_time
-    from taktsight_api.v1.event_service_pb2 import GetEstimateReportRequest
 
-    return GetEstimateReportRequest(
-        start_time=None if since is None else stamp(parse_time(since, zone)),
-        end_time=None if until is None else stamp(parse_time(until, zone, end_of_day=True)),
-    )
+    return {
+        "start_time": None if since is None else stamp(parse_time(since, zone)),
+        "end_time": None if until is None else stamp(parse_time(until, zone, end_of_day=True)),
+    }
 
 
 def _notes(found: "EstimateReport", period: str) -> list[str]:
