@@ -1,4 +1,4 @@
-"""`taktsight demo`: a minute in a drawn workshop."""
+"""`taktsight demo`: the whole loop, in a drawn workshop or on a clip of real work."""
 
 import logging
 import math
@@ -14,21 +14,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput, Failure
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from taktsight.demo.story import Story
+    from taktsight.demo.rig import Rig
+    from taktsight.demo.shows import Show
 
 CONSOLE_PORT = 8080
+WATCHED_S = 45
+"""At a terminal a shorter clip is repeated, so that there is time to look at the console."""
 
 app = typer.Typer()
 
 
 @app.command()
 def demo(
+    video: Annotated[
+        Path | None,
+        typer.Option(metavar="CLIP", help="Play this clip of repeated work, and not the story."),
+    ] = None,
     once: Annotated[
         bool, typer.Option("--once", help="Play as fast as possible, with no console, and exit.")
     ] = False,
@@ -46,13 +52,15 @@ def demo(
 ) -> None:
     """Play a story in a drawn workshop through the real models, scheduler and serial line.
 
-    A worker slows down and the plan is repaired; another falls and the alarm sounds.
+    A worker slows down and the plan is repaired; another falls and the alarm sounds. With --video,
+    the camera finds the cycle in your clip and counts it, and its estimates revise a plan.
     """
     from rich.console import Console
 
     from scheduler.store.log import open_reader
-    from taktsight.demo import footage, script, summary
-    from taktsight.demo.story import Story
+    from taktsight.demo.plant import write_orders
+    from taktsight.demo.rig import Rig
+    from taktsight.demo.shows import prepare_clip, prepare_story
     from taktsight.demo.terminal import print_summary
     from taktsight.logs import configure_logging
 
@@ -62,46 +70,45 @@ def demo(
     attended = sys.stdout.isatty() and not once
     with ExitStack() as stack:
         folder = _new(keep) if keep else Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        story = Story(folder, db or f"sqlite:///{folder.absolute() / 'taktsight.db'}")
-        console.print(
-            "Two benches, five orders and one camera. The footage is drawn; all else is real.\n"
-            "Filming the workshop, and teaching the camera the work..."
-        )
-        with progress_bar("Preparing", footage.STEPS) as show:
-            story.prepare(show)
+        rig = Rig(folder, db or f"sqlite:///{folder.absolute() / 'taktsight.db'}")
+        if video:
+            show = prepare_clip(rig, video, WATCHED_S * attended, console.print)
+        else:
+            show = prepare_story(rig, console.print)
         console.print("Starting the scheduler (its first start compiles the planner)...")
-        # Played fast, the story is set in the past, so that its log holds no time to come.
-        start_s = int(time.time()) - (math.ceil(script.STORY.length_s) if once else 0)
-        stack.enter_context(story.running(start_s, None if once else _console_address()))
+        # Played fast, the demo is set in the past, so that its log holds no time to come.
+        start_s = int(time.time()) - (math.ceil(show.length_s) if once else 0)
+        write_orders(rig.orders, show.orders, start_s, show.recipe)
+        stack.enter_context(rig.running(start_s, None if once else _console_address()))
         if not once:
-            console.print(f"The console is on {story.console_url}")
+            console.print(f"The console is on {rig.console_url}")
         if attended and browser:
-            _open_browser(story.console_url)
-        _play(story, console, live=not once, keep=keep is not None)
-        with open_reader(story.db) as log:
-            findings = summary.findings(log.read(), start_s, story.panel)
+            _open_browser(rig.console_url)
+        _play(rig, show, console, live=not once, keep=keep is not None)
+        with open_reader(rig.db) as log:
+            findings = show.findings(log.read())
         print_summary(console, findings)
         if keep:
             console.print(f"\nThe files, with annotated.mp4, are in {keep}")
         if attended:
-            console.print(f"\nThe alarm waits on {story.console_url}  Ctrl-C ends the demo.")
+            console.print(f"\nThe console stays on {rig.console_url}  Ctrl-C ends the demo.")
             with suppress(KeyboardInterrupt):
-                story.linger()
+                rig.linger()
     if not all(finding.happened for finding in findings):
-        raise Failure("the story did not happen as it should")
+        raise Failure("the demo did not go as it should")
 
 
-def _play(story: "Story", console: "Console", live: bool, keep: bool) -> None:
+def _play(rig: "Rig", show: "Show", console: "Console", live: bool, keep: bool) -> None:
     import cv2
 
-    from perception.rendering import VideoFile, annotate
+    from perception.rendering import annotate
+    from perception.video.writing import VideoFile
     from taktsight.demo.terminal import Terminal
-    from taktsight.demo.workshop import FPS
 
     with (
-        closing(story.play()) as moments,
-        Terminal(console, story.start_s) as terminal,
-        VideoFile(story.folder / "annotated.mp4", FPS) as video,
+        closing(rig.play(show.video, show.times)) as moments,
+        Terminal(console, rig.start_s, show.chart_s) as terminal,
+        VideoFile(rig.folder / "annotated.mp4", show.fps) as video,
     ):
         began_s = None
         for moment in moments:
@@ -112,7 +119,7 @@ def _play(story: "Story", console: "Console", live: bool, keep: bool) -> None:
                 video.write(picture)
             if live:
                 time.sleep(max(0, began_s + moment.frame.t - time.monotonic()))
-                story.picture = cv2.imencode(".jpg", picture)[1].tobytes()
+                rig.picture = cv2.imencode(".jpg", picture)[1].tobytes()
             terminal.show(moment)
 
 

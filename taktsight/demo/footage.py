@@ -5,8 +5,8 @@ from pathlib import Path
 
 from perception.people.tracker import PeopleTracker
 from perception.progress.references.teaching import teach
-from perception.rendering import VideoFile
 from perception.video.recording import Recording
+from perception.video.writing import VideoFile
 from taktsight.demo.plant import RECIPE
 from taktsight.demo.script import CYCLE_S, LESSON, STORY, Script
 from taktsight.demo.workshop import FPS, film

@@ -1,12 +1,13 @@
-"""The demo's site and orders, written as the files that a user would write."""
+"""The story's site and orders, written as the files that a user would write."""
 
 import csv
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from taktsight.demo.rig import CAMERA
 from taktsight.demo.script import CYCLE_S
 
-CAMERA = "workshop"
 RECIPE = "bushing"
 OPERATION = "assemble"
 
@@ -32,19 +33,25 @@ zone = "bench-2"
 camera_finishes = true
 """
 
-_ORDERS = [
-    # job, resources, pieces, release and due time in seconds from the start
-    (SLOWED, "bench-1", 7, 0, 66),
-    ("A-102", "bench-2", 9, 0, 48),
-    (RUSH, "bench-1|bench-2", 3, 28, 57),
-    ("A-103", "bench-1", 5, 40, 180),
-    ("A-104", "bench-2", 6, 36, 180),
+Order = tuple[str, str, float, int, float, float]
+"""The job, its resources, its standard time and pieces, and its release and due time. Times are
+seconds from the start."""
+
+ORDERS: list[Order] = [
+    (job, resources, pieces * CYCLE_S, pieces, release_s, due_s)
+    for job, resources, pieces, release_s, due_s in (
+        (SLOWED, "bench-1", 7, 0, 66),
+        ("A-102", "bench-2", 9, 0, 48),
+        (RUSH, "bench-1|bench-2", 3, 28, 57),
+        ("A-103", "bench-1", 5, 40, 180),
+        ("A-104", "bench-2", 6, 36, 180),
+    )
 ]
 
 
-def write_orders(path: Path, start_s: int) -> None:
-    def at(seconds: int) -> str:
-        return datetime.fromtimestamp(start_s + seconds, UTC).isoformat()
+def write_orders(path: Path, orders: Iterable[Order], start_s: int, recipe: str = RECIPE) -> None:
+    def at(seconds: float) -> str:
+        return datetime.fromtimestamp(start_s + round(seconds), UTC).isoformat()
 
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
@@ -52,6 +59,6 @@ def write_orders(path: Path, start_s: int) -> None:
             ["job", "operation", "resources", "duration", "quantity", "recipe", "release", "due"]
         )
         table.writerows(
-            [job, OPERATION, resources, f"{pieces * CYCLE_S:.0f}s", pieces, RECIPE, *map(at, times)]
-            for job, resources, pieces, *times in _ORDERS
+            [job, OPERATION, resources, f"{standard_s:.0f}s", pieces, recipe, *map(at, times)]
+            for job, resources, standard_s, pieces, *times in orders
         )

@@ -1,4 +1,4 @@
-"""Reads from the event log whether the story happened. It knows nothing of the script."""
+"""Reads from the event log whether a demo did what it should. It knows nothing of the video."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -58,6 +58,57 @@ def findings(records: Iterable[Record], start_s: int, panel: Panel) -> list[Find
     return [_slowed(log), _replanned(log), _on_time(log), _fall(log), _sounded(panel)]
 
 
+def clip_findings(records: Iterable[Record], start_s: int) -> list[Finding]:
+    log = _Log(records, start_s)
+    return [_counted(log), _estimated(log), _moved(log)]
+
+
+def _counted(log: _Log) -> Finding:
+    tallies = [entry.data.tally for entry in log.all("CyclesCounted")]
+    cycles, start = sum(tally.cycles for tally in tallies), log.of("OperationStarted", SLOWED)
+    if not (cycles and start):
+        return Finding(False, "The camera found no cycle.")
+    cycle_s = sum(tally.cycles * tally.cycle_seconds for tally in tallies) / cycles
+    return Finding(
+        True,
+        f"The camera found a cycle of {cycle_s:.2f} s and counted {cycles}. They started "
+        f"{SLOWED} at {stopwatch(start.observed_s)}.",
+    )
+
+
+def _estimated(log: _Log) -> Finding:
+    _, first = next(log.places(SLOWED), (None, Placement()))
+    paced = log.all("CompletionEstimated", lambda data: data.outlook.basis == "pace")
+    if not paced or first.end is None:
+        return Finding(False, f"The camera did not estimate the finish of {SLOWED}.")
+    expected_s = paced[-1].data.finish_time.seconds - log.start_s
+    return Finding(
+        True,
+        f"{SLOWED} was planned to end at {stopwatch(first.end - log.start_s)}. Assuming that a "
+        f"cycle is a piece, the camera expects {stopwatch(expected_s)}.",
+    )
+
+
+def _moved(log: _Log) -> Finding:
+    if not (move := _move_by_estimate(log)):
+        return Finding(False, f"No estimate moved {RUSH}.")
+    return Finding(True, f"At {stopwatch(move[0].recorded_s)} an estimate {move[1]}.")
+
+
+def _move_by_estimate(log: _Log) -> tuple[_Entry, str] | None:
+    """The first revision in which an estimate of the slowed job moved the rush job."""
+    places = list(log.places(RUSH))
+    estimates = {
+        e.position for e in log.all("CompletionEstimated", lambda data: data.job == SLOWED)
+    }
+    for revision, place in places:
+        before, revised = places[0][1].resource, revision.data.revision
+        if place.resource != before and estimates.intersection(revised.cause_positions):
+            text = f"moved {RUSH} from {before} to {place.resource} (revision {revised.number})"
+            return revision, text
+    return None
+
+
 def _slowed(log: _Log) -> Finding:
     _, first = next(log.places(SLOWED), (None, Placement()))
     if first.end is not None and (finish := log.of("OperationFinished", SLOWED)):
@@ -75,22 +126,15 @@ def _slowed(log: _Log) -> Finding:
 
 
 def _replanned(log: _Log) -> Finding:
-    places, finish = list(log.places(RUSH)), log.of("OperationFinished", SLOWED)
-    estimates = {
-        e.position for e in log.all("CompletionEstimated", lambda data: data.job == SLOWED)
-    }
-    for revision, place in places:
-        before, revised = places[0][1].resource, revision.data.revision
-        caused = estimates.intersection(revised.cause_positions)
-        if place.resource != before and caused and finish and revision.position < finish.position:
-            return Finding(
-                True,
-                f"At {stopwatch(revision.recorded_s)}, "
-                f"{finish.observed_s - revision.recorded_s:.0f} s "
-                f"before {SLOWED} was over, its estimate moved {RUSH} from {before} to "
-                f"{place.resource} (revision {revised.number}).",
-            )
-    return Finding(False, f"No estimate moved {RUSH} while {SLOWED} was running.")
+    move, finish = _move_by_estimate(log), log.of("OperationFinished", SLOWED)
+    if not (move and finish and move[0].position < finish.position):
+        return Finding(False, f"No estimate moved {RUSH} while {SLOWED} was running.")
+    at_s = move[0].recorded_s
+    return Finding(
+        True,
+        f"At {stopwatch(at_s)}, {finish.observed_s - at_s:.0f} s before {SLOWED} was over, "
+        f"its estimate {move[1]}.",
+    )
 
 
 def _on_time(log: _Log) -> Finding:

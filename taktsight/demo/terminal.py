@@ -1,4 +1,4 @@
-"""Shows the story in a terminal: a line for each thing that happens, and the plan as it changes."""
+"""Shows a demo in a terminal: a line for each thing that happens, and the plan as it changes."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -11,14 +11,15 @@ from rich.table import Table
 from rich.text import Text
 
 from scheduler.outputs.virtual_board import Panel
-from taktsight.demo.story import Moment
+from taktsight.demo.rig import Moment
 from taktsight.demo.summary import Finding, stopwatch
 from taktsight_api.v1.events_pb2 import Event
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import Plan
+from taktsight_api.v1.station_pb2 import STATION_STATE_RUNNING
 from taktsight_api.v1.work_pb2 import Progress
 
-CHART_S = 90
+CHART_WIDTH = 90
 _STATES = {Progress.STATE_RUNNING: "running", Progress.STATE_FINISHED: "finished"}
 _STYLES = {Progress.STATE_RUNNING: "green", Progress.STATE_FINISHED: "bright_black"}
 
@@ -26,8 +27,8 @@ _STYLES = {Progress.STATE_RUNNING: "green", Progress.STATE_FINISHED: "bright_bla
 class Terminal:
     """On a terminal the plan stays at the bottom. It is also printed when work changes place."""
 
-    def __init__(self, console: Console, start_s: int) -> None:
-        self._console, self._start_s = console, start_s
+    def __init__(self, console: Console, start_s: int, chart_s: float) -> None:
+        self._console, self._start_s, self._chart_s = console, start_s, chart_s
         self._live = Live(console=console, auto_refresh=False, transient=True)
         self._places: dict[str, str] = {}
         self._drawn_t = -1.0
@@ -68,6 +69,13 @@ class Terminal:
                 return "camera", f"{started.job} has started on {started.resource}", ""
             case "OperationFinished":
                 return "camera", f"{event.operation_finished.job} is finished", ""
+            case "PiecesCounted" if event.pieces_counted.assumed:
+                count = event.pieces_counted
+                return "camera", f"{count.job} has {count.pieces} pieces, if a cycle is one", "dim"
+            case "StationChanged" if event.station_changed.state:
+                changed = event.station_changed
+                verb = "runs" if changed.state == STATION_STATE_RUNNING else "stands"
+                return "camera", f"{changed.resource} {verb}", "dim"
             case "CompletionEstimated":
                 estimate = event.completion_estimated
                 return (
@@ -86,7 +94,7 @@ class Terminal:
 
     def _table(self, plan: Plan, t: float) -> Table:
         table = Table("job", "resource", "start", "end", "due", "", "", box=box.SIMPLE_HEAD)
-        width = max(10, min(CHART_S, self._console.width - 58))
+        width = max(10, min(CHART_WIDTH, self._console.width - 58))
         for place in sorted(plan.placements, key=lambda p: (p.resource, p.start_time.seconds)):
             times = map(self._at, (place.start_time, place.end_time, place.due_time))
             state = Text("late", "red") if place.late else Text(_STATES.get(place.state, "waiting"))
@@ -95,7 +103,7 @@ class Terminal:
 
     def _bar(self, place: Placement, t: float, width: int) -> Text:
         start, end, now = (
-            round(seconds * width / CHART_S)
+            round(seconds * width / self._chart_s)
             for seconds in (self._seconds(place.start_time), self._seconds(place.end_time), t)
         )
         style = "red" if place.late else _STYLES.get(place.state, "blue")
@@ -124,7 +132,7 @@ def _status(moment: Moment) -> Text:
 
 
 def print_summary(console: Console, findings: Iterable[Finding]) -> None:
-    console.print("\nSummary, from the event log and the board:", style="bold")
+    console.print("\nSummary, from the event log:", style="bold")
     for happened, text in findings:
         verdict = ("yes", "green") if happened else ("NO ", "bold red")
         console.print(Text.assemble(verdict, "  ", text))

@@ -1,17 +1,16 @@
-"""Plays the story through a real scheduler, camera and serial line. Only the clock is swapped.
+"""Plays a video through a real scheduler, camera and serial line. Only the clock is swapped.
 
 The scheduler's clock follows the film, and each step waits for the scheduler and its planner. So a
-slow machine tells the same story as a fast one, and whoever iterates sets the pace.
+slow machine gives the same result as a fast one, and whoever iterates sets the pace.
 """
 
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,7 +20,7 @@ from perception.people.tracker import PeopleTracker
 from perception.pipeline import Pipeline
 from perception.uplink import HEARTBEAT_S, Uplink
 from perception.video.frame import Frame
-from perception.video.recording import Recording
+from perception.video.recording import BrokenOff, Recording
 from perception.video.view import View
 from perception.watching import watch
 from scheduler.outputs.virtual_board import Panel, VirtualBoard
@@ -30,11 +29,10 @@ from scheduler.service.clock import SteppedClock
 from scheduler.store.log import open_reader
 from scheduler.tables.orders import import_request, read_orders
 from scheduler.tables.site import read_site
-from taktsight.demo import footage, plant
-from taktsight.demo.script import LESSON, STORY
 from taktsight_api.client import Client
 from taktsight_api.errors import BadInput, NotFound, Unavailable
 from taktsight_api.v1.camera_pb2 import Camera
+from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.event_service_pb2 import ListEventsRequest
 from taktsight_api.v1.events_pb2 import Event
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest, Plan
@@ -43,12 +41,13 @@ PATIENCE_S = 600.0
 """For one step. The first plan on a new machine waits for the planner's kernels to compile."""
 SETTLE_S = 1.0
 """The most film that passes between two looks at the log."""
+CAMERA = "workshop"
 _CHANGE_TASKS = ("OperationStarted", "OperationFinished", "ScheduleRevised")
 
 
 @dataclass(frozen=True)
 class Moment:
-    """The story after one frame. The pipeline is the live one, so use it before the next."""
+    """The demo after one frame. The pipeline is the live one, so use it before the next."""
 
     frame: Frame
     pipeline: Pipeline
@@ -58,31 +57,19 @@ class Moment:
     panel: Panel
 
 
-class Story:
+class Rig:
+    """A scheduler, a camera and an alarm board in one process, with their files in `folder`."""
+
     def __init__(self, folder: Path, db: str) -> None:
         _refuse_a_log_in_use(db)
         self.folder, self.db = folder, db
-        self.site = folder / "site.toml"
+        self.site, self.orders = folder / "site.toml", folder / "orders.csv"
+        self.references = folder / "references"
         self.start_s = 0
         """When the film begins, in seconds since 1970."""
-        self.panel = Panel()
-        """The board at the end."""
         self.console_url = ""
         self.picture: bytes | None = None
         """A JPEG for the console to show beside the plan."""
-
-    def prepare(self, show: Callable[[int], None]) -> None:
-        """Tells `show` how many of `footage.STEPS` are done."""
-        done = count(1)
-
-        def step() -> None:
-            show(next(done))
-
-        self.site.write_text(plant.SITE, encoding="utf-8")
-        camera = read_site(self.site).cameras[plant.CAMERA]
-        lesson = footage.shoot(LESSON, self.folder / "lesson.mp4", step)
-        footage.teach_stations(lesson, camera, self.folder / "references", step)
-        footage.shoot(STORY, self.folder / "workshop.mp4", step)
 
     @contextmanager
     def running(self, start_s: int, http: str | None = None) -> Iterator[None]:
@@ -101,29 +88,27 @@ class Story:
                 self.console_url = f"http://{server.http_address}/" if http else ""
                 yield
 
-    def play(self) -> Generator[Moment, None, None]:
-        """Imports the orders, and then shows the camera the film."""
+    def play(self, video: Path, times: int = 1) -> Generator[Moment, None, None]:
+        """Imports the orders, and then shows the camera the video."""
         client, clock = self._client, self._clock
         with ExitStack() as stack:
             spool = stack.enter_context(closing(open_spool(self.folder)))
-            uplink = Uplink(client.cameras, plant.CAMERA, spool, clock.now)
+            uplink = Uplink(client.cameras, CAMERA, spool, clock.now)
             stack.callback(uplink.close)
-            plant.write_orders(orders := self.folder / "orders.csv", self.start_s)
-            jobs = read_orders(orders, read_site(self.site))
+            jobs = read_orders(self.orders, read_site(self.site))
             client.jobs.BatchChangeJobs(import_request(jobs), timeout=PATIENCE_S)
             follower = _Follower(client, uplink)
-            briefings = Briefings(client.cameras, plant.CAMERA, self.folder / "briefing.json")
+            briefings = Briefings(client.cameras, CAMERA, self.folder / "briefing.json")
             stack.callback(briefings.close)
-            references = self.folder / "references"
-            pipeline = Pipeline(briefings.current(), self._tracker, references=references)
+            pipeline = Pipeline(briefings.current(), self._tracker, references=self.references)
             stack.callback(pipeline.close)
-            film = _Film(stack.enter_context(Recording(self.folder / "workshop.mp4")), clock)
-            settled_t = -SETTLE_S
-            for frame, observations in watch(film, pipeline, briefings, uplink, clock.now):
-                if frame is None:
+            film = _Film(stack.enter_context(closing(_frames(video, times))), clock)
+            settled_t, frame = -SETTLE_S, None
+            for turn in watch(film, pipeline, briefings, uplink, clock.now):
+                if (frame := turn.frame or frame) is None:
                     continue
                 events = []
-                if observations or frame.t - settled_t >= SETTLE_S:
+                if turn.observations or frame.t - settled_t >= SETTLE_S:
                     settled_t = frame.t
                     uplink.flush()
                     events = follower.catch_up()
@@ -131,22 +116,41 @@ class Story:
                         briefings.catch_up()
                 yield Moment(frame, pipeline, events, follower.plan, self._board.panel())
             uplink.flush()
-        self.panel = _panel_once_it_sounds(self._board)
+
+    def panel_once_it_sounds(self, patience_s: float = 10.0) -> Panel:
+        """The serial line runs on real time, which the film may have outrun."""
+        deadline_s = time.monotonic() + patience_s
+        while not self._board.panel().buzzer and time.monotonic() < deadline_s:
+            time.sleep(0.05)
+        return self._board.panel()
 
     def linger(self) -> NoReturn:
-        """Lets the clock run on after the film, until the caller is interrupted."""
+        """Lets the clock run on after the film, with the camera's heartbeat, until Ctrl-C."""
         ahead_s = self._clock.now() - time.monotonic()
         while True:
-            time.sleep(0.1)
+            time.sleep(0.25)
             self._clock.advance_to(time.monotonic() + ahead_s)
+            heartbeat = ReportObservationsRequest(camera=CAMERA, run="ended")
+            self._client.cameras.ReportObservations(heartbeat, timeout=PATIENCE_S)
+
+
+def _frames(video: Path, times: int) -> Generator[Frame, None, None]:
+    """The video so many times over. One that breaks off is played as far as it goes."""
+    t = 0.0
+    for _ in range(times):
+        start_t = t
+        with Recording(video) as recording, suppress(BrokenOff):
+            for frame in recording:
+                yield replace(frame, t=start_t + frame.t)
+                t = start_t + frame.t + 1 / recording.fps
 
 
 class _Film:
     """A camera that misses no frame, and moves the clock to each."""
 
-    def __init__(self, recording: Recording, clock: SteppedClock) -> None:
+    def __init__(self, frames: Iterator[Frame], clock: SteppedClock) -> None:
         self.ended = False
-        self._frames, self._clock, self._start_s = iter(recording), clock, clock.now()
+        self._frames, self._clock, self._start_s = frames, clock, clock.now()
         self._view = View(None)
 
     def set_camera(self, camera: Camera) -> None:
@@ -214,14 +218,6 @@ def _serving(settings: Settings, clock: SteppedClock) -> Iterator[Server]:
     finally:
         stop.set()
         thread.join()
-
-
-def _panel_once_it_sounds(board: VirtualBoard, patience_s: float = 10.0) -> Panel:
-    """The serial line runs on real time, which the film may have outrun."""
-    deadline_s = time.monotonic() + patience_s
-    while not board.panel().buzzer and time.monotonic() < deadline_s:
-        time.sleep(0.05)
-    return board.panel()
 
 
 def _refuse_a_log_in_use(db: str) -> None:
