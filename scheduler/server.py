@@ -101,7 +101,7 @@ class Server:
         events = open_writer(settings.db, settings.standby, lambda: log.info("standing by"))
         self.writer = writer = Writer(stack.enter_context(events), self._clock)
         if (file := settings.site) is not None:
-            await writer.execute(lambda state, _: import_site_file(state, file), "site file")
+            await writer.execute(lambda state, now: import_site_file(state, file, now), "site file")
         stack.push_async_callback(self._finish)
 
         feed, roll = Feed(writer), Roll(writer)
@@ -118,6 +118,7 @@ class Server:
         )
         health = Health(writer)
         health.watch(Part.STORE, lambda: "" if writer.is_sound else "the log cannot be written")
+        health.watch(Part.PLANNER, replanner.trouble, alarm="plan_stale")
         checks = HealthChecks(health, self._credentials)
         rpc = RpcServer(api)
         self.address = str(await rpc.start(address))

@@ -8,18 +8,19 @@ from google.protobuf.message import Message
 
 from scheduler.calendars import DAY_S
 from scheduler.domain import alarms
-from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
+from scheduler.domain.facts import Fact, Facts, span, stamp
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
-from scheduler.domain.work.outlooks import expected_end
+from scheduler.domain.work.jobs import standard_s
+from scheduler.domain.work.outlooks import running_end, worked_s
+from scheduler.domain.work.stops import present_stops
 from scheduler.planning.model.plan import Key, Placement
 from taktsight_api.v1 import events_pb2 as events
-from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.work_pb2 import Outlook
 
 CORRECTION_S = DAY_S
 """How long finished work and past downtime stay in live state."""
-ESCALATIONS = 3
 SHORTEST_STEP_S = 10
 """However small the tolerance, time alone changes the plan no more often."""
 
@@ -41,8 +42,8 @@ def elapse(state: State, now: float) -> Facts:
 def _deadlines(state: State, now: float) -> Iterator[Deadline]:
     """At most one for each subject, so that none of them makes another void."""
     for alarm in state.alarms.values():
-        if deadline := _alarm_deadline(state, alarm):
-            yield deadline
+        if step := alarms.next_step(state, alarm):
+            yield Deadline(step[0], partial(copy_of, step[1]))
     yield from _overruns(state, int(now))
     yield from _missed_start(state)
     yield from _closings(state, now)
@@ -60,28 +61,12 @@ def _closings(state: State, now: float) -> Iterator[Deadline]:
             return
 
 
-def _alarm_deadline(state: State, alarm: Alarm) -> Deadline | None:
-    settled = not (alarms.is_latched(alarm) or alarm.verifier)
-    seen_to = alarm.HasField("acknowledge_time") or not alarm.HasField("confirm_time")
-    if alarm.state == Alarm.STATE_RETURNED and settled and seen_to:
-        closing = seconds_of(alarm.return_time) + alarms.FLICKER_S
-        return Deadline(closing, partial(events.AlarmClosed, name=alarm.name))
-    if alarm.HasField("shelf"):
-        return Deadline(
-            seconds_of(alarm.shelf.end_time), partial(events.AlarmUnshelved, name=alarm.name)
-        )
-    if alarms.is_unanswered(alarm) and alarm.escalations < ESCALATIONS and not alarm.group:
-        since = max(seconds_of(alarm.confirm_time), seconds_of(alarm.escalate_time))
-        wait_s = 60 * (state.site.alarms.escalate_minutes or 2)
-        return Deadline(since + wait_s, partial(events.AlarmEscalated, name=alarm.name))
-    return None
-
-
 def _overruns(state: State, now: int) -> Iterator[Deadline]:
+    stops = present_stops(state)
     for key, operation in state.running.items():
         progress = operation.progress
-        end = expected_end(progress.outlook, progress.resource, state.site)
-        # The plan knows of downtime too. With no end there, the work is stopped and not late.
+        end = running_end(state, progress, stops)
+        # The plan knows the operator's hours too. Work with no end is stopped, and not late.
         planned = state.plan.get(key, Placement(end=0)).end
         if end is not None and planned is not None:
             expiry = progress.outlook.expire_time.seconds
@@ -90,9 +75,16 @@ def _overruns(state: State, now: int) -> Iterator[Deadline]:
 
 
 def _overran(state: State, key: Key, now: int) -> Message:
-    """A tenth of the time so far, so that forgotten work causes ever fewer revisions."""
-    elapsed_s = now - state.running[key].progress.start_time.seconds
-    more_s = max(_step_s(state), elapsed_s // 10)
+    """Gives a tenth of the working time so far, so that forgotten work causes ever fewer revisions.
+
+    The time given starts from the standard and at most doubles, in case the start was mistyped.
+    """
+    operation = state.running[key]
+    progress, last = operation.progress, operation.progress.outlook
+    given_s = last.remaining.seconds if last.basis == "overrun" else 0
+    most_s = max(standard_s(operation, progress.resource), 2 * given_s)
+    tenth_s = worked_s(state, progress, progress.start_time.seconds, now) // 10
+    more_s = max(_step_s(state), min(tenth_s, most_s))
     outlook = Outlook(observe_time=stamp(now), remaining=span(more_s), basis="overrun")
     return events.OperationOverran(job=key[0], operation=key[1], outlook=outlook)
 

@@ -8,7 +8,7 @@ from taktsight_api.v1.events_pb2 import ObservationsReceived
 from taktsight_api.v1.snapshot_pb2 import Snapshot
 from taktsight_api.v1.work_pb2 import Job
 
-VERSION = 1
+VERSION = 2
 """Raise it when `apply` or the snapshot changes: older snapshots are then passed over."""
 
 _NUMBERS = (
@@ -28,6 +28,7 @@ def dump(state: State) -> bytes:
         site_file=state.site_file,
         jobs=state.jobs.values(),
         downtimes=state.downtimes.values(),
+        past_stops=[stop for _, stops in sorted(state.past_stops.items()) for stop in stops],
         plan=pack([Move(key, MoveKind.PLACED, place) for key, place in state.plan.items()]),
         last_work=state.last_work,
         alarms=state.alarms.values(),
@@ -72,6 +73,8 @@ def load(data: bytes) -> State:
         if job.HasField("end_record_time")
     )
     state.ended = {name: end_s for end_s, name in sorted(ends)}
+    for stop in snapshot.past_stops:
+        state.past_stops.setdefault(stop.resource, []).append(stop)
     for entry in snapshot.received:
         state.received.setdefault(entry.camera, {})[entry.run] = entry.sequences[:]
     return state

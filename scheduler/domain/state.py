@@ -21,6 +21,8 @@ class State:
     site_file: Site = field(default_factory=Site)
     """The site file as it was last imported."""
     downtimes: dict[str, Downtime] = field(default_factory=dict)
+    past_stops: dict[str, list[Downtime]] = field(default_factory=dict)
+    """By resource: how long it stood for downtimes and alarms that have left this state."""
 
     jobs: dict[str, Job] = field(default_factory=dict)
     """By id. Finished and cancelled ones stay for a day."""

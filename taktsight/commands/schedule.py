@@ -29,13 +29,14 @@ def schedule(
         bool, typer.Option("--finished", help="Also finished operations, as they ran.")
     ] = False,
 ) -> None:
-    """Print the plan."""
+    """Print the plan. The exit status is 1 if it is stale."""
     from scheduler.domain.facts import stamp_us
     from scheduler.domain.plans.plan_messages import row_of
     from scheduler.domain.plant.site import zone_of
     from scheduler.tables.plans import write_plan
     from taktsight.moments import parse_moment
     from taktsight_api.client import Client, pages
+    from taktsight_api.errors import Failure
     from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
     from taktsight_api.v1.site_pb2 import Site
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
@@ -55,3 +56,5 @@ def schedule(
     write_plan(
         rows, out or sys.stdout, zone_of(Site(timezone=plan[0].timezone)), None if out else form
     )
+    if plan[0].stale_reason:
+        raise Failure(plan[0].stale_reason)

@@ -10,11 +10,12 @@ from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.facts import stamp
 from scheduler.domain.fold import apply
 from scheduler.domain.plans.causes import cause_of
-from scheduler.domain.plans.problems import is_open, problem_of
-from scheduler.domain.plans.views import is_late, plan_rows, planned_finish
+from scheduler.domain.plans.problems import problem_of
+from scheduler.domain.plans.views import is_late, plan_rows
 from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes
+from scheduler.domain.work.jobs import is_open
 from scheduler.service.api.plan_view import PlanView
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import job_service_pb2 as api
@@ -172,7 +173,7 @@ class History(RuleBasedStateMachine):
     @invariant()
     def a_view_of_the_plan_shows_the_late_jobs(self):
         state = self.plant.state
-        late = {n for n, job in state.jobs.items() if is_late(job, planned_finish(job, state.plan))}
+        late = {n for n, job in state.jobs.items() if is_late(job, state.plan)}
         assert PlanView(state).late == late
         assert all(PlanView(state, [name]).late == late & {name} for name in state.jobs)
 

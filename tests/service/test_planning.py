@@ -171,7 +171,7 @@ def test_if_the_planner_dies_writes_and_alarms_go_on_and_another_catches_up(busy
     [planner] = [
         child
         for child in psutil.Process().children()
-        if "planner_process" in " ".join(child.cmdline())
+        if "planner.process" in " ".join(child.cmdline())
     ]
     planner.kill()
     busy.see(estimate(120), anomaly("confirmed"))

@@ -1,6 +1,7 @@
 """`apply(state, record)`: the one function that turns events into state.
 
-It reads no clock and no time zone data, and refuses nothing: what is in the log has happened.
+It reads no clock and no time zone data, and questions no event: what is in the log has happened.
+Each type of event is in a module's `STEPS` or in `IGNORED`; any other is refused.
 """
 
 from collections.abc import Callable
@@ -9,22 +10,38 @@ from typing import Any, get_type_hints
 from google.protobuf.message import Message
 
 from scheduler.domain.fold import alarms, cameras, plant, work
-from scheduler.domain.records import EVENT_TYPES, Record
+from scheduler.domain.records import Record
 from scheduler.domain.state import State
 
-_STEPS: dict[str, Callable[[State, Any, Record], None]] = {
-    get_type_hints(step)["event"].__name__: step
-    for module in (alarms, cameras, plant, work)
-    for step in module.STEPS
-}
-
-IGNORED = frozenset(EVENT_TYPES.keys() - _STEPS.keys())
+IGNORED = frozenset(
+    {
+        "BatchProgressed",
+        "BatchStaged",
+        "ClockJumped",
+        "EventLost",
+        "LogRewound",
+        "ObservationErased",
+        "ObservationsPruned",
+        "WorkAdvised",
+        "WorkerObserved",
+    }
+)
 """The types that change nothing. Worker observations are among them, so they can be erased."""
+
+HANDLERS: dict[str, list[Callable[[State, Any, Record], None]]] = {}
+"""By type of event, in the order in which they run. `plant` reads an alarm before it is closed."""
+for module in (plant, alarms, cameras, work):
+    for step in module.STEPS:
+        HANDLERS.setdefault(get_type_hints(step)["event"].__name__, []).append(step)
 
 
 def apply(state: State, record: Record, message: Message | None = None) -> None:
     """`message` saves parsing the record's data again."""
-    if step := _STEPS.get(record.type):
-        step(state, message or EVENT_TYPES[record.type].FromString(record.data), record)
+    if steps := HANDLERS.get(record.type):
+        event = message or record.message()
+        for step in steps:
+            step(state, event, record)
+    elif record.type not in IGNORED:
+        raise LookupError(f"the fold has no handler for event {record.position}, a {record.type}")
     state.position = record.position
     state.recorded_us = record.recorded_us

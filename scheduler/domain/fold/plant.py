@@ -1,9 +1,11 @@
 """How events change the site, its downtimes and the plan."""
 
+from scheduler.domain.alarms import stops_station
 from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.plans.views import planned_finish
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
+from scheduler.domain.work.stops import downtime_of, keep_past_part
 from taktsight_api.v1 import events_pb2 as events
 
 
@@ -12,6 +14,8 @@ def site_configured(state: State, event: events.SiteConfigured, record: Record) 
     state.site.etag = str(record.position)
     if event.HasField("file"):
         state.site_file = event.file
+    for left in event.work_left:
+        state.operations[left.job, left.operation].progress.outlook.CopyFrom(left.outlook)
     # A new webhook hears of nothing from before it.
     state.delivered = {
         name: state.delivered.get(name, record.position) for name in event.site.webhooks
@@ -25,8 +29,13 @@ def downtime_scheduled(state: State, event: events.DowntimeScheduled, record: Re
 
 
 def downtime_removed(state: State, event: events.DowntimeRemoved, record: Record) -> None:
-    del state.downtimes[event.name]
+    keep_past_part(state, state.downtimes.pop(event.name), record.observed_us // 1_000_000)
     state.reshaped_position = record.position
+
+
+def station_released(state: State, event: events.AlarmClosed, record: Record) -> None:
+    if stops_station(alarm := state.alarms[event.name]):
+        keep_past_part(state, downtime_of(alarm), record.observed_us // 1_000_000)
 
 
 def schedule_revised(state: State, event: events.ScheduleRevised, record: Record) -> None:
@@ -52,6 +61,7 @@ STEPS = (
     site_configured,
     downtime_scheduled,
     downtime_removed,
+    station_released,
     schedule_revised,
     start_missed,
     request_answered,

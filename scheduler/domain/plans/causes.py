@@ -6,7 +6,8 @@ from google.protobuf.message import Message
 
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of
-from scheduler.domain.work.outlooks import expected_end
+from scheduler.domain.work.outlooks import running_end
+from scheduler.domain.work.stops import present_stops
 from scheduler.planning.model.plan import Placement, duration_text
 from taktsight_api.v1 import events_pb2 as events
 
@@ -98,7 +99,7 @@ def _plant_change(state: State, event: Message) -> Cause:
 
 def _drift(state: State, job: str, operation: str) -> Cause:
     progress = state.operations[job, operation].progress
-    expected = expected_end(progress.outlook, progress.resource, state.site)
+    expected = running_end(state, progress, present_stops(state))
     planned = state.plan.get((job, operation), Placement()).end
     over_s = expected - planned if expected and planned else 0
     amount = duration_text(abs(over_s))

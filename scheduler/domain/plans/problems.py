@@ -1,15 +1,14 @@
 """The site and its jobs, as the planner's problem."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from scheduler.domain.alarms import stops_station
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.plant.site import calendar_named, resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of, left_s, predecessors
+from scheduler.domain.work.jobs import id_of, is_open, left_s, predecessors
+from scheduler.domain.work.stops import present_stops, stops_on
 from scheduler.planning.model import problem
-from scheduler.planning.model.problem import Objective, Outage, Problem
+from scheduler.planning.model.problem import Objective, Problem
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.snapshot_pb2 import LastWork
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
@@ -36,10 +35,6 @@ def problem_of(state: State, now: int, jobs: Iterable[Job] | None = None) -> Pro
         objective=Objective(site.planning.objective or Objective.TARDINESS),
         freeze_s=round(60 * site.planning.freeze_minutes),
     )
-
-
-def is_open(job: Job) -> bool:
-    return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
 
 
 def planned_job(job: Job) -> problem.Job:
@@ -105,33 +100,26 @@ def resources_named_in(jobs: Iterable[problem.Job]) -> set[str]:
 
 def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, ...]:
     """The site's resources and those named, by name."""
-    outages = _outages(state)
-    resources = []
+    present, resources = present_stops(state), []
+    busy_since: dict[str, int] = {}
+    for progress in (operation.progress for operation in state.running.values()):
+        start = progress.start_time.seconds
+        busy_since[progress.resource] = min(start, busy_since.get(progress.resource, start))
     for name in sorted({*state.site.resources, *also}):
         entry = resource_named(state.site, name)
         # What ran last matters only to a setup. Leaving it out elsewhere keeps the resource
         # unchanged by every start and finish.
         last = state.last_work.get(name, LastWork()) if entry.setups else LastWork()
+        # A past stop matters to the work or the setup that has been under way across it.
+        since = busy_since.get(name, last.end_s or None)
         resource = problem.Resource(
             name=name,
             capacity=entry.capacity or 1,
             calendar=calendar_named(state.site, entry.calendar),
-            outages=tuple(sorted(outages[name], key=lambda outage: outage.start)),
+            outages=stops_on(state, name, since, present),
             setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
             family=last.family,
             free_since=last.end_s or None,
         )
         resources.append(resource)
     return tuple(resources)
-
-
-def _outages(state: State) -> dict[str, list[Outage]]:
-    outages = defaultdict(list)
-    for downtime in state.downtimes.values():
-        end = optional_seconds(downtime, "end_time")
-        reason = downtime.reason or "downtime"
-        outages[downtime.resource].append(Outage(downtime.start_time.seconds, end, reason))
-    for alarm in filter(stops_station, state.alarms.values()):
-        reason = f"{alarm.name}: {alarm.text}"
-        outages[alarm.resource].append(Outage(alarm.raise_time.seconds, None, reason))
-    return outages

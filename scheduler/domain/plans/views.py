@@ -7,7 +7,7 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of
 from scheduler.planning.model.plan import Key, Placement, Plan
-from taktsight_api.v1.work_pb2 import Job, Operation
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
 Row: TypeAlias = tuple[Key, Placement]
 
@@ -26,10 +26,29 @@ def planned_finish(job: Job, plan: Plan) -> int | None:
     return finish
 
 
-def is_late(job: Job, finish: int | None) -> bool:
-    """With no finish in sight, it is late unless somebody has stopped it."""
-    misses = job.state == Job.STATE_OPEN if finish is None else finish > job.due_time.seconds
-    return misses and job.HasField("due_time")
+def makes_late(place: Placement, due: int | None, job_state: Job.State.ValueType) -> bool:
+    """The one definition of "late": a job is late if any of its operations makes it so.
+
+    One does if it ends after the due time, or if the planner has found no place for it while the
+    job is not held. A cancelled job is never late.
+    """
+    if due is None or job_state == Job.STATE_CANCELLED:
+        return False
+    if place.end is None:
+        return place is not NOT_PLANNED and job_state != Job.STATE_HELD
+    return place.end > due
+
+
+def is_late(job: Job, plan: Plan) -> bool:
+    """By its finished work, and by the places that the plan gives the rest."""
+    name, due = id_of(job), optional_seconds(job, "due_time")
+    places = (
+        _actual(step)
+        if step.progress.state == Progress.STATE_FINISHED
+        else plan.get((name, step.operation_id), NOT_PLANNED)
+        for step in job.operations
+    )
+    return any(makes_late(place, due, job.state) for place in places)
 
 
 def plan_rows(state: State, show_finished: bool = False) -> list[Row]:

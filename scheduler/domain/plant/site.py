@@ -59,10 +59,14 @@ def working_hours(
     site: Site, resource: str, operator: str, start: int, end: int, outages: tuple[Outage, ...] = ()
 ) -> Hours:
     """When, between the two times, both the resource and the operator, if any, can work."""
+    return open_time(calendars_of(site, resource, operator), outages, start, end)
+
+
+def calendars_of(site: Site, resource: str, operator: str) -> frozenset[Calendar]:
+    """The calendars that all have to be open for work on a resource with an operator, if any."""
     person = site.operators.get(operator)
     names = resource_named(site, resource).calendar, person.calendar if person else ""
-    calendars = frozenset(filter(None, (calendar_named(site, name) for name in names)))
-    return open_time(calendars, outages, start, end)
+    return frozenset(filter(None, (calendar_named(site, name) for name in names)))
 
 
 def cameras_of(site: Site) -> set[str]:
@@ -188,7 +192,7 @@ def _output_faults(site: Site) -> Faults:
                 fault = f'{place!r} is no "camera" or "camera/zone" of the site'
                 yield BadInput(fault, f"boards.{name}.zones")
     for name, webhook in site.webhooks.items():
-        for field in ("url_env", "secret_env"):
+        for field in ("url_env", "secret_env") if webhook.secret_env else ("url_env",):
             # The value is not repeated in the message: it may be the secret itself.
             if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,99}", getattr(webhook, field)):
                 fault = "give the name of an environment variable, in capitals"

@@ -8,10 +8,10 @@ from google.protobuf.json_format import MessageToDict, ParseDict
 from scheduler.domain import limits
 from scheduler.domain.facts import Fact, Facts, stamp
 from scheduler.domain.field_masks import copy_of, updated
-from scheduler.domain.plans.problems import is_open
 from scheduler.domain.plant.site import check_site
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import Offer, job_faults, resource_faults
+from scheduler.domain.work.jobs import Offer, is_open, job_faults, resource_faults
+from scheduler.domain.work.outlooks import work_left
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.site_pb2 import Site
@@ -22,7 +22,8 @@ _DOWNTIME_FIELDS = ("resource", "start_time", "end_time", "reason")
 DOWNTIMES = 100_000
 
 
-def update_site(state: State, given: Site, paths: Sequence[str]) -> Facts:
+def update_site(state: State, given: Site, paths: Sequence[str], now: float = 0) -> Facts:
+    """Running work follows changed hours from `now` on."""
     if given.etag and given.etag != state.site.etag:
         raise Stale("the site has changed since it was read", "site.etag")
     site = updated(state.site, given, paths, _SITE_FIELDS)
@@ -33,18 +34,18 @@ def update_site(state: State, given: Site, paths: Sequence[str]) -> Facts:
         failure.field = f"site.{failure.field}".rstrip(".")
         raise
     if site != state.site:
-        yield Fact(events.SiteConfigured(site=site))
+        yield Fact(events.SiteConfigured(site=site, work_left=work_left(state, site, int(now))))
 
 
-def import_site_file(state: State, file: Site) -> Facts:
+def import_site_file(state: State, file: Site, now: float = 0) -> Facts:
     """Applies what has changed in the file since its last import, and keeps other edits."""
     if file == state.site_file:
         return
-    before, now, new = map(_entries, (state.site_file, state.site, file))
+    before, live, new = map(_entries, (state.site_file, state.site, file))
     merged: dict[str, Any] = {}
     conflicts = []
-    for path in sorted(before.keys() | now.keys() | new.keys()):
-        was, is_, wanted = before.get(path), now.get(path), new.get(path)
+    for path in sorted(before.keys() | live.keys() | new.keys()):
+        was, is_, wanted = before.get(path), live.get(path), new.get(path)
         if wanted != was and is_ not in (was, wanted):
             conflicts.append(".".join(path))
         if (value := is_ if wanted == was else wanted) is not None:
@@ -57,7 +58,8 @@ def import_site_file(state: State, file: Site) -> Facts:
         )
     site = ParseDict(merged, Site())
     _check(state, site)
-    yield Fact(events.SiteConfigured(site=site, file=file))
+    left = work_left(state, site, int(now))
+    yield Fact(events.SiteConfigured(site=site, file=file, work_left=left))
 
 
 def create_downtime(state: State, downtime_id: str, given: Downtime, now: float) -> Facts:

@@ -55,7 +55,7 @@ def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> F
             case events.OperationFinished() if at < end_s:
                 job = state.jobs[event.job]
                 if job.state == Job.STATE_FINISHED and job.HasField("due_time"):
-                    figures.late[event.job] = is_late(job, job.finish_time.seconds)
+                    figures.late[event.job] = is_late(job, state.plan)
     for name, steps in news.items():
         _judge(figures, state, name, steps, end_s)
     return figures

@@ -9,8 +9,8 @@ from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of, updated
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import Offer, id_of, job_faults, pin_faults
-from scheduler.domain.work.outlooks import by_the_standard, is_by_the_standard
+from scheduler.domain.work.jobs import Offer, id_of, job_faults, left_s, pin_faults, standard_s
+from scheduler.domain.work.outlooks import is_by_the_standard
 from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
@@ -254,15 +254,18 @@ def _carry_over(old: Job, new: Job) -> None:
                 after.ClearField("pin")
         if before.HasField("progress"):
             after.progress.CopyFrom(before.progress)
-            _restate(after)
+            _restate(before, after)
 
 
-def _restate(operation: Operation) -> None:
+def _restate(before: Operation, after: Operation) -> None:
     """What is left of running work follows a changed duration or quantity."""
-    progress = operation.progress
+    progress, remaining = after.progress, after.progress.outlook.remaining
     if progress.state == Progress.STATE_RUNNING and is_by_the_standard(progress.outlook):
-        at, good = progress.outlook.observe_time.seconds, progress.good_quantity
-        progress.outlook.CopyFrom(by_the_standard(operation, progress.resource, good, at))
+        old_s, new_s = (
+            left_s(standard_s(step, progress.resource), step.quantity, progress.good_quantity)
+            for step in (before, after)
+        )
+        remaining.seconds = max(remaining.seconds + new_s - old_s, 0)
 
 
 def _refuse_clashes(

@@ -13,6 +13,11 @@ def id_of(job: Job) -> str:
     return job.name.removeprefix("jobs/")
 
 
+def is_open(job: Job) -> bool:
+    """Whether it has work to plan. A held job has."""
+    return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
+
+
 def predecessors(job: Job) -> dict[str, tuple[str, ...]]:
     """By operation: those that it names, or else the one listed before it."""
     found = {}

@@ -2,12 +2,10 @@
 
 from collections import deque
 
-from scheduler.calendars import DAY_S
-from scheduler.domain.plant.site import working_hours
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import standard_s
-from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Operation, Progress
+from scheduler.domain.work.outlooks import worked_s
+from taktsight_api.v1.work_pb2 import Operation
 
 _REMEMBERED = 100
 _BENEFIT_OF_DOUBT = 3
@@ -15,28 +13,25 @@ _BENEFIT_OF_DOUBT = 3
 
 
 class Overruns:
+    """The mean overrun of the latest finished operations, which sets the planner's margins."""
+
     def __init__(self, state: State) -> None:
         self._shares: deque[float] = deque(maxlen=_REMEMBERED)
-        finished = [
-            operation
-            for operation in state.operations.values()
-            if operation.progress.state == Progress.STATE_FINISHED
-        ]
-        finished.sort(key=lambda operation: operation.progress.finish_time.seconds)
+        finished = sorted(state.finished.values(), key=lambda o: o.progress.finish_time.seconds)
         for operation in finished[-_REMEMBERED:]:
-            self.note(state.site, operation)
+            self.note(state, operation)
 
     @property
     def share(self) -> float:
         """Of the standard time, on average. Work that ends early makes up for nothing."""
         return sum(self._shares) / (len(self._shares) + _BENEFIT_OF_DOUBT)
 
-    def note(self, site: Site, finished: Operation) -> None:
+    def note(self, state: State, finished: Operation) -> None:
         """Twice the standard time is the most that counts: more is often a forgotten report."""
         progress = finished.progress
         whole_s = standard_s(finished, progress.resource)
         if whole_s and progress.HasField("start_time"):
-            end = progress.finish_time.seconds
-            start = max(progress.start_time.seconds, end - 365 * DAY_S)
-            hours = working_hours(site, progress.resource, progress.operator, start, end)
-            self._shares.append(min(max(hours.seconds(start, end) / whole_s - 1, 0.0), 1.0))
+            took_s = worked_s(
+                state, progress, progress.start_time.seconds, progress.finish_time.seconds
+            )
+            self._shares.append(min(max(took_s / whole_s - 1, 0.0), 1.0))

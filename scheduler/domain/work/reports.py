@@ -4,13 +4,14 @@ They are facts, so work out of order or on another machine is recorded as it is.
 whatever a camera has said.
 """
 
+from scheduler.calendars import DAY_S
 from scheduler.domain import limits
 from scheduler.domain.cameras.ratios import learn_ratio
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.job_changes import live_job, operation_in
-from scheduler.domain.work.jobs import id_of, resource_faults
+from scheduler.domain.work.jobs import id_of, resource_faults, standard_s
 from scheduler.domain.work.outlooks import by_the_standard
 from scheduler.planning.model.plan import Key, Placement
 from taktsight_api.errors import BadInput, Failure
@@ -24,6 +25,9 @@ from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, SOURCE_REPORT, Operation, P
 
 CLOCK_SLACK_S = 300
 """A report this far ahead comes from a clock that is a little fast, and counts as now."""
+OLDEST_S, OLDEST_DURATIONS = 120 * DAY_S, 5
+"""A time further back than so many seconds and standard durations together is a typing error. A
+plant with one shift takes about five times a duration, in elapsed time."""
 
 Report = ReportStartRequest | ReportProgressRequest | ReportFinishRequest
 
@@ -34,7 +38,9 @@ def report_start(state: State, request: ReportStartRequest, now: float) -> Facts
     reported = progress.start_source == SOURCE_REPORT and progress.state != 0
     # Pressing "start" again is no news that the work began later.
     repeated = reported and not request.HasField("start_time")
-    at = progress.start_time.seconds if repeated else _time_of(request, "start_time", now)
+    at = (
+        progress.start_time.seconds if repeated else _time_of(operation, request, "start_time", now)
+    )
     resource = _resource_of(state, key, request.resource)
     if not resource:
         raise BadInput(f"{_named(key)} has no place in the plan; name its resource", "resource")
@@ -68,7 +74,7 @@ def report_start(state: State, request: ReportStartRequest, now: float) -> Facts
 def report_progress(state: State, request: ReportProgressRequest, now: float) -> Facts:
     key, operation = _subject(state, request)
     progress = operation.progress
-    at = _time_of(request, "report_time", now)
+    at = _time_of(operation, request, "report_time", now)
     event = _totals(key, progress, request)
     if at < progress.report_time.seconds:
         return
@@ -95,7 +101,11 @@ def report_finish(state: State, request: ReportFinishRequest, now: float) -> Fac
     progress = operation.progress
     reported = progress.finish_source == SOURCE_REPORT
     repeated = reported and not request.HasField("finish_time")
-    at = progress.finish_time.seconds if repeated else _time_of(request, "finish_time", now)
+    at = (
+        progress.finish_time.seconds
+        if repeated
+        else _time_of(operation, request, "finish_time", now)
+    )
     resource = _resource_of(state, key, request.resource)
     totals = _totals(key, progress, request)
     if at < progress.start_time.seconds:
@@ -128,13 +138,15 @@ def _named(key: Key) -> str:
     return f"{key[1]} of job {key[0]}"
 
 
-def _time_of(request: Report, field: str, now: float) -> int:
+def _time_of(operation: Operation, request: Report, field: str, now: float) -> int:
     if not request.HasField(field):  # type: ignore[arg-type]
         return int(now)
     limits.refuse(limits.time_faults(request, field))
     at: int = getattr(request, field).seconds
     if at > now + CLOCK_SLACK_S:
         raise BadInput(f"{field} is {round((at - now) / 60)} min in the future", field)
+    if now - at > OLDEST_S + OLDEST_DURATIONS * standard_s(operation, ""):
+        raise BadInput(f"{field} is {(now - at) // DAY_S:,.0f} days ago; check the year", field)
     return min(at, int(now))
 
 

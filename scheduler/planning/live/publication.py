@@ -75,7 +75,10 @@ class Publication:
         return any(place.note != now[key].note for key, place in self.plan.items())
 
     def strays(self, times: Table, tolerance_s: int) -> bool:
-        """Whether any work has another assignment, or a start beyond the tolerance."""
+        """Whether any work has another assignment, or has moved beyond the tolerance.
+
+        Waiting work is judged by its start, and running work by its end too.
+        """
         work = self._model.work
         was = work.published
         differs = np.abs(times["start"] - was["start"]) > tolerance_s
@@ -83,6 +86,7 @@ class Publication:
         if (differs & (work.ops["state"] == WAITING)).any():
             return True
         running = np.array(list(work.running), np.int64)
+        differs[running] |= np.abs(times["end"][running] - was["end"][running]) > tolerance_s
         return bool(differs[running].any()) or any(
             self.plan.get(work.keys[row], Placement()).resource != fact.resource
             for row, fact in work.running.items()

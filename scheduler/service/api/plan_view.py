@@ -7,12 +7,12 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import placement_message
 from scheduler.domain.plans.problems import resources_of
-from scheduler.domain.plans.views import NOT_PLANNED, Row, in_order, places_of
+from scheduler.domain.plans.views import Row, in_order, makes_late, places_of
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.state import State
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
-from taktsight_api.v1.work_pb2 import Job, Progress
+from taktsight_api.v1.work_pb2 import Progress
 
 
 class PlanView:
@@ -33,8 +33,7 @@ class PlanView:
         self.finished = set(state.finished)
         self.pinned = {key for key, operation in operations.items() if operation.HasField("pin")}
         self.resources = resources_of(state, {p.resource for p in self.places.values()} - {""})
-        self._held = {name for name, job in jobs.items() if job.state == Job.STATE_HELD}
-        self._cancelled = {n for n in state.ended if state.jobs[n].state == Job.STATE_CANCELLED}
+        self._states = {name: job.state for name, job in jobs.items()}
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -42,17 +41,10 @@ class PlanView:
 
     @cached_property
     def late(self) -> set[str]:
-        """Work for which the planner found no place makes its job late, unless that is held."""
-        late = set()
-        for (job, _), place in self.places.items():
-            if place.end is None:
-                is_stuck = place is not NOT_PLANNED and job not in self._held
-                misses = is_stuck and self.due[job] is not None
-            else:
-                misses = place.end > (self.due[job] or place.end)
-            if misses:
-                late.add(job)
-        return late - self._cancelled
+        due, states = self.due, self._states
+        return {
+            job for (job, _), at in self.places.items() if makes_late(at, due[job], states[job])
+        }
 
     def page(self, request: GetPlanRequest, offset: int, size: int) -> tuple[list[Placement], int]:
         """And how many match in all."""
@@ -79,7 +71,7 @@ class PlanView:
 
     def message(self, row: Row) -> Placement:
         key, message = row[0], placement_message(*row)
-        if due := self.due[key[0]]:
+        if (due := self.due[key[0]]) is not None:
             message.due_time.seconds, message.late = due, key[0] in self.late
         if key in self.outlooks:
             message.state = Progress.STATE_RUNNING

@@ -59,6 +59,7 @@ class PlanService:
             placements=placements,
             total_size=total,
             next_page_token=f"{view.position}.{offset}" if offset < total else "",
+            stale_reason=self._replanner.trouble() if is_now else "",
         )
 
     async def get_dispatch_list(
@@ -68,7 +69,7 @@ class PlanService:
         limits.refuse(resource_faults(request.resource, state.site, "resource"))
         keys = queue_at(state, request.resource)[: page_size(max(request.limit, 0), default=20)]
         view = PlanView(state, {job for job, _ in keys})
-        response = api.DispatchList(position=state.position)
+        response = api.DispatchList(position=state.position, stale_reason=self._replanner.trouble())
         for job, name in keys:
             waits_for = [
                 earlier
@@ -127,14 +128,12 @@ class PlanService:
             else await archive.find(self._writer.log, ArchiveKind.JOB, name, Job)
         )
         await self._replanner.catch_up(job.position)
-        finish = job.finish_time.seconds or (await self._replanner.ask("finishes", [name])).get(
-            name
-        )
-        delays = await self._replanner.ask("explain", name)
+        as_it_ended = job.finish_time.seconds or None, is_late(job, {}), ()
+        finish, late, delays = await self._replanner.ask("explain", name) or as_it_ended
         return api.Explanation(
             due_time=job.due_time if job.HasField("due_time") else None,
             forecast_time=optional_stamp(finish),
-            late=is_late(job, finish),
+            late=late,
             delays=[
                 Delay(operation=d.operation, kind=d.kind, duration=span(d.duration_s), text=d.text)
                 for d in delays

@@ -29,7 +29,9 @@ class SiteService:
 
     async def update_site(self, request: api.UpdateSiteRequest, actor: str) -> Site:
         def command(state: State, now: float) -> Answering[Site]:
-            for fact in site_changes.update_site(state, request.site, request.update_mask.paths):
+            for fact in site_changes.update_site(
+                state, request.site, request.update_mask.paths, now
+            ):
                 check_outputs(cast(SiteConfigured, fact.message).site)
                 yield fact
             return copy_of(state.site)

@@ -2,11 +2,14 @@
 into drafts of revisions.
 """
 
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+
 from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
-from scheduler.domain.plans.causes import Cause, cause_of
+from scheduler.domain.plans.causes import DECIDED, Cause, cause_of
 from scheduler.domain.plans.problems import (
-    is_open,
     planned_job,
     problem_of,
     resources_named_in,
@@ -15,36 +18,89 @@ from scheduler.domain.plans.problems import (
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
+from scheduler.domain.work.jobs import is_open
 from scheduler.domain.work.overruns import Overruns
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import Search
 from scheduler.planning.model.plan import Delay, Plan, Proposal
 from scheduler.planning.model.problem import Problem, Resource
+from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
 from taktsight_api.v1.events_pb2 import OperationFinished, ScheduleRevised, SiteConfigured
 
 
-def planner_for(
-    state: State, problem: Problem, tolerance: int, search: Search = Search()
-) -> LivePlanner:
-    planner, plan = state.site.planning.planner or "default", dict(state.plan)
-    return LivePlanner(problem, plan, planner=planner, tolerance_s=tolerance, search=search)
+class Replica:
+    """A state, and a `LivePlanner` that is told what has changed in it only when it is needed."""
+
+    def __init__(self, state: State, search: Search = Search()) -> None:
+        self.state, self._search = state, search
+        self.planner: LivePlanner | None = None
+        """None: to be built from the state."""
+        self.aside: dict[str, Aside] = {}
+        """The jobs that the planner failed on. Each is tried again once it or the site changes."""
+        self.changed_jobs: set[str] = set()
+        self.overruns = Overruns(state)
+        self._resources: tuple[Resource, ...] = ()
+        self._position = 0
+
+    def problem(self, now: int) -> Problem:
+        whole = problem_of(self.state, now)
+        return replace(whole, jobs=tuple(set_aside(j, self.aside.get(j.name)) for j in whole.jobs))
+
+    def new_planner(self, problem: Problem, published: Plan, tolerance: int = 0) -> LivePlanner:
+        name = self.state.site.planning.planner or "default"
+        planner = LivePlanner(
+            problem, published, planner=name, tolerance_s=tolerance, search=self._search
+        )
+        planner.expect(self.overruns.share)
+        return planner
+
+    def rebuild(self, now: int, published: Plan) -> LivePlanner:
+        problem = self.problem(now)
+        self.planner = self.new_planner(problem, published, tolerance_s(self.state.site))
+        self._resources, self._position = problem.resources, self.state.position
+        self.changed_jobs.clear()
+        return self.planner
+
+    def synced(self, now: int) -> LivePlanner:
+        """Returns the planner, told of all that has changed."""
+        # One that fails half way through a change must not be used again.
+        state, planner, self.planner = self.state, self.planner, None
+        if planner is None:
+            return self.rebuild(now, state.plan)
+        reshaped = state.reshaped_position > self._position
+        if self.changed_jobs or reshaped:
+            changed = filter(None, map(state.jobs.get, sorted(self.changed_jobs)))
+            jobs = [planned_job(job) for job in changed if is_open(job)]
+            jobs = [set_aside(job, self.aside.get(job.name)) for job in jobs]
+            removed = sorted(self.changed_jobs - {job.name for job in jobs})
+            resources = self._resources
+            if reshaped:
+                known = {resource.name for resource in resources}
+                resources = resources_of(state, known | resources_named_in(jobs))
+            planner.change(now, jobs, removed, None if resources == self._resources else resources)
+            self._resources = resources
+        planner.expect(self.overruns.share)
+        self.changed_jobs.clear()
+        self.planner, self._position = planner, state.position
+        return planner
 
 
 class Follower:
+    """Follows the log and drafts revisions. No job can stop it.
+
+    If a repair fails, the plan is made afresh. If that fails, the jobs at fault are set aside.
+    """
+
     def __init__(self, state: State, now: int, search: Search = Search()) -> None:
-        self.state = state
-        self._now, self._search = now, search
-        self._planner: LivePlanner | None = None
-        self._resources: tuple[Resource, ...] = ()
-        self._changed_jobs: set[str] = set()
-        self._synced_position = 0
+        self.state, self.replica, self._now = state, Replica(state, search), now
+        self.needs_repair = True
+        self.failures: list[str] = []
+        """The tracebacks of what it has recovered from. Whoever reports them takes them away."""
         self._proposal: Proposal | None = None
         self._forecast: tuple[tuple[int, int], Plan] | None = None
         restart = Cause(state.position, "", "The planner has caught up after a restart", 0)
         self._causes = [restart] if state.jobs else []
         self._drafted_causes = 0
-        self._overruns = Overruns(state)
-        self.needs_repair = True
 
     @property
     def awaits_verdict(self) -> bool:
@@ -52,47 +108,85 @@ class Follower:
 
     @property
     def can_improve(self) -> bool:
-        return not self._synced().settled
+        return self.replica.planner is not None and not self.replica.planner.settled
 
     def take(self, records: list[Record], now: int) -> None:
-        self._now = now
+        """Applies committed events, and notes what they mean for the plan."""
+        state, replica, self._now = self.state, self.replica, now
         for record in records:
             event = record.message()
-            apply(self.state, record, event)
+            apply(state, record, event)
             if isinstance(event, OperationFinished):
-                finished = self.state.operations[event.job, event.operation]
-                self._overruns.note(self.state.site, finished)
+                replica.overruns.note(state, state.operations[event.job, event.operation])
             if isinstance(event, ScheduleRevised):
                 self._accept()
-            elif cause := cause_of(self.state, event):
+            elif cause := cause_of(state, event):
                 self._causes.append(cause)
                 self.needs_repair = True
                 if cause.job:
-                    self._changed_jobs.add(cause.job)
+                    replica.changed_jobs.add(cause.job)
+                    if state.reshaped_position == state.position:
+                        replica.aside.pop(cause.job, None)
                 elif isinstance(event, SiteConfigured):
-                    self._planner = None
-        self.state.archived.clear()
+                    replica.planner, replica.aside = None, {}
+        state.archived.clear()
 
     def withdraw(self) -> None:
+        """The last draft was not taken."""
         if self._proposal:
             self._proposal, self.needs_repair = None, True
 
-    def repair(self) -> ScheduleRevised | None:
+    def repair(self, *, after_crash: bool = False) -> ScheduleRevised | None:
+        """`after_crash`: an earlier process died, so each step is first tried in a forked one."""
         self.needs_repair = False
-        return self._draft(self._synced().repair(self._now))
+        if after_crash and not succeeds_apart(self._mend):
+            self.failures.append("a repair crashed its process")
+            return self._draft(self._afresh(succeeds_apart))
+        try:
+            proposal = self._mend()
+        except Exception:
+            self.failures.append(traceback.format_exc())
+            proposal = self._afresh(succeeds)
+        return self._draft(proposal)
 
     def improve(self, seconds: float) -> ScheduleRevised | None:
-        return self._draft(self._synced().improve(self._now, seconds)) if self.can_improve else None
+        """A search that fails is given up until the next change. The published plan is valid."""
+        try:
+            planner = self.replica.synced(self._now) if self.can_improve else None
+            proposal = planner.improve(self._now, seconds) if planner else None
+        except Exception:
+            self.failures.append(traceback.format_exc())
+            self.replica.planner = proposal = None
+        return self._draft(proposal)
 
     def forecast(self, now: int) -> Plan:
         moment = (self.state.position, now)
         if self._forecast is None or self._forecast[0] != moment:
-            self._forecast = moment, self._synced().forecast(now)
+            self._forecast = moment, self.replica.synced(self._now).forecast(now)
         return self._forecast[1]
 
     def explain(self, job: str) -> list[Delay]:
-        known = self.state.jobs.get(job)
-        return self._synced().explain(job) if known and is_open(known) else []
+        return self.replica.synced(self._now).explain(job)
+
+    def _mend(self) -> Proposal | None:
+        return self.replica.synced(self._now).repair(self._now)
+
+    def _afresh(self, attempt: Callable[[Callable[[], object]], bool]) -> Proposal | None:
+        """Sets aside the jobs on which a first plan fails. If that is no cure, plans anew."""
+        replica, now = self.replica, self._now
+
+        def can_plan(problem: Problem) -> bool:
+            return attempt(lambda: replica.new_planner(problem, {}).repair(now))
+
+        found = culprits(replica.problem(now), can_plan)
+        if found is None:
+            raise RuntimeError(f"not even the empty site can be planned: {self.failures[-1]}")
+        replica.aside |= found
+        names = ", ".join(list(found)[:10])
+        text = f"Job {names} is set aside" if found else "A repair failed, so the plan is made anew"
+        self._causes.append(Cause(self.state.position, "", text, DECIDED))
+        mendable = found and attempt(lambda: replica.rebuild(now, self.state.plan).repair(now))
+        return replica.rebuild(now, self.state.plan if mendable else {}).repair(now)
 
     def _draft(self, proposal: Proposal | None) -> ScheduleRevised | None:
         if proposal is None:
@@ -102,35 +196,8 @@ class Follower:
         return revisions.draft(self.state, proposal, self._causes)
 
     def _accept(self) -> None:
-        if self._planner and self._proposal:
-            self._planner.accept(self._proposal)
+        planner, proposal, self._proposal = self.replica.planner, self._proposal, None
+        if planner and proposal and succeeds(lambda: planner.accept(proposal)):
             del self._causes[: self._drafted_causes]
-        else:  # A draft from before a reload.
-            self._planner, self.needs_repair = None, True
-        self._proposal = None
-
-    def _synced(self) -> LivePlanner:
-        """The planner, told of all that has changed."""
-        state, changed = (
-            self.state,
-            [self.state.jobs.get(name) for name in sorted(self._changed_jobs)],
-        )
-        if self._planner is None:
-            problem = problem_of(state, self._now)
-            self._planner = planner_for(state, problem, tolerance_s(state.site), self._search)
-            self._resources = problem.resources
-        elif changed or state.reshaped_position > self._synced_position:
-            jobs = [planned_job(job) for job in changed if job and is_open(job)]
-            removed = sorted(self._changed_jobs - {job.name for job in jobs})
-            resources = self._resources
-            if state.reshaped_position > self._synced_position:
-                known = {resource.name for resource in resources}
-                resources = resources_of(state, known | resources_named_in(jobs))
-            self._planner.change(
-                self._now, jobs, removed, None if resources == self._resources else resources
-            )
-            self._resources = resources
-        self._planner.expect(self._overruns.share)
-        self._changed_jobs.clear()
-        self._synced_position = state.position
-        return self._planner
+        else:  # Such as a draft from before a reload. The state has the plan all the same.
+            self.replica.planner, self.needs_repair = None, True

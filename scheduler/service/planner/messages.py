@@ -6,8 +6,12 @@ from scheduler.domain.records import Record
 
 
 class Start(NamedTuple):
+    """The state to follow from. It replaces all that the process knew."""
+
     snapshot: bytes
     now: int
+    after_crash: bool
+    """Earlier processes have died, perhaps of something in this state."""
 
 
 class Changes(NamedTuple):
@@ -22,6 +26,8 @@ class Refused(NamedTuple):
 
 
 class Question(NamedTuple):
+    """Asks for an `Answer` with the same number."""
+
     number: int
     kind: Literal["forecast", "finishes", "explain", "evaluate", "quote"]
     subject: Any
@@ -29,17 +35,29 @@ class Question(NamedTuple):
 
 
 class Draft(NamedTuple):
+    """A serialised ScheduleRevised, for the writer to take or refuse."""
+
     event: bytes
-    """A ScheduleRevised."""
 
 
 class Settled(NamedTuple):
     """The published plan is right for the log up to here."""
 
     position: int
+    set_aside: list[str]
+
+
+class Failed(NamedTuple):
+    """Planning has raised an error."""
+
+    traceback: str
+    recovered: bool
+    """If not, the process ends."""
 
 
 class Answer(NamedTuple):
+    """The reply to a `Question`."""
+
     number: int
     value: Any
     """An exception, if the question was refused."""

@@ -4,22 +4,24 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Callable
+import traceback
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import Any
 
 from scheduler.domain import snapshot
-from scheduler.domain.plans.views import planned_finish
+from scheduler.domain.plans.views import is_late, planned_finish
+from scheduler.planning.model.plan import Plan
 from scheduler.planning.warm import warm_live
 from scheduler.service.planner import scenarios
-from scheduler.service.planner.follower import Follower
+from scheduler.service.planner.follower import Follower, Replica
+from scheduler.service.planner.isolation import Aside
 from scheduler.service.planner.messages import (
     Answer,
     Changes,
     Draft,
+    Failed,
     Question,
     Refused,
     Settled,
@@ -32,14 +34,25 @@ SLICE_S = 0.005
 
 
 class PlannerProcess:
+    """The child's loop: takes messages, drafts revisions, and searches while it is idle."""
+
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
         self._sending = threading.Lock()
         self._scenarios = ThreadPoolExecutor(1)
         self._follower: Follower | None = None
-        self._reported = -1
+        self._reported, self._after_crash = -1, False
 
     def run(self) -> None:
+        """Returns when the service has gone, or planning has failed for good."""
+        with suppress(EOFError, ConnectionError):
+            try:
+                _prepare()
+                self._loop()
+            except Exception:
+                self._send(Failed(traceback.format_exc(), recovered=False))
+
+    def _loop(self) -> None:
         busy = False
         while True:
             if not busy:
@@ -54,72 +67,90 @@ class PlannerProcess:
     def _handle(self, message: Start | Changes | Refused | Question) -> None:
         match message:
             case Start():
-                self._follower, self._reported = (
-                    Follower(snapshot.load(message.snapshot), message.now),
-                    -1,
-                )
+                self._follower = Follower(snapshot.load(message.snapshot), message.now)
+                self._reported, self._after_crash = -1, message.after_crash
             case Changes() if self._follower:
                 self._follower.take(message.records, message.now)
             case Refused() if self._follower:
                 self._follower.withdraw()
+            case Question() if self._follower:
+                self._answer(message, self._follower)
             case Question():
-                self._answer(message)
+                self._send(Answer(message.number, Unavailable("the planner is restarting")))
 
     def _step(self, follower: Follower) -> bool:
         """Whether there is more to do without further news."""
         if follower.awaits_verdict:
             return False
-        draft = follower.repair() if follower.needs_repair else follower.improve(SLICE_S)
+        if follower.needs_repair:
+            draft, self._after_crash = follower.repair(after_crash=self._after_crash), False
+        else:
+            draft = follower.improve(SLICE_S)
+        while follower.failures:
+            self._send(Failed(follower.failures.pop(0), recovered=True))
         if draft:
             self._send(Draft(draft.SerializeToString()))
             return False
         if self._reported != follower.state.position:
             self._reported = follower.state.position
-            self._send(Settled(self._reported))
+            self._send(Settled(self._reported, sorted(follower.replica.aside)))
         return follower.can_improve
 
-    def _answer(self, question: Question) -> None:
-        follower = self._follower
-        if follower is None:
-            self._send(Answer(question.number, Unavailable("the planner is restarting")))
-            return
-        forecast, state, subject = follower.forecast(question.now), follower.state, question.subject
-        match question.kind:
-            case "forecast":
-                self._reply(
-                    question,
-                    lambda: {
-                        key: forecast[key][1:3]
-                        for key in subject
-                        if key in forecast and forecast[key].end is not None
-                    },
-                )
-            case "finishes":
-                jobs = (name for name in subject if name in state.jobs)
-                self._reply(
-                    question,
-                    lambda: {job: planned_finish(state.jobs[job], forecast) for job in jobs},
-                )
-            case "explain":
-                self._reply(question, partial(follower.explain, subject))
-            case "evaluate" | "quote":
-                # A thread of its own, with a copy of the state: a scenario must not delay a repair.
-                trial = getattr(scenarios, question.kind)
-                work = partial(trial, snapshot.dump(state), forecast, subject, question.now)
-                self._scenarios.submit(self._reply, question, work)
+    def _answer(self, question: Question, follower: Follower) -> None:
+        number, kind, subject, now = question
+        with self._reporting_errors(number):
+            forecast, jobs = follower.forecast(now), follower.state.jobs
+            value: object
+            match kind:
+                case "forecast":
+                    placed = (k for k in subject if k in forecast and forecast[k].end is not None)
+                    value = {key: forecast[key][1:3] for key in placed}
+                case "finishes":
+                    value = {n: planned_finish(jobs[n], forecast) for n in subject if n in jobs}
+                case "explain":
+                    job = jobs.get(subject)
+                    value = job and (
+                        planned_finish(job, forecast),
+                        is_late(job, forecast),
+                        follower.explain(subject),
+                    )
+                case "evaluate" | "quote":
+                    # On a thread, with a copy of the state: a scenario must not delay a repair.
+                    copy = snapshot.dump(follower.state), dict(follower.replica.aside)
+                    self._scenarios.submit(self._try_scenario, question, *copy, forecast)
+                    return
+            self._send(Answer(number, value))
 
-    def _reply(self, question: Question, work: Callable[[], Any]) -> None:
+    def _try_scenario(
+        self, question: Question, dumped: bytes, aside: dict[str, Aside], forecast: Plan
+    ) -> None:
+        with self._reporting_errors(question.number):
+            replica = Replica(snapshot.load(dumped))
+            replica.aside = aside
+            trial = scenarios.quote if question.kind == "quote" else scenarios.evaluate
+            self._send(
+                Answer(question.number, trial(replica, forecast, question.subject, question.now))
+            )
+
+    @contextmanager
+    def _reporting_errors(self, number: int) -> Iterator[None]:
+        """Whoever asked hears of an error, and planning goes on."""
         try:
-            value = work()
-        except Failure as failure:
-            value = failure
-        except Exception as error:  # The caller hears of it; planning goes on.
-            value = RuntimeError(repr(error))
-        self._send(Answer(question.number, value))
+            yield
+        except Exception as error:
+            refusal = error if isinstance(error, Failure) else RuntimeError(repr(error))
+            self._send(Answer(number, refusal))
 
-    def _send(self, message: Draft | Settled | Answer) -> None:
+    def _send(self, message: Draft | Settled | Failed | Answer) -> None:
         with self._sending:
             self._pipe.send(message)
+
+
+def _prepare() -> None:
+    warm_live()
+    # A full collection over Numba's modules and a large plan takes longer than a repair may.
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 1_000)
 
 
 def _end_with_the_service() -> None:
@@ -130,9 +161,4 @@ def _end_with_the_service() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_the_service, daemon=True).start()
-    warm_live()
-    # A full collection over Numba's modules and a large plan takes longer than a repair may.
-    gc.freeze()
-    gc.set_threshold(100_000, 50, 1_000)
-    with suppress(EOFError, ConnectionError):  # The service has gone.
-        PlannerProcess(Connection(int(sys.argv[1]))).run()
+    PlannerProcess(Connection(int(sys.argv[1]))).run()

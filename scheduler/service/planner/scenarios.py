@@ -3,18 +3,16 @@
 import uuid
 from collections.abc import Iterable, Iterator
 
-from scheduler.domain import snapshot
 from scheduler.domain.apply_facts import record
 from scheduler.domain.facts import Fact, optional_stamp
 from scheduler.domain.plans.plan_messages import differences, placement_message
-from scheduler.domain.plans.problems import is_open, problem_of
 from scheduler.domain.plans.views import in_order, is_late, planned_finish
 from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes
-from scheduler.domain.work.overruns import Overruns
+from scheduler.domain.work.jobs import is_open
 from scheduler.planning.model.plan import Plan
-from scheduler.service.planner.follower import planner_for
+from scheduler.service.planner.follower import Replica
 from taktsight_api.errors import Failure
 from taktsight_api.v1.job_service_pb2 import CreateJobRequest, JobChange
 from taktsight_api.v1.plan_service_pb2 import (
@@ -26,9 +24,9 @@ from taktsight_api.v1.plan_service_pb2 import (
 
 
 def evaluate(
-    dumped: bytes, forecast: Plan, request: EvaluateScenarioRequest, now: int
+    replica: Replica, forecast: Plan, request: EvaluateScenarioRequest, now: int
 ) -> Evaluation:
-    state = snapshot.load(dumped)
+    state = replica.state
     evaluation = Evaluation(position=state.position)
     before = _finishes(state, forecast)
     _fold(
@@ -39,14 +37,14 @@ def evaluate(
         _fold(state, facts, now, f"downtimes[{index}].")
     for index, pin in enumerate(request.pins):
         _fold(state, job_changes.pin(state, pin, now), now, f"pins[{index}].")
-    plan = _repaired(state, now)
+    plan = _repaired(replica, now)
     evaluation.moves.extend(differences(forecast, plan))
     evaluation.effects.extend(_effects(before, _finishes(state, plan)))
     return evaluation
 
 
-def quote(dumped: bytes, forecast: Plan, request: QuoteJobRequest, now: int) -> Quote:
-    state = snapshot.load(dumped)
+def quote(replica: Replica, forecast: Plan, request: QuoteJobRequest, now: int) -> Quote:
+    state = replica.state
     before, name = _finishes(state, forecast), "quote"
     while name in state.jobs:
         name += "'"
@@ -56,7 +54,7 @@ def quote(dumped: bytes, forecast: Plan, request: QuoteJobRequest, now: int) -> 
     except Failure as failure:
         failure.field = failure.field.removeprefix("changes[0].create.")
         raise
-    plan = _repaired(state, now)
+    plan = _repaired(replica, now)
     after = _finishes(state, plan)
     finish, _ = after.pop(name)
     rows = in_order(row for row in plan.items() if row[0][0] == name)
@@ -75,9 +73,8 @@ def _fold(state: State, facts: Iterable[Fact], now: int, field: str = "") -> Non
         raise
 
 
-def _repaired(state: State, now: int) -> Plan:
-    planner = planner_for(state, problem_of(state, now), tolerance=0)
-    planner.expect(Overruns(state).share)
+def _repaired(replica: Replica, now: int) -> Plan:
+    planner = replica.new_planner(replica.problem(now), replica.state.plan)
     if proposal := planner.repair(now):
         planner.accept(proposal)
     return planner.forecast(now)
@@ -86,7 +83,7 @@ def _repaired(state: State, now: int) -> Plan:
 def _finishes(state: State, plan: Plan) -> dict[str, tuple[int | None, bool]]:
     """Each open job's finish, and whether that is late."""
     return {
-        name: (finish := planned_finish(job, plan), is_late(job, finish))
+        name: (planned_finish(job, plan), is_late(job, plan))
         for name, job in state.jobs.items()
         if is_open(job)
     }

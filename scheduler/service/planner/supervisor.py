@@ -10,20 +10,24 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
 import structlog
 
-from scheduler.domain import fold, snapshot
+from scheduler.domain import alarms, fold, snapshot
+from scheduler.domain.facts import Facts
 from scheduler.domain.plans import revisions
 from scheduler.domain.records import Record
+from scheduler.domain.state import State
 from scheduler.service import metrics
 from scheduler.service.clock import wait_for
 from scheduler.service.planner.messages import (
     Answer,
     Changes,
     Draft,
+    Failed,
     Question,
     Refused,
     Settled,
@@ -35,6 +39,13 @@ from taktsight_api.v1.events_pb2 import ScheduleRevised
 
 HUNG_S = 600
 """A process with work to do that says nothing for so long is replaced. It may be compiling."""
+STALE_S, STALE_AT_START_S = 30, 300
+"""The plan is stale once it has made no headway against the log for so long. A new process may
+have to compile first."""
+CRASHES = 2
+"""The plan is stale once so many processes in a row have ended without catching up."""
+ALARMED_JOBS = 20
+"""Of the jobs that are set aside, so many get an alarm each."""
 BACKLOG_BYTES = 256 << 20
 FORECAST_S = 5
 STARVED_DRAFTS, STARVED_S = 2, 1.0
@@ -53,11 +64,16 @@ log = structlog.get_logger()
 
 
 class Replanner:
+    """The service's side of the planner's process: it feeds, asks, watches and restarts it."""
+
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._pipe: asyncio.StreamWriter | None = None
         self._fed, self._settled = writer.position, -1
         self._progress = asyncio.Condition()
+        self._headway_s = time.monotonic()
+        """When the plan was last level with the log, or came nearer to it."""
+        self._crashes, self._error, self._fatal = 0, "", ""
         self._questions: dict[int, asyncio.Future[Any]] = {}
         self._numbers = count()
         self._is_ready = False
@@ -72,13 +88,31 @@ class Replanner:
     def lag(self) -> int:
         return self._fed - max(self._settled, 0)
 
+    def trouble(self) -> str:
+        """Why the published plan is stale, as a sentence; "" while it follows the log."""
+        if self._crashes >= CRASHES:
+            return (
+                f"The plan is not being updated, because the planner keeps failing: {self._error}"
+            )
+        patience_s = STALE_S if self._is_ready else STALE_AT_START_S
+        if self._settled < self._fed and time.monotonic() - self._headway_s > patience_s:
+            return f"The plan has not taken in the latest changes for over {patience_s} s"
+        return ""
+
     async def catch_up(self, position: int) -> None:
-        """Returns once the published plan has taken in the log up to `position`."""
+        """Returns once the published plan has taken in the log up to `position`.
+
+        Raises Unavailable while the planner keeps failing.
+        """
         if position > self._writer.position:
             raise BadInput(f"the log ends at position {self._writer.position}", "min_position")
         needed = min(position, self._fed)
         async with self._progress:
-            await self._progress.wait_for(lambda: self._settled >= needed)
+            await self._progress.wait_for(
+                lambda: self._settled >= needed or self._crashes >= CRASHES
+            )
+        if self._settled < needed:
+            raise Unavailable(self.trouble())
 
     async def give_way(self) -> None:
         """Before a write that would void the draft in hand. Writes that come faster than a repair
@@ -109,13 +143,17 @@ class Replanner:
     async def run(self) -> None:
         pause_s = 0.1
         while True:
-            began = time.monotonic()
+            began, self._fatal = time.monotonic(), ""
             try:
                 status: object = await self._supervise()
             except OSError as error:  # No memory or no file handles for a process.
                 self._hang_up()
                 status = str(error)
             metrics.PLANNER_RESTARTS.inc()
+            async with self._progress:
+                self._crashes += 1
+                self._error = self._fatal or f"its process ended with {status}"
+                self._progress.notify_all()
             pause_s = 0.1 if time.monotonic() - began > 60 else min(2 * pause_s, 30)
             log.error("the planner's process has ended", status=status, restart_in_s=pause_s)
             await asyncio.sleep(pause_s)
@@ -158,13 +196,20 @@ class Replanner:
             await self._handle(pickle.loads(await reader.readexactly(int.from_bytes(header))))
             heard = time.monotonic()
 
-    async def _handle(self, message: Draft | Settled | Answer) -> None:
+    async def _handle(self, message: Draft | Settled | Failed | Answer) -> None:
         self._is_ready = True
         match message:
             case Draft():
                 await self._publish(ScheduleRevised.FromString(message.event))
             case Settled():
                 await self._settle(message.position)
+                await self._alarm_for(message.set_aside[:ALARMED_JOBS])
+            case Failed():
+                log.error(
+                    "planning has failed", recovered=message.recovered, cause=message.traceback
+                )
+                if not message.recovered:
+                    self._fatal = message.traceback.splitlines()[-1][:300]
             case Answer():
                 question = self._questions.get(message.number)
                 if question and not question.done():
@@ -206,18 +251,31 @@ class Replanner:
     async def _settle(self, position: int) -> None:
         self._let_writes_go()
         async with self._progress:
-            self._settled = max(self._settled, position)
+            self._settled, self._crashes = max(self._settled, min(position, self._fed)), 0
+            self._headway_s = time.monotonic()
             self._progress.notify_all()
+
+    async def _alarm_for(self, set_aside: list[str]) -> None:
+        with suppress(Failure):  # The log is away. The next `Settled` makes up for it.
+            if set_aside or alarms.faults.lasting(self._writer.state, "job_set_aside"):
+                await self._writer.execute(partial(_set_aside_faults, set_aside))
+
+    def _feed_up_to(self, position: int) -> None:
+        if self._settled >= self._fed:
+            self._headway_s = time.monotonic()
+        self._fed = position
 
     def _committed(self, records: list[Record]) -> None:
         if fed := [record for record in records if record.type not in _NOT_FED]:
-            self._fed = fed[-1].position
+            self._feed_up_to(fed[-1].position)
             self._send(Changes(fed, int(self._writer.now())))
 
     def _reloaded(self) -> None:
         if self._pipe and self._writer.is_sound:
-            self._fed = self._writer.position
-            self._send(Start(snapshot.dump(self._writer.state), int(self._writer.now())))
+            self._feed_up_to(self._writer.position)
+            self._settled = min(self._settled, self._fed - 1)
+            state, now = snapshot.dump(self._writer.state), int(self._writer.now())
+            self._send(Start(state, now, after_crash=self._crashes > 0))
 
     def _send(self, message: Start | Changes | Refused | Question) -> None:
         """Framed as `multiprocessing.connection` reads it."""
@@ -237,3 +295,10 @@ class Replanner:
         for question in self._questions.values():
             if not question.done():
                 question.set_exception(Unavailable("the planner is restarting"))
+
+
+def _set_aside_faults(jobs: list[str], state: State, now: float) -> Facts:
+    alarmed = (alarm.subject for alarm in alarms.faults.lasting(state, "job_set_aside"))
+    for job in sorted({*jobs, *alarmed}):
+        text = f"Job {job} is set aside, because the planner fails on it" if job in jobs else ""
+        yield from alarms.set_fault(state, "job_set_aside", text, now, subject=job)
