@@ -19,24 +19,26 @@ from scheduler.calendars import DAY_S
 from scheduler.console.chart import LOAD_DAYS, chart_of, prospects_of
 from scheduler.console.status import status_of
 from scheduler.console.zone import offset_table
-from scheduler.domain.facts import optional_seconds
+from scheduler.domain.facts import optional_seconds, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.work.jobs import id_of
 from scheduler.service.api.methods import Api
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
-from scheduler.store.periods import figures_after
+from scheduler.store.periods import figures_after, station_report
 from scheduler.tables import accuracy, listings
 from scheduler.tables.mapping import combine
 from scheduler.tables.orders import import_request, order_note, parse_orders
 from scheduler.tables.plans import write_plan
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading
 from scheduler.tables.site import format_site
+from scheduler.tables.stations import station_listing
 from scheduler.tables.writing import write_table
 from scheduler.zones import zone_named
 from taktsight_api.errors import BadInput, NotFound
 from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
+from taktsight_api.v1.event_service_pb2 import GetStationReportRequest
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from taktsight_api.v1.work_pb2 import Job
 from taktsight_common.sheets import MAX_BYTES
@@ -46,6 +48,10 @@ FIGURES_DAYS, FIGURES_KEPT_S = 7, 30
 
 Picture = Callable[[], bytes | None]
 """The latest frame as JPEG. Only the demo has one: real frames stay on the camera's machine."""
+
+
+def _records(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 class Console:
@@ -169,13 +175,17 @@ class Console:
             if time.monotonic() - self._figures[0] > FIGURES_KEPT_S:
                 position = await self._position_before(FIGURES_DAYS * DAY_S)
                 past = await asyncio.to_thread(figures_after, self._writer.log, position)
-                columns, rows = accuracy.listing(await asyncio.to_thread(past.accuracy))
+                recipes = await asyncio.to_thread(past.accuracy)
+                since = stamp(int(self._writer.now()) - FIGURES_DAYS * DAY_S)
+                period = GetStationReportRequest(start_time=since)
+                ran = await asyncio.to_thread(station_report, self._writer.log, period)
                 self._figures = (
                     time.monotonic(),
                     {
                         "finished": len(past.late),
                         "finishedLate": sum(past.late.values()),
-                        "accuracy": [dict(zip(columns, row, strict=True)) for row in rows],
+                        "accuracy": _records(*accuracy.listing(recipes)),
+                        "stations": _records(*station_listing(ran.stations)),
                     },
                 )
         view, now = await self._api.plans.view(GetPlanRequest()), int(self._writer.now())

@@ -7,11 +7,18 @@ from google.protobuf.json_format import MessageToDict
 from scheduler.domain import alarms
 from scheduler.domain.alarms.answers import objection_to_reset
 from scheduler.domain.alarms.sight import expected_cameras, retirable_cameras
+from scheduler.domain.cameras.stations import station_statuses
 from scheduler.domain.state import State
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
+from taktsight_api.v1.station_pb2 import (
+    STATION_STATE_RUNNING,
+    STATION_STATE_STANDING,
+    StationStatus,
+)
 
 ALARMS_SHOWN = 200
+_STATION_STATES = {STATION_STATE_RUNNING: "running", STATION_STATE_STANDING: "standing"}
 
 
 def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[str, Any]:
@@ -37,6 +44,7 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
             {"name": name, "state": _sight(state, name), "retirable": name in retirable}
             for name in sorted({*expected_cameras(state), *retirable})
         ],
+        "stations": [_station(status) for status in station_statuses(state)],
         "boards": [
             {
                 "name": name,
@@ -53,6 +61,15 @@ def _shown(state: State, alarm: Alarm) -> dict[str, Any]:
         "needsLook": alarm.kind in alarms.NEEDS_A_LOOK and not alarm.verifier,
         "objection": objection_to_reset(state, alarm),
         "lasting": alarm.kind in alarms.FAULTS and bool(alarm.tracks),
+    }
+
+
+def _station(status: StationStatus) -> dict[str, Any]:
+    return {
+        "name": status.resource,
+        "state": _STATION_STATES.get(status.state, "unknown"),
+        "since": status.change_time.seconds if status.state else None,
+        "cycleSeconds": status.cycle_seconds or None,
     }
 
 

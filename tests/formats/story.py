@@ -24,6 +24,7 @@ from scheduler.store.writer import open_writer
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.alarm_pb2 import Shelf
+from taktsight_api.v1.camera_pb2 import Point
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.work_pb2 import Downtime
 from tests.domain.plant import (
@@ -52,7 +53,9 @@ def play():
     _work(plant)
     _alarms(plant)
     plant.wait(DAY + HOUR)
-    plant.change(put(job("Auftrag/7", step("weld", quantity=9), due=MONDAY + 2 * DAY)))
+    plant.change(
+        put(job("Auftrag/7", step("weld", quantity=9, pieces_per_cycle=3), due=MONDAY + 2 * DAY))
+    )
     plant.start("Auftrag/7", resource="cell-1")
     plant.see(estimate(40, "Auftrag/7"), anomaly("confirmed"), _worker())
     broken = Downtime(resource="saw", reason="Sägeblatt gerissen")
@@ -67,6 +70,9 @@ def _site():
     site.calendars["day"].shifts.append("Mon-Fri 06:00-22:00")
     site.resources["saw"].calendar = "day"
     site.resources["saw"].setups.add(from_family="steel", to_family="brass", minutes=20)
+    site.resources["cell-1"].stop_minutes = 2
+    site.resources["cell-1"].line.extend([Point(x=0.5, y=0), Point(x=0.5, y=1)])
+    site.recipes["gear"].cycles_per_piece = 10
     site.operators["welder"].skills.append("welding")
     site.webhooks["pager"].url_env, site.webhooks["pager"].secret_env = "PAGER_URL", "PAGER_KEY"
     return site
@@ -103,7 +109,11 @@ def _work(plant):
     plant.see(_worker(), work("started", "J2"))
     plant.start("J1")
     plant.wait(60)
-    plant.see(work("counted", pieces=1), estimate(30))
+    tally = {"job": "J1", "operation": "weld", "cycles": 30, "cycle_seconds": 2, "from_start": True}
+    runs = {"resource": "cell-1", "state": "STATION_STATE_RUNNING", "tally": tally}
+    assumed = work("counted", pieces=1)
+    assumed.work.assumed = True
+    plant.see(Observation(station=runs), assumed, estimate(30))
     plant.progress(good_quantity=2, scrap_quantity=1)
     plant.wait(60)
     plant.see(work("finished", pieces=4))
