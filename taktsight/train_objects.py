@@ -62,13 +62,13 @@ def objects(
     """
     from perception.training.objects.dataset import read_dataset
     from perception.training.objects.examples import split
-    from taktsight.commands.train import replacing
+    from taktsight.commands.train import output_file
 
     need_extra()
     if out.is_symlink() or (out.exists() and not out.is_dir()):
         raise BadInput(f"{out}: it exists already, and a camera may use it; choose another name")
     # The first model is minutes away, so find out now whether it can be written.
-    with replacing(out) as part:
+    with output_file(out) as part:
         part.touch()
     out.unlink()
     with progress_bar("Reading pictures", None) as show:
@@ -83,7 +83,7 @@ def objects(
         with progress_bar("Training", steps) as show:
             for check in fit(learning, held_out, dataset.card, backbone, steps, seed, show):
                 if check.file:
-                    with replacing(out) as part:
+                    with output_file(out) as part:
                         part.write_bytes(check.file)
                     best = check
                 counts = check.scores.by_kind.counts(check.card.threshold)

@@ -1,14 +1,17 @@
-"""MOTChallenge's scores: CLEAR MOT (Bernardin and Stiefelhagen) and IDF1 (Ristani et al.)."""
+"""MOTChallenge's scores: CLEAR MOT (Bernardin and Stiefelhagen) and IDF1 (Ristani et al.).
 
-from collections import Counter
+They come from py-motmetrics. TrackEval would install a second OpenCV wheel over ours.
+"""
+
 from pathlib import Path
 
+import motmetrics
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from perception.people.boxes import Floats, iou
 
 MIN_IOU = 0.5
+_COUNTS = {"missed": "num_misses", "false": "num_false_positives", "switches": "num_switches"}
 
 
 def read_truth(path: Path) -> Floats:
@@ -21,33 +24,12 @@ def read_truth(path: Path) -> Floats:
 
 def score(truth: Floats, tracks: Floats) -> dict[str, float]:
     """Both are rows as `read_truth` gives them."""
-    together: Counter[tuple[float, float]] = Counter()
-    latest: dict[float, float] = {}
-    previous: dict[float, float] = {}
-    matched = switches = 0
-    for frame in np.unique(truth[:, 0]):
+    events = motmetrics.MOTAccumulator(auto_id=True)
+    for frame in np.union1d(truth[:, 0], tracks[:, 0]):
         real, said = truth[truth[:, 0] == frame], tracks[tracks[:, 0] == frame]
         overlaps = iou(real[:, 2:], said[:, 2:])
-        close = overlaps >= MIN_IOU
-        together.update((real[r, 1], said[s, 1]) for r, s in np.argwhere(close))
-        # A pair of the frame before stays a pair while it can.
-        kept = (
-            np.array([previous.get(person, np.nan) for person in real[:, 1]])[:, None] == said[:, 1]
-        )
-        pairs = zip(*linear_sum_assignment(close * (overlaps + 1000 * kept), True), strict=True)
-        previous = {real[r, 1]: said[s, 1] for r, s in pairs if close[r, s]}
-        switches += sum(latest.get(person, track) != track for person, track in previous.items())
-        matched += len(previous)
-        latest |= previous
-    missed, false = len(truth) - matched, len(tracks) - matched
-    counts = np.array(
-        [[together[p, t] for t in np.unique(tracks[:, 1])] for p in np.unique(truth[:, 1])]
-    )
-    identified = counts[linear_sum_assignment(counts, True)].sum()
-    return {
-        "MOTA": 100 * (1 - (missed + false + switches) / len(truth)),
-        "IDF1": float(200 * identified / (len(truth) + len(tracks))),
-        "missed": missed,
-        "false": false,
-        "switches": int(switches),
-    }
+        events.update(real[:, 1], said[:, 1], np.where(overlaps >= MIN_IOU, 1 - overlaps, np.nan))
+    names = ["mota", "idf1", *_COUNTS.values()]
+    found = motmetrics.metrics.create().compute(events, metrics=names, return_dataframe=False)
+    scores = {"MOTA": 100 * float(found["mota"]), "IDF1": 100 * float(found["idf1"])}
+    return scores | {name: int(found[metric]) for name, metric in _COUNTS.items()}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from perception.behaviour.falls.casualties import Casualties
 from perception.behaviour.falls.detector import FALL_S
+from perception.behaviour.falls.memory import CasualtyMemory
 from perception.behaviour.layout import Layout, Size
 from perception.behaviour.movable import MovableObject
 from perception.behaviour.network import PoseNetwork, shipped_network
@@ -41,16 +42,13 @@ class BehaviourMonitor:
     It looks about ten times a second, however fast frames come, and reads no clock.
     """
 
-    def __init__(
-        self, briefing: Briefing, *, poses: PoseNetwork | None = None, memory: Path | None = None
-    ) -> None:
-        """In the file `memory` it notes who is down, to know them again after a restart."""
+    def __init__(self, briefing: Briefing, *, poses: PoseNetwork | None = None) -> None:
         self._network = poses or shipped_network()
         self._t = float("-inf")
         self._workers: dict[int, Worker] = {}
         self._lost: list[Worker] = []
         self._movables = Movables()
-        self._casualties = Casualties(memory)
+        self._casualties = Casualties()
         self._hidden = conditions.OutOfSight()
         self._anomalies = Anomalies()
         self.brief(briefing)
@@ -60,6 +58,10 @@ class BehaviourMonitor:
         self._rulebook = Rulebook(briefing)
         self._layout = Layout(briefing.camera)
         self._stations = list(briefing.stations)
+
+    def remember_in(self, path: Path) -> None:
+        """Notes in this file who is down, and recalls from it who was before a restart."""
+        self._casualties.memory = CasualtyMemory(path)
 
     def update(
         self,

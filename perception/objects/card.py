@@ -1,4 +1,4 @@
-"""What an object model says of itself. It lies in the model's file, and reads without torch."""
+"""An object model's metadata. It is stored in the model's file, and is read without torch."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -14,6 +14,8 @@ SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 128, 2048
 
 
 class ObjectClass(NamedTuple):
+    """One class that the model finds, and the kind to which it belongs."""
+
     name: str
     """Such as "hammer"."""
     kind: str
@@ -22,6 +24,8 @@ class ObjectClass(NamedTuple):
 
 @dataclass(frozen=True)
 class Card:
+    """The classes, picture size and threshold of one trained model."""
+
     classes: tuple[ObjectClass, ...]
     side_px: int
     """Pictures are scaled until their longer side is this long."""

@@ -21,9 +21,9 @@ def serve(path: Path) -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a library prints must not be taken for an answer.
     read_card(path)
-    from perception.objects.finder import Finder
+    from perception.objects.finder import ObjectDetector
 
-    finder = Finder(path)
+    finder = ObjectDetector(path)
     card = {"side_px": finder.card.side_px, "words": sorted(finder.card.words)}
     print(json.dumps(card), file=answers, flush=True)
     while line := sys.stdin.buffer.readline():

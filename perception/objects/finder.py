@@ -1,4 +1,4 @@
-"""Runs an object model on pictures, here and now. This imports torch."""
+"""Runs an object model on pictures. This module imports torch."""
 
 from pathlib import Path
 
@@ -14,7 +14,9 @@ CHANGE_LEVELS = 10
 """The picture has changed when the mean of any 4 x 4 pixels has, by this much of 255."""
 
 
-class Finder:
+class ObjectDetector:
+    """A loaded object model, which is skipped while the picture does not change."""
+
     def __init__(self, path: Path) -> None:
         torch.set_num_threads(1)
         self._model, self.card = network.load(path)

@@ -8,7 +8,7 @@ import structlog
 
 from perception.behaviour.movable import MovableObject
 from perception.objects.card import read_card
-from perception.objects.lookers import Beside, InStep, Look, Looker
+from perception.objects.runners import Inference, InlineRunner, ModelRunner, ProcessRunner
 from perception.video.frame import Frame
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.observation_pb2 import Briefing
@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 
 class ObjectMonitor:
+    """Runs the object model once a second, and knows when its results are stale or missing."""
+
     def __init__(self, briefing: Briefing, *, background: bool = True) -> None:
         """Refuses a model that cannot be read, and a rule that it cannot serve.
 
@@ -32,13 +34,13 @@ class ObjectMonitor:
         """
         self.blind = False
         """A rule needs objects, and they cannot be had."""
-        self._open_looker = Beside if background else InStep
-        self._looker: Looker | None = None
+        self._open_runner = ProcessRunner if background else InlineRunner
+        self._runner: ModelRunner | None = None
         self._path = ""
         self._view: object = None
         self._offered_t = self._valid_from_t = self._t = -math.inf
         self._unknown_since_t: float | None = None
-        self._scaled: tuple[Look | None, list[MovableObject]] = None, []
+        self._scaled: tuple[Inference | None, list[MovableObject]] = None, []
         self._size = (0, 0)
         self._take_rules(briefing)
         path = briefing.camera.object_model
@@ -53,35 +55,35 @@ class ObjectMonitor:
         if camera.object_model != self._path:
             self.close()
             self._path, self._unknown_since_t = camera.object_model, None
-            self._looker = self._open_looker(Path(self._path).expanduser()) if self._path else None
+            self._runner = self._open_runner(Path(self._path).expanduser()) if self._path else None
         if (view := (dict(camera.masks), camera.rotation)) != self._view:
             self._view = view
             self._forget()
 
     def update(self, frame: Frame) -> list[MovableObject] | None:
         """None while what is there is unknown, which is not the same as nothing being there."""
-        if self._looker is None:
+        if self._runner is None:
             self._set_blind(self._unserved(set()))
             return None if self._wanted else []
         if frame.size != self._size:
             self._size = frame.size
             self._forget()
         self._t = frame.t
-        if frame.t - self._offered_t >= PERIOD_S and self._looker.offer(frame):
+        if frame.t - self._offered_t >= PERIOD_S and self._runner.offer(frame):
             self._offered_t = frame.t
-        look = self._looker.latest
+        look = self._runner.latest
         if look and look.t > max(self._valid_from_t, frame.t - STALE_S):
             self._unknown_since_t = None
         else:
             look = None
             if self._unknown_since_t is None:
                 self._unknown_since_t = frame.t
-        self._set_blind(self._fault(self._looker) if self._wanted else "")
+        self._set_blind(self._fault(self._runner) if self._wanted else "")
         return self._in_pixels(look) if look else None
 
     def close(self) -> None:
-        if self._looker:
-            self._looker.close()
+        if self._runner:
+            self._runner.close()
 
     def _take_rules(self, briefing: Briefing) -> None:
         rules = sorted(briefing.rules.items())
@@ -99,13 +101,13 @@ class ObjectMonitor:
                 return f"rule {name!r} needs an object model to find {word!r}, and {cure}"
         return ""
 
-    def _fault(self, looker: Looker) -> str:
-        if looker.trouble:
-            return looker.trouble
-        patience_s = LAGGING_S if looker.latest else STARTING_S
+    def _fault(self, runner: ModelRunner) -> str:
+        if runner.trouble:
+            return runner.trouble
+        patience_s = LAGGING_S if runner.latest else STARTING_S
         if self._unknown_since_t is not None and self._t - self._unknown_since_t > patience_s:
             return "the object model does not keep up; the machine may have no CPU time to spare"
-        return self._unserved(looker.words) if looker.words else ""
+        return self._unserved(runner.words) if runner.words else ""
 
     def _set_blind(self, cause: str) -> None:
         if cause and not self.blind:
@@ -114,7 +116,7 @@ class ObjectMonitor:
             log.info("Rules no longer lack objects")
         self.blind = bool(cause)
 
-    def _in_pixels(self, look: Look) -> list[MovableObject]:
+    def _in_pixels(self, look: Inference) -> list[MovableObject]:
         if self._scaled[0] is not look:
             width, height = self._size
             objects = []

@@ -26,7 +26,7 @@ from torchvision.ops.misc import FrozenBatchNorm2d
 
 from perception.objects.card import Card, not_a_model, read_card
 from perception.objects.pictures import Detections
-from perception.objects.regions import mean_under, pooled, spread
+from perception.objects.roi_align import mean_under, pooled, spread
 from perception.video.frame import Image
 
 CHANNELS = 96
@@ -49,12 +49,14 @@ MASK_CELL_PX = 4
 
 
 class Features(NamedTuple):
+    """The backbone: three stages of ResNet-18 under a feature pyramid."""
+
     stages: dict[str, Tensor]
     pyramid: dict[str, Tensor]
 
 
 class Verdicts(NamedTuple):
-    """A row for each region. All but the corrections are logits."""
+    """The box head's outputs, a row for each region. All but the corrections are logits."""
 
     fits: Tensor
     """How well the corrected box fits one object."""

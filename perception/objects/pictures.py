@@ -10,7 +10,7 @@ from perception.video.frame import Image
 
 
 class Detections(NamedTuple):
-    """The best score comes first."""
+    """The objects in one picture, with the best score first."""
 
     boxes: NDArray[np.float32]
     """Left, top, right and bottom, in pixels."""

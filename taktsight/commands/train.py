@@ -1,11 +1,10 @@
 """`taktsight train`: record labelled landmarks, and train models on them."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +12,7 @@ import typer
 from taktsight.progress import progress_bar
 from taktsight.train_objects import objects
 from taktsight_api.errors import BadInput, Failure
+from taktsight_common import files
 
 if TYPE_CHECKING:
     from perception.training.poses.recordings import Span
@@ -45,7 +45,7 @@ def record(
     spans = _spans(video, pose.strip().lower(), labels, person)
     if out.exists():
         raise BadInput(f"{out}: it exists already, and may hold labels; choose another name")
-    with replacing(out) as part, progress_bar("Finding landmarks", None) as show:
+    with output_file(out) as part, progress_bar("Finding landmarks", None) as show:
         scenes = (show(count) or scene for count, scene in enumerate(tracked(video)))
         samples = samples_of(scenes, spans)
         if not (labelled := sum(bool(sample.pose) for sample in samples)):
@@ -74,7 +74,7 @@ def poses(
     from perception.training.poses.report import report_page, score_rows
     from perception.training.poses.retraining import retrain
 
-    with replacing(out) as model_part, replacing(report) as report_part:
+    with output_file(out) as model_part, output_file(report) as report_part:
         with progress_bar("Training", 2 * steps) as show:
             result = retrain(clips, steps, seed, show)
         result.network.save(model_part)
@@ -95,7 +95,7 @@ def shipped_poses(
     need_torch()
     from perception.training.poses import fitting, shipped
 
-    with replacing(out) as part, progress_bar("Training", shipped.STEPS) as show:
+    with output_file(out) as part, progress_bar("Training", shipped.STEPS) as show:
         model = fitting.from_nothing(shipped.public_clips(data), shipped.STEPS, seed, show)
         model.export().save(part)
     print(f"model: {out}")
@@ -106,14 +106,11 @@ def need_torch() -> None:
         raise Failure("training needs torch: pip install 'taktsight[torch]'")
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def output_file(path: Path) -> AbstractContextManager[Path]:
     """A file that becomes `path` once it is whole. A bad path fails before the long work does."""
     if path.is_dir() or not path.parent.is_dir():
         raise BadInput(f"{path}: {'this is a folder' if path.is_dir() else 'no such folder'}")
-    with TemporaryDirectory(dir=path.parent, prefix=".taktsight-") as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
+    return files.replacing(path)
 
 
 def _check_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:

@@ -86,7 +86,9 @@ def briefing_of(site=None, **more):
 
 class Stage:
     def __init__(self, site=None, *, fps=30, memory=None, **more):
-        self.monitor = BehaviourMonitor(briefing_of(site, **more), memory=memory)
+        self.monitor = BehaviourMonitor(briefing_of(site, **more))
+        if memory:
+            self.monitor.remember_in(memory)
         self.frames, self.every, self.log = 0, 30 // fps, []
 
     def play(self, frames, **more):

@@ -124,7 +124,7 @@ def test_a_recording_reads_back_the_same_however_it_was_saved_again(tmp_path, re
     ("old", "new", "cause"),
     [
         ("sitting", "siting", "row 2, column pose: 'siting' is not one of"),
-        ("0.0000", "soon", "row 2, column t: 'soon' is not a number"),
+        (",0.0,", ",soon,", "row 2, column t: 'soon' is not a number"),
         ("\n1,", "\n2,", "row 2, column format: it needs a later release"),
         ("head_x", "nose_x", "needs one column named head_x"),
     ],

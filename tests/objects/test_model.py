@@ -11,7 +11,7 @@ from itertools import count
 import psutil
 import pytest
 
-from perception.objects import lookers
+from perception.objects import runners
 from perception.objects.card import FORMAT, read_card
 from perception.objects.monitor import ObjectMonitor
 from perception.pipeline import Pipeline
@@ -106,7 +106,7 @@ def model_processes():
 def test_a_hung_model_holds_no_frame_up_and_a_dead_one_is_reported_and_restarted(
     model, monkeypatch
 ):
-    monkeypatch.setattr(lookers, "give_way", lambda _: None)  # Other tests leave no spare time.
+    monkeypatch.setattr(runners, "give_way", lambda _: None)  # Other tests leave no spare time.
     frames = (frame(i / 100, picture(HAMMER)) for i in count())
     with closing(ObjectMonitor(briefing(model))) as objects:
         assert [it.kind for it in wait_for(lambda: objects.update(next(frames)))] == ["tool"]
@@ -129,10 +129,10 @@ def test_the_model_s_process_gets_only_spare_time(model):
 
 
 def test_the_cause_of_a_crash_is_told(tmp_path, monkeypatch):
-    monkeypatch.setattr(lookers, "give_way", lambda _: None)
+    monkeypatch.setattr(runners, "give_way", lambda _: None)
     (tmp_path / "m").write_text("not a model")
-    with closing(lookers.Beside(tmp_path / "m")) as looker:
-        assert "m: this is damaged, or is no model" in wait_for(lambda: looker.trouble)
+    with closing(runners.ProcessRunner(tmp_path / "m")) as runner:
+        assert "m: this is damaged, or is no model" in wait_for(lambda: runner.trouble)
 
 
 def test_a_file_that_is_cut_short_foreign_or_from_a_later_release_is_refused(model, tmp_path):

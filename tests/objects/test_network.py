@@ -10,7 +10,7 @@ def test_small_regions_are_pooled_as_torchvision_pools_them():
     import torch
     from torchvision.ops import roi_align
 
-    from perception.objects.regions import pooled
+    from perception.objects.roi_align import pooled
 
     torch.manual_seed(0)
     features, corners = torch.randn(5, 20, 30), 10 * torch.rand(40, 2)
@@ -22,7 +22,7 @@ def test_small_regions_are_pooled_as_torchvision_pools_them():
 def test_a_large_region_skips_no_cell():
     import torch
 
-    from perception.objects.regions import pooled
+    from perception.objects.roi_align import pooled
 
     features = torch.randn(1, 16, 32, generator=torch.Generator().manual_seed(0))
     found = pooled(features, torch.tensor([[0.0, 0, 32, 16]]), 4)[0]
@@ -32,7 +32,7 @@ def test_a_large_region_skips_no_cell():
 def test_an_object_s_appearance_leaves_out_its_neighbour_in_the_same_box():
     import torch
 
-    from perception.objects.regions import mean_under
+    from perception.objects.roi_align import mean_under
 
     features, mask = torch.full((1, 12, 12), 9.0), torch.zeros(1, 8, 8)
     features[:, :, :6], mask[:, :, :4] = 2, 1

@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 from perception.behaviour.falls.detector import FALL_S
 from perception.behaviour.falls.memory import CasualtyMemory
@@ -81,9 +80,9 @@ class Casualty:
 class Casualties:
     """Everybody who is down before one camera. Each has an identity until they are up."""
 
-    def __init__(self, memory: Path | None = None) -> None:
+    def __init__(self) -> None:
         self._casualties: list[Casualty] = []
-        self._memory = CasualtyMemory(memory)
+        self.memory = CasualtyMemory(None)
 
     def signs(self, scene: Scene) -> Signs:
         for casualty in list(self._casualties):
@@ -96,7 +95,7 @@ class Casualties:
             if not worker.falls.is_down and (sign := _sign_of(worker, scene)):
                 self._add(worker, sign, scene)
         down = {it.sign.identity: it.last_seen.seen_box for it in self._casualties}
-        self._memory.keep(down, scene.size, scene.wall_time)
+        self.memory.keep(down, scene.size, scene.wall_time)
         return ((it.sign.identity, it.sign) for it in self._casualties)
 
     def present_track(self, first_track: int) -> int:
@@ -110,7 +109,7 @@ class Casualties:
             return
         identity = None
         if not (worker.falls.fell or worker.falls.has_stood):
-            identity = self._memory.recall(worker.seen_box, scene.size, scene.wall_time)
+            identity = self.memory.recall(worker.seen_box, scene.size, scene.wall_time)
         worker.falls.is_down = True
         sign = replace(sign, identity=identity or uuid.uuid4().hex)
         self._casualties.append(Casualty(sign, scene.t, [worker]))

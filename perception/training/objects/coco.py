@@ -17,6 +17,8 @@ FAULTS_SHOWN = 10
 
 
 class Label(NamedTuple):
+    """One COCO annotation: its category and its outline."""
+
     category: str
     outline: Outline
     crowd: bool
@@ -25,6 +27,8 @@ class Label(NamedTuple):
 
 @dataclass
 class Photo:
+    """One picture of a COCO file, with its labels."""
+
     name: str
     path: Path
     size: Size
@@ -56,7 +60,7 @@ class Faults:
 
 
 def read_photos(path: Path) -> list[Photo]:
-    """All files of labels are joined: an export's own random split puts twins on both sides."""
+    """Joins all files of labels, as an export's random split puts near twins on both sides."""
     folder, faults = Folder(path), Faults()
     photos: dict[Path, tuple[Photo, Path]] = {}
     for file, document in folder.documents.items():

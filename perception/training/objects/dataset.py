@@ -23,6 +23,8 @@ USUAL_SIDES_PX = 320, 1280
 
 
 class Dataset(NamedTuple):
+    """The examples of a COCO folder, the card of the model to train, and notes for the user."""
+
     card: Card
     examples: list[Example]
     """In the order of time."""

@@ -32,6 +32,8 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
+    """One training picture and its labelled objects."""
+
     name: str
     jpeg: NDArray[np.uint8]
     """Packed, so that ten thousand pictures fit in memory."""

@@ -33,6 +33,8 @@ FEWEST_VALIDATIONS = 8
 
 
 class Validation(NamedTuple):
+    """The model's scores on the held-out pictures at one step, and its file if it is the best."""
+
     step: int
     card: Card
     scores: Scores

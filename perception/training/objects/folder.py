@@ -25,6 +25,8 @@ _LISTS = ("images", "annotations", "categories")
 
 
 class Folder:
+    """The files of labels in a COCO folder, and a look-up of the pictures that they name."""
+
     def __init__(self, path: Path) -> None:
         """`path` is the folder, or one file of labels in it."""
         if not path.exists():

@@ -13,7 +13,10 @@ MOMENTUM = 0.9
 
 
 class Muon(torch.optim.Optimizer):  # type: ignore[misc, unused-ignore]
-    """A group's `lr` is the size of a step, as a share of the weights' size at the start."""
+    """The Muon optimiser: SGD with momentum, whose steps are orthogonalised.
+
+    A group's `lr` is the size of a step, as a share of the weights' size at the start.
+    """
 
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
         super().__init__(groups, {})

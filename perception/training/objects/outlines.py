@@ -1,4 +1,8 @@
-"""COCO's three ways to mark an object: polygons, run lengths, or a box alone."""
+"""COCO's three ways to mark an object: polygons, run lengths, or a box alone.
+
+pycocotools is not used: it decodes run lengths that are too short into uninitialised memory, and
+these files come from users.
+"""
 
 import math
 from dataclasses import dataclass
@@ -19,6 +23,8 @@ _FINER = 4
 
 @dataclass(frozen=True)
 class Outline:
+    """One object's checked outline, in the pixels of the picture as it was labelled."""
+
     box: Box
     """Left, top, right and bottom, within the picture."""
     polygons: tuple[NDArray[np.float64], ...] = ()

@@ -26,6 +26,8 @@ INSIDE = 100
 
 
 class Shown(NamedTuple):
+    """An object placed in a scene, with the part of its mask that is still visible."""
+
     item: Item
     mask: Mask
     whole_area: float
@@ -33,6 +35,8 @@ class Shown(NamedTuple):
 
 
 class Scene(NamedTuple):
+    """One augmented picture and its targets."""
+
     image: Image
     boxes: NDArray[np.float32]
     labels: NDArray[np.int64]
@@ -40,6 +44,8 @@ class Scene(NamedTuple):
 
 
 class Scenes:
+    """Draws batches of training scenes, with copy-paste augmentation."""
+
     def __init__(self, examples: Sequence[Example], seed: int) -> None:
         self._examples = examples
         self._random = np.random.default_rng(seed)

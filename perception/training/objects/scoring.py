@@ -15,6 +15,8 @@ THRESHOLDS = np.arange(10, 96, 2.5) / 100
 
 
 class Counts(NamedTuple):
+    """How many objects were labelled, were found, and were found rightly."""
+
     labelled: int
     found: int
     right: int
@@ -63,6 +65,8 @@ class Matching:
 
 
 class Scores(NamedTuple):
+    """The matching of detections to labels, by kind and by class."""
+
     by_kind: Matching
     by_class: Matching
 

@@ -79,7 +79,7 @@ class Temporal(nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 class PerFrame(nn.Module):  # type: ignore[misc, unused-ignore]
-    """Three dense layers on one frame's posture: the stick-figure paper's network."""
+    """The baseline in reports: three dense layers on one frame's posture, with no memory."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -22,6 +22,8 @@ RATE_HZ = 30
 
 @dataclass(frozen=True, slots=True)
 class Take:
+    """One motion-capture recording of one person."""
+
     person: str
     """The set and its own name for the subject, such as "kard/s03"."""
     description: str
@@ -77,6 +79,8 @@ def _read_bvh(path: Path, fps: float) -> Metres:
 
 @dataclass(frozen=True, slots=True)
 class _Bone:
+    """One bone of a BVH or Acclaim skeleton."""
+
     name: str
     parent: str
     offset: Floats

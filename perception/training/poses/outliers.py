@@ -20,6 +20,8 @@ LEAST_SPREAD_DEG = 15.0
 
 @dataclass(frozen=True, slots=True)
 class Outlier:
+    """A stretch of a recording whose joint angles do not suit its label."""
+
     origin: str
     start_s: float
     end_s: float

@@ -1,6 +1,5 @@
 """Labelled landmarks from video, and the CSV in which a site keeps them."""
 
-import csv
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from perception.people.person import Person
 from perception.training.poses.mocap_labels import UNLABELLED
 from perception.training.poses.sampling import Clip
 from taktsight_api.errors import BadInput
+from taktsight_common.exports import Cell, delimited
 from taktsight_common.rules import POSES
 from taktsight_common.sheets import parse_number, read_sheet
 
@@ -40,6 +40,8 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One row of a recording: a skeleton at one time, and its label."""
+
     t: float
     person: str
     pose: str
@@ -88,14 +90,11 @@ def clips_of(samples: Sequence[Sample], origin: str) -> list[Clip]:
 
 
 def write_samples(path: Path, samples: Iterable[Sample]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["format", "person", "pose", "t", "px_per_m", *_JOINT_COLUMNS])
-        for it in samples:
-            numbers = [it.t, it.skeleton[0, SCALE], *it.skeleton[:, :SCALE].flat]
-            # The apostrophe keeps a spreadsheet from running a name as a formula.
-            person = it.person if it.person[:1].isalnum() else f"'{it.person}"
-            writer.writerow([FORMAT, person, it.pose, *(f"{number:.4f}" for number in numbers)])
+    rows: list[list[Cell]] = [["format", "person", "pose", "t", "px_per_m", *_JOINT_COLUMNS]]
+    for it in samples:
+        numbers = [it.t, it.skeleton[0, SCALE], *it.skeleton[:, :SCALE].flat]
+        rows.append([FORMAT, it.person, it.pose, *(round(float(each), 4) for each in numbers)])
+    path.write_text(delimited(rows), encoding="utf-8")
 
 
 def read_samples(path: Path) -> list[Sample]:

@@ -28,6 +28,8 @@ CURVE_POINTS = 10
 
 @dataclass(frozen=True, slots=True)
 class Retraining:
+    """The retrained network, and all that its report shows."""
+
     network: PoseNetwork
     """Trained on every recording. The scores are those of a twin denied the test frames."""
     split: str

@@ -24,15 +24,19 @@ HUNG_S = 300.0
 log = structlog.get_logger()
 
 
-class Look(NamedTuple):
+class Inference(NamedTuple):
+    """The objects that one run of the model found."""
+
     t: float
     """Of the frame that was looked at."""
     objects: list[MovableObject]
     """Boxes are fractions of the picture."""
 
 
-class Looker(Protocol):
-    latest: Look | None
+class ModelRunner(Protocol):
+    """Runs the object model on some of a camera's frames, and holds the latest result."""
+
+    latest: Inference | None
     words: set[str] | None
     """What the model can find. None until it has loaded."""
     trouble: str
@@ -44,34 +48,34 @@ class Looker(Protocol):
     def close(self) -> None: ...
 
 
-class InStep:
-    """Looks before it returns, so that results depend on the frames alone."""
+class InlineRunner:
+    """Runs the model before `offer` returns, so that results depend on the frames alone."""
 
     def __init__(self, path: Path) -> None:
-        from perception.objects.finder import Finder
+        from perception.objects.finder import ObjectDetector
 
-        self._finder = Finder(path)
-        self.latest: Look | None = None
+        self._finder = ObjectDetector(path)
+        self.latest: Inference | None = None
         self.words: set[str] | None = self._finder.card.words
         self.trouble = ""
 
     def offer(self, frame: Frame) -> bool:
-        self.latest = Look(frame.t, self._finder.find(frame.image))
+        self.latest = Inference(frame.t, self._finder.find(frame.image))
         return True
 
     def close(self) -> None:
         pass
 
 
-class Beside:
-    """Looks in a child process, which shares no interpreter lock and gets only spare CPU time.
+class ProcessRunner:
+    """Runs the model in a child process, which has no lock in common and gets spare CPU time.
 
     One thread talks to the child, and starts another if it dies, hangs or its file is replaced.
     A frame is taken only while that thread waits for one, so nothing queues and nothing blocks.
     """
 
     def __init__(self, path: Path) -> None:
-        self.latest: Look | None = None
+        self.latest: Inference | None = None
         self.words: set[str] | None = None
         self.trouble = ""
         self._path = path
@@ -144,11 +148,15 @@ class Beside:
             image = fitted(frame.image, card["side_px"])
             found = _ask(child, f"{list(image.shape)}\n".encode() + image.tobytes())
             objects = [MovableObject(kind, tuple(box), name) for kind, box, name in found]
-            self.latest, self.trouble, self._pause_s = Look(frame.t, objects), "", FIRST_PAUSE_S
+            self.latest, self.trouble, self._pause_s = (
+                Inference(frame.t, objects),
+                "",
+                FIRST_PAUSE_S,
+            )
 
 
 def give_way(pid: int) -> None:
-    """On Linux, any other process that wakes takes the core from this one at once."""
+    """Gives a process idle priority: on Linux, any other takes the core from it at once."""
     if sys.platform != "win32":
         os.setpriority(os.PRIO_PROCESS, pid, 19)
     if sys.platform == "linux":
