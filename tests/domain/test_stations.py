@@ -7,11 +7,13 @@ from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.cameras.stations import station_statuses
 from scheduler.domain.facts import span
 from scheduler.domain.plant import site_changes
+from scheduler.domain.plant.site import check_site
 from scheduler.domain.reporting.stations import station_figures
+from taktsight_api.errors import BadInput
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.station_pb2 import StationState
 from taktsight_api.v1.work_pb2 import Downtime, Progress
-from tests.domain.plant import MONDAY, Plant, job, sight, step, work, workshop
+from tests.domain.plant import MONDAY, Plant, job, sight, site, step, work, workshop
 
 
 def station(state, lasted_s=0, long_stop=False, **tally):
@@ -20,10 +22,10 @@ def station(state, lasted_s=0, long_stop=False, **tally):
 
 
 def pressing(recipe=None, **resource):
-    site = workshop(**resource)
+    shop = workshop(**resource)
     if recipe:
-        site.recipes["gear"].MergeFrom(type(site.recipes["gear"])(**recipe))
-    plant = Plant(site, *(job(n, step("weld", quantity=400, recipe="gear")) for n in ("J1", "J2")))
+        shop.MergeFrom(site(recipes={"gear": recipe}))
+    plant = Plant(shop, *(job(n, step("weld", quantity=400, recipe="gear")) for n in ("J1", "J2")))
     plant.plan({("J2", "weld"): ("cell-1", MONDAY + 9_000, MONDAY + 12_600)})
     plant.see(sight("seeing"), work("started"))
     return plant
@@ -180,3 +182,21 @@ def test_tallies_give_availability_performance_and_cycle_times():
     rated = {"running_seconds": 100, "cycles": 10, "cycle_seconds": 10, "standard_seconds": 120}
     plant.see(station("running", **rated))
     assert (figures().performance, figures().performance_basis) == (0.8, "both")
+
+
+@pytest.mark.parametrize(
+    ("more", "field"),
+    [
+        ({"recipes": {"gear": {}}}, "recipes.gear"),
+        ({"recipes": {"gear": {"cycles_per_piece": 0}}}, "recipes.gear.cycles_per_piece"),
+        ({"recipes": {"gear": {"cycles_per_piece": 2, "pieces_per_cycle": 2}}}, "recipes.gear"),
+        ({"resources": {"a": {"camera": "c", "line": [{"x": 0.5}]}}}, "resources.a.line"),
+        ({"resources": {"a": {"camera": "c", "line": [{}, {"x": 640}]}}}, "resources.a.line"),
+        ({"resources": {"a": {"line": [{}, {"x": 1}]}}}, "resources.a.line"),
+        ({"resources": {"a": {"stop_minutes": -1}}}, "resources.a.stop_minutes"),
+    ],
+)
+def test_a_site_with_a_wrong_ratio_or_line_is_refused(more, field):
+    with pytest.raises(BadInput) as refusal:
+        check_site(site(**more))
+    assert refusal.value.field == field

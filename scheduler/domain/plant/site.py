@@ -15,7 +15,7 @@ from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective, Outage
 from scheduler.zones import find_zone, zone_named
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.site_pb2 import Resource, Site
+from taktsight_api.v1.site_pb2 import Recipe, Resource, Site
 from taktsight_common.rules import check_rules
 
 SITE_BYTES = 8_000_000
@@ -27,6 +27,7 @@ _COLLECTIONS = {
     "rules": 1_000,
     "boards": 100,
     "webhooks": 100,
+    "recipes": 100_000,
 }
 """With the most entries of each."""
 SHIFTS, OUTLINES = 100, 1_000
@@ -130,6 +131,8 @@ def _site_faults(site: Site) -> Faults:
         yield from _reference_faults(operator.calendar, site, "calendar", f"operators.{name}")
         for skill in operator.skills:
             yield from limits.name_faults(skill, f"operators.{name}.skills")
+    for name, recipe in site.recipes.items():
+        yield from _recipe_faults(recipe, f"recipes.{name}")
     yield from _output_faults(site)
     yield from _setting_faults(site)
 
@@ -173,10 +176,29 @@ def _resource_faults(resource: Resource, site: Site, path: str) -> Faults:
         if change in changes:
             yield BadInput(f"from {change[0]} to {change[1]} is listed twice", f"{path}.setups")
         changes.add(change)
+    yield from _station_faults(resource, site, path)
+
+
+def _station_faults(resource: Resource, site: Site, path: str) -> Faults:
+    if ends := [(end.x, end.y) for end in resource.line]:
+        inside = all(0 <= share <= 1 for end in ends for share in end)
+        if len(ends) != 2 or ends[0] == ends[1] or not inside:
+            fault = "must be two points in the picture, such as [[0.5, 0.2], [0.5, 0.8]]"
+            yield BadInput(fault, f"{path}.line")
+        if not resource.camera:
+            yield BadInput("a line needs a camera", f"{path}.line")
+    yield from limits.range_faults(resource.stop_minutes, f"{path}.stop_minutes", _WEEK_MINUTES)
     if resource.zone and not _has_zone(site, resource.camera, resource.zone):
         yield BadInput(
             f"the camera {resource.camera!r} has no zone {resource.zone!r}", f"{path}.zone"
         )
+
+
+def _recipe_faults(recipe: Recipe, path: str) -> Faults:
+    if len(given := recipe.ListFields()) != 1:
+        yield BadInput("give either pieces_per_cycle or cycles_per_piece", path)
+    for field, ratio in given:
+        yield from limits.range_faults(ratio, f"{path}.{field.name}", 1e6, least=1e-6)
 
 
 def _has_zone(site: Site, camera: str, zone: str) -> bool:
