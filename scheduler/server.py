@@ -117,10 +117,10 @@ class Server:
             self._credentials,
         )
         health = Health(writer)
-        health.watch(Part.STORE, lambda: "" if writer.is_sound else "the log cannot be written")
         health.watch(Part.PLANNER, replanner.trouble, alarm="plan_stale")
+        health.watch(Part.STORE, lambda: writer.trouble)
         checks = HealthChecks(health, self._credentials)
-        rpc = RpcServer(api)
+        rpc = RpcServer(api, checks)
         self.address = str(await rpc.start(address))
         stack.push_async_callback(rpc.stop)
         if http:
@@ -137,7 +137,7 @@ class Server:
             roll.run(),
             keep_deadlines(writer, feed, self._clock),
             health.run(),
-            self._report_health(rpc, replanner),
+            self._update_metrics(replanner),
         ]
         if credentials := self._credentials:
             health.watch(Part.CREDENTIALS, credentials.trouble, alarm="credentials_unreadable")
@@ -152,11 +152,9 @@ class Server:
         with suppress(Failure):  # A snapshot only speeds the next start.
             await self.writer.take_snapshot()
 
-    async def _report_health(self, rpc: RpcServer, replanner: Replanner) -> None:
-        writer, serving = self.writer, True
+    async def _update_metrics(self, replanner: Replanner) -> None:
+        writer = self.writer
         while True:
-            if serving != writer.is_sound:
-                await rpc.set_health(serving := writer.is_sound)
             metrics.POSITION.set(writer.position)
             metrics.PLANNER_LAG.set(replanner.lag)
             if writer.is_sound:

@@ -1,10 +1,11 @@
 """A thin Python client: the generated stubs on one channel, with failures as `Failure`s."""
 
 import os
-import socket
+import re
+import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -46,14 +47,17 @@ _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.enable_http_proxy", 0),
 ]
 
-Page = TypeVar("Page")
+_NO_CONNECTION = re.compile("failed to connect|errors resolving|DNS resolution", re.IGNORECASE)
+
+T = TypeVar("T")
 
 
 class Client:
     """Connects when first used, and again whenever the connection is lost.
 
     `address` is HOST:PORT, or several with commas between them for a server and its standby.
-    `token` and `certificate` default to TAKTSIGHT_TOKEN and TAKTSIGHT_CERTIFICATE.
+    `token` and `certificate` default to TAKTSIGHT_TOKEN and TAKTSIGHT_CERTIFICATE. Several
+    certificates have commas between them too.
     """
 
     def __init__(
@@ -63,8 +67,8 @@ class Client:
         token = token or os.environ.get("TAKTSIGHT_TOKEN", "")
         certificate = certificate or os.environ.get("TAKTSIGHT_CERTIFICATE", "")
         self._closed = False
-        self._channel = _connect(address, token.strip(), certificate)
-        channel = cast(grpc.Channel, _Translating(self._channel, address))
+        self._servers = _Failover(address, _credentials(token.strip(), certificate))
+        channel = cast(grpc.Channel, self._servers)
         self.site = SiteServiceStub(channel)
         self.jobs = JobServiceStub(channel)
         self.plans = PlanServiceStub(channel)
@@ -72,21 +76,31 @@ class Client:
         self.events = EventServiceStub(channel)
         self.cameras = CameraServiceStub(channel)
 
+    @property
+    def channel(self) -> grpc.Channel:
+        """gRPC's own channel to the server that was last called."""
+        return self._servers.channels[self._servers.current]
+
     def follow(self, after_position: int, types: Iterable[str] = ()) -> Iterator[Event]:
-        """Each event after a position, once, through restarts of the server, until `close`."""
+        """Each event after a position, once, through restarts of the server, until `close`.
+
+        Raises `EventsLost` if the log no longer holds the last event that it gave.
+        """
         request = WatchEventsRequest(after_position=after_position, types=types)
         while not self._closed:
             try:
                 for response in self.events.WatchEvents(request):
                     yield from response.events
                     request.after_position = response.position
+                    request.after_record_time.CopyFrom(response.record_time)
             except Unavailable:
                 time.sleep(0.2)
 
     def close(self) -> None:
         """Also ends the calls that other threads are waiting on."""
         self._closed = True
-        self._channel.close()
+        for channel in self._servers.channels:
+            channel.close()
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +109,7 @@ class Client:
         self.close()
 
 
-def pages(method: Callable[..., Page], request: Any, timeout: float = TIMEOUT_S) -> Iterator[Page]:
+def pages(method: Callable[..., T], request: Any, timeout: float = TIMEOUT_S) -> Iterator[T]:
     """Every page of a list."""
     while True:
         page = method(request, timeout=timeout)
@@ -105,64 +119,85 @@ def pages(method: Callable[..., Page], request: Any, timeout: float = TIMEOUT_S)
             return
 
 
-def _connect(address: str, token: str, certificate: Path | str) -> grpc.Channel:
-    first, *others = map(Address.parse, address.split(","))
-    target, options = f"dns:///{first}", _OPTIONS
-    if others:
-        target = _target_of([first, *others])
-        options = [*options, ("grpc.default_authority", str(first))]
+def _credentials(token: str, certificate: Path | str) -> grpc.ChannelCredentials | None:
     if not (token or certificate):
-        return grpc.insecure_channel(target, options)
+        return None
     if not token.isascii() or not token.isprintable():
         raise BadInput("the token holds characters that no token has")
-    # A token never travels in the clear. With no certificate named, the system's are trusted.
-    tls = grpc.ssl_channel_credentials(Path(certificate).read_bytes() if certificate else None)
+    # A token never travels in the clear.
+    tls = grpc.ssl_channel_credentials(
+        b"\n".join(map(Path.read_bytes, _trusted(certificate))) or None
+    )
     if token:
-        tls = grpc.composite_channel_credentials(tls, grpc.access_token_call_credentials(token))
-    return grpc.secure_channel(target, tls, options)
+        return grpc.composite_channel_credentials(tls, grpc.access_token_call_credentials(token))
+    return tls
 
 
-def _target_of(addresses: list[Address]) -> str:
-    """gRPC takes a list only of numbers, all of one family. The name of a machine that is down may
-    not resolve, and the others must still be reached.
+def _trusted(certificate: Path | str) -> list[Path]:
+    """The files named, or else the system's authorities: gRPC by itself knows only its own list."""
+    if named := str(certificate) or os.environ.get("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"):
+        return [Path(named)] if Path(named).exists() else list(map(Path, named.split(",")))
+    system = ssl.get_default_verify_paths()
+    files = [Path(system.cafile)] if system.cafile else []
+    hashed = Path(system.capath).glob("????????.[0-9]") if system.capath else ()
+    return files + [file for file in hashed if file.is_file()]
+
+
+class _Failover:
+    """One channel for each address, as each server has a name and a certificate of its own.
+
+    A call goes to the server that took the last one, and on to the next only if no connection
+    could be made, so it is never sent twice. It raises `Failure`s.
     """
-    for scheme, family in (("ipv4", socket.AF_INET), ("ipv6", socket.AF_INET6)):
-        found: list[Address] = []
-        for address in addresses:
-            with suppress(Unavailable):
-                found += address.resolved(family)
-        if found:
-            return f"{scheme}:{','.join(map(str, found))}"
-    raise Unavailable(f"none of the hosts {', '.join(repr(a.host) for a in addresses)} is known")
 
-
-class _Translating:
-    """A channel whose calls raise `Failure`."""
-
-    def __init__(self, channel: grpc.Channel, address: str) -> None:
-        self._channel, self._address = channel, address
+    def __init__(self, address: str, credentials: grpc.ChannelCredentials | None) -> None:
+        self._address = address
+        self.channels = [
+            grpc.secure_channel(target, credentials, _OPTIONS)
+            if credentials
+            else grpc.insecure_channel(target, _OPTIONS)
+            for target in [f"dns:///{Address.parse(part)}" for part in address.split(",")]
+        ]
+        self.current = 0
 
     def unary_unary(self, *method: Any, **codecs: Any) -> Callable[..., Any]:
-        invoke = self._channel.unary_unary(*method, **codecs)
+        invokers = [channel.unary_unary(*method, **codecs) for channel in self.channels]
 
-        def call(request: Any, timeout: float = TIMEOUT_S, **options: Any) -> Any:
-            try:
-                return invoke(request, timeout=timeout, **options)
-            except (grpc.RpcError, ValueError) as error:
-                raise self._failure(error) from None
+        def call(request: Any, timeout: float | None = TIMEOUT_S, **options: Any) -> Any:
+            return self._first(lambda n: invokers[n](request, timeout=timeout, **options))
 
         return call
 
     def unary_stream(self, *method: Any, **codecs: Any) -> Callable[..., Iterator[Any]]:
-        invoke = self._channel.unary_stream(*method, **codecs)
+        invokers = [channel.unary_stream(*method, **codecs) for channel in self.channels]
 
         def call(request: Any, **options: Any) -> Iterator[Any]:
+            def opened(number: int) -> Iterator[Any]:
+                responses = invokers[number](request, **options)
+                return chain(list(islice(responses, 1)), responses)
+
             try:
-                yield from invoke(request, **options)
+                yield from self._first(opened)
             except (grpc.RpcError, ValueError) as error:
                 raise self._failure(error) from None
 
         return call
+
+    def _first(self, attempt: Callable[[int], T]) -> T:
+        """The result at the first server that can be connected to."""
+        start, errors = self.current, []
+        for number in [*range(start, len(self.channels)), *range(start)]:
+            self.current = number
+            try:
+                return attempt(number)
+            except (grpc.RpcError, ValueError) as error:
+                if isinstance(error, grpc.RpcError) and error.code().name == "DEADLINE_EXCEEDED":
+                    self.current = (number + 1) % len(self.channels)  # Its name may never resolve.
+                if not _NO_CONNECTION.match(_details(error)):
+                    raise self._failure(error) from None
+                errors.append(error)
+        # A standby refuses connections while it waits, so any other cause says more.
+        raise self._failure(min(errors, key=lambda error: "refused" in _details(error).lower()))
 
     def _failure(self, error: grpc.RpcError | ValueError) -> Failure:
         if isinstance(error, ValueError):  # What gRPC raises on a channel that is closed.
@@ -182,7 +217,13 @@ class _Translating:
         return status.failure_from(code, message, trailers.get(status.DETAILS_KEY, b""))
 
 
+def _details(error: grpc.RpcError | ValueError) -> str:
+    return "" if isinstance(error, ValueError) else error.details() or ""
+
+
 def _advice(message: str) -> str:
+    if "resol" in message:
+        return "its host is not known"
     if "refused" in message.lower():
         return "is `taktsight serve` running?"
     return f"if it uses TLS, check TAKTSIGHT_CERTIFICATE ({message.rpartition('last error: ')[2]})"

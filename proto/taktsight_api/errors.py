@@ -46,6 +46,12 @@ class Unavailable(Failure):
     status = "UNAVAILABLE"
 
 
+class EventsLost(Failure):
+    """The log no longer holds events that the caller has seen."""
+
+    status = "DATA_LOSS"
+
+
 class Unauthenticated(Failure):
     status = "UNAUTHENTICATED"
 

@@ -9,9 +9,19 @@ from scheduler.domain.records import Record
 from scheduler.domain.state import State
 
 
-def record(state: State, facts: Iterable[Fact], actor: str, now: float, into: list[Record]) -> Any:
-    """Gives each fact its position and applies it. Returns what the command returns."""
-    now_us = max(round(now * 1e6), state.recorded_us)
+def record(
+    state: State,
+    facts: Iterable[Fact],
+    actor: str,
+    now: float,
+    into: list[Record],
+    may_go_back: bool = False,
+) -> Any:
+    """Gives each fact its position and applies it. Returns what the command returns.
+
+    Recorded time `may_go_back` only if the first fact is a `ClockJumped`.
+    """
+    now_us = max(round(now * 1e6), 0 if may_go_back else state.recorded_us)
     pending, new = iter(facts), tuple.__new__  # Half the cost of a named tuple's constructor.
     while True:
         try:

@@ -31,6 +31,11 @@ class Record(NamedTuple):
         return EVENT_TYPES[self.type].FromString(self.data)
 
 
+def goes_back(record: Record, previous_us: int) -> bool:
+    """Whether it was recorded before the event that it follows, as only a clock's jump may be."""
+    return record.recorded_us < previous_us and record.type != "ClockJumped"
+
+
 class ArchiveKind(StrEnum):
     JOB = "job"
     ALARM = "alarm"

@@ -1,6 +1,7 @@
 """All that is known at one position of the log. Only `fold.apply` changes it."""
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, fields
 
 from scheduler.domain.records import Archived
 from scheduler.planning.model.plan import Key, Plan
@@ -57,3 +58,10 @@ class State:
 
     archived: list[Archived] = field(default_factory=list, compare=False)
     """What has left this state and is not stored yet. Whoever folds takes it away."""
+
+    def view(self) -> "State":
+        """A shallow copy for a thread to read: its collections stay as they are now, while the
+        messages in them go on changing.
+        """
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        return State(**{k: copy(v) if isinstance(v, dict | set) else v for k, v in values.items()})

@@ -2,44 +2,47 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import Protocol, TypeVar
-
-T = TypeVar("T")
-
-SLICE_S = 0.002
-"""A call takes several turns of the loop, and waits for one slice in each."""
+from typing import Protocol
 
 
 class Clock(Protocol):
+    """The time of day, and a steady time beside it that shows when the first has been set."""
+
     def now(self) -> float:
-        """Seconds since 1970. It never runs backwards."""
+        """Seconds since 1970. `Writer.now` smooths over its small steps back."""
+        ...
+
+    def steady(self) -> float:
+        """Seconds since any fixed moment."""
         ...
 
 
 class SystemClock:
-    """When the system's clock is set back, this one waits for it."""
+    """The machine's clock."""
 
-    def __init__(self) -> None:
-        self._latest = 0.0
-
-    def now(self) -> float:
-        self._latest = max(self._latest, time.time())
-        return self._latest
+    now, steady = staticmethod(time.time), staticmethod(time.monotonic)
 
 
 class SteppedClock:
-    """Moves only when told to, from any thread."""
+    """A clock for simulations and tests. It moves only when told to, from any thread."""
 
     def __init__(self, start: float) -> None:
-        self._now = start
+        self._steady, self._error = start, 0.0
 
     def now(self) -> float:
-        return self._now
+        return self._steady + self._error
+
+    def steady(self) -> float:
+        return self._steady
 
     def advance_to(self, moment: float) -> None:
-        self._now = max(self._now, moment)
+        """Lets time pass."""
+        self._steady = max(self._steady, moment - self._error)
+
+    def jump(self, seconds: float) -> None:
+        """Sets the clock ahead or back, with no time passing."""
+        self._error += seconds
 
 
 async def wait_until(clock: Clock, moment: float | None, sooner: asyncio.Event) -> None:
@@ -54,17 +57,6 @@ async def wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
         async with asyncio.timeout(timeout_s):
             await event.wait()
     return event.is_set()
-
-
-async def in_slices(steps: Iterable[T]) -> list[T]:
-    """Does long work on the event loop, and lets all else have its turn in between."""
-    done, began = [], time.perf_counter()
-    for step in steps:
-        done.append(step)
-        if time.perf_counter() - began > SLICE_S:
-            await asyncio.sleep(0)
-            began = time.perf_counter()
-    return done
 
 
 def rest_s(since: float) -> float:

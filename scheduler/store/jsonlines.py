@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError
 
-from scheduler.domain.records import EVENT_TYPES, Record
+from scheduler.domain.records import EVENT_TYPES, Record, goes_back
 from scheduler.store.errors import Damaged
 from taktsight_api.errors import BadInput
 
@@ -109,7 +109,7 @@ def _check_order(previous: Record | None, record: Record) -> None:
         raise ValueError(
             f"position {expected} is due, not {record.position}; import takes a whole export"
         )
-    if previous and record.recorded_us < previous.recorded_us:
+    if previous and goes_back(record, previous.recorded_us):
         raise ValueError("recorded_at is earlier than that of the event before")
 
 

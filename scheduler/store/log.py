@@ -14,6 +14,7 @@ from scheduler.store.database import Database, open_database
 from scheduler.store.errors import Damaged
 from scheduler.store.schema import EventRow, archive, checksum, events, snapshots
 from taktsight_api.errors import Failure, NotFound
+from taktsight_api.v1.events_pb2 import ClockJumped
 
 PAGE_ROWS = 2048
 PAGE_BYTES = 4 << 20
@@ -30,6 +31,12 @@ _TYPES = sa.bindparam("types", expanding=True, type_=sa.Text)
 _PAGE_WITH_TYPES = _PAGE.where(events.c.type.in_(_TYPES))
 _PAGE_WITHOUT_TYPES = _PAGE.where(events.c.type.not_in(_TYPES))
 _PAGE_BY_INDEX = _PAGE.where(events.c.type == sa.bindparam("type"), schema.INDEXED)
+_LAST_BY_INDEX = (
+    sa.select(events)
+    .where(events.c.type == sa.bindparam("type"), schema.INDEXED)
+    .order_by(events.c.position.desc())
+    .limit(1)
+)
 _COUNT = sa.select(sa.func.count()).select_from(events).where(_IN_RANGE)
 _FIRST_FROM = (
     sa.select(events.c.recorded_us)
@@ -43,9 +50,10 @@ _ARCHIVED = sa.select(archive.c.key, archive.c.data).where(
 ERASABLE = sa.and_(
     _IN_RANGE,
     events.c.type == "WorkerObserved",
-    # Either time will do, so that a camera's wrong clock keeps nothing from being erased.
+    # Any of these will do, so that no wrong clock keeps an observation from being erased.
     (events.c.observed_us < sa.bindparam("before_us"))
-    | (events.c.recorded_us < sa.bindparam("before_us")),
+    | (events.c.recorded_us < sa.bindparam("before_us"))
+    | (events.c.position <= sa.bindparam("through")),
 )
 
 
@@ -88,9 +96,29 @@ class EventLog:
     def record_at(self, position: int) -> Record | None:
         return next(self.read(position - 1, position), None) if position > 0 else None
 
+    def holds(self, position: int, recorded_us: int) -> bool:
+        """Whether the event at a position is the one that was recorded at that time."""
+        return not position or [row[3] for row in self.rows(position - 1, position)] == [
+            recorded_us
+        ]
+
+    def last_of(self, name: str) -> Record | None:
+        """The newest event of a type that the index covers."""
+        return next(self._checked(iter(self._fetch(_LAST_BY_INDEX, type=name))), None)
+
     def position_at(self, recorded_us: int) -> int:
-        """The last event recorded by then; 0 if none. Recorded time never runs backwards."""
+        """The last event recorded by then; 0 if none.
+
+        Recorded time runs backwards only at a `ClockJumped`, which names the last event that it
+        trusts. Those in between were stamped by a wrong clock, and count from the jump on.
+        """
         low, high = 0, self.head()
+        for jump in reversed(list(self.read(0, high, ["ClockJumped"]))):
+            if jump.position <= high:
+                if jump.recorded_us <= recorded_us:
+                    low = jump.position
+                    break
+                high = ClockJumped.FromString(jump.data).trusted_position
         while low < high:
             middle = (low + high + 1) // 2
             if self._fetch(_FIRST_FROM, position=middle)[0][0] <= recorded_us:
@@ -106,7 +134,8 @@ class EventLog:
     def count_observations(self, before_us: int, until: int | None = None) -> int:
         """How many worker observations a pruning would erase."""
         until = self.head() if until is None else until
-        return self._count(_COUNT.where(ERASABLE), 0, until, before_us=before_us)
+        through = self.position_at(before_us - 1)
+        return self._count(_COUNT.where(ERASABLE), 0, until, before_us=before_us, through=through)
 
     def archived(self, kind: ArchiveKind, keys: Iterable[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}

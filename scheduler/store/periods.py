@@ -5,7 +5,7 @@ from math import inf
 from scheduler.calendars import DAY_S
 from scheduler.domain import fold, limits
 from scheduler.domain.facts import optional_seconds, stamp
-from scheduler.domain.records import EVENT_TYPES
+from scheduler.domain.records import EVENT_TYPES, Record
 from scheduler.domain.reporting.figures import Figures, figures_of
 from scheduler.domain.reporting.stations import station_figures
 from scheduler.store.log import EventLog
@@ -26,7 +26,14 @@ _WITHOUT_BEARING = {"ObservationsReceived", "RequestAnswered", "CyclesCounted", 
 
 def figures_after(log: EventLog, position: int, end_s: float = inf) -> Figures:
     records = log.read(position, types=EVENT_TYPES.keys() - fold.IGNORED - _WITHOUT_BEARING)
+    if end_s < inf:  # Events that a wrong clock has stamped ahead must not end the period early.
+        last = log.position_at(round(end_s * 1e6))
+        records = (r._replace(recorded_us=0) if _is_ahead(r, last, end_s) else r for r in records)
     return figures_of(load_state(log, position), records, end_s)
+
+
+def _is_ahead(record: Record, last: int, end_s: float) -> bool:
+    return record.position <= last and record.recorded_us > end_s * 1e6
 
 
 def estimate_report(log: EventLog, request: GetEstimateReportRequest) -> EstimateReport:

@@ -23,9 +23,7 @@ def prune(
     pruned.before_time.FromMicroseconds(before_us)
     data = pruned.SerializeToString()
     writer.append([Record(head + 1, "ObservationsPruned", now_us, now_us, "local", data)])
-    after: int | None = 0
-    while after is not None:
-        on_position(after)
-        after = writer.erase_observations(before_us, after, CHUNK)
+    for position in writer.erase_observations(before_us, CHUNK):
+        on_position(min(position, head))
     writer.compact()
     return pruned.count

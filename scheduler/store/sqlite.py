@@ -15,6 +15,7 @@ from scheduler.store.database import Database
 from scheduler.store.errors import Damaged, LockLost
 from scheduler.store.schema import EventRow, archive, events
 from taktsight_api.errors import BadInput, Failure, NotFound, Unavailable
+from taktsight_common.files import give_to_owner
 
 BUSY_TIMEOUT_S = 5
 ROWS_PER_INSERT = 128
@@ -53,6 +54,7 @@ class Sqlite(Database):
         if writable:
             with suppress(FileExistsError):  # SQLite gives its journal the same permissions.
                 self._path.touch(mode=0o600, exist_ok=False)
+                give_to_owner(self._path)
         self.engine = create_engine(
             "sqlite://",
             creator=self._connect,
@@ -96,6 +98,7 @@ class Sqlite(Database):
                 return False
             raise
         self._lock = lock
+        give_to_owner(Path(f"{self._path}-lock"), like=self._path)
         self._inode = self._path.stat().st_ino
         for pragma in ("query_only = OFF", *_WRITER_PRAGMAS):
             connection.exec_driver_sql(f"PRAGMA {pragma}").close()

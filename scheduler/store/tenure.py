@@ -32,6 +32,8 @@ class Tenure:
         self._turn = threading.RLock()
         self._ended = threading.Event()
         self._trouble: Failure | None = None
+        self.session = 0
+        """Counts the times that the lock was taken again."""
         self._connection = self._wait_for_lock(standby, on_wait)
         self._driver: Any = self._connection.connection.dbapi_connection
         try:
@@ -129,7 +131,7 @@ class Tenure:
 
     def _fence(self, driver: Any) -> None:
         self._database.confirm_lock()
-        if driver.execute(_EPOCH).fetchall() != [(self._epoch,)]:
+        if driver.execute(_EPOCH).fetchall()[0][0] > self._epoch:
             raise LockLost(f"another writer has taken over {self._database.name}")
 
     def _fence_if_able(self) -> None:
@@ -161,8 +163,13 @@ class Tenure:
             if connection := self._try_lock():
                 self._connection, self._driver = connection, connection.connection.dbapi_connection
                 with self._database.explaining():
+                    # A promoted replica may not have heard that this writer took office.
+                    behind = schema.writer.c.epoch < self._epoch
+                    connection.execute(
+                        schema.writer.update().where(behind).values(epoch=self._epoch)
+                    )
                     self._fence(self._driver)
-                self._trouble = None
+                self._trouble, self.session = None, self.session + 1
                 return
             # A successor has the lock, or this writer's old session until its lease ends.
             with self._database.explaining(), self._database.engine.connect() as onlooker:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 
 from scheduler.domain import snapshot
-from scheduler.domain.records import EVENT_TYPES, ArchiveKind, Record
+from scheduler.domain.records import EVENT_TYPES, ArchiveKind, Record, goes_back
 from scheduler.domain.state import State
 from scheduler.store.errors import Damaged
 from scheduler.store.log import EventLog
@@ -77,7 +77,7 @@ def _storage_faults(row: EventRow, expected: int) -> list[Fault]:
 def _content_faults(record: Record, previous_us: int | None) -> list[Fault]:
     if record.type not in EVENT_TYPES:
         return [Fault(f"event {record.position} has the unknown type {record.type!r}")]
-    if previous_us is not None and record.recorded_us < previous_us:
+    if previous_us is not None and goes_back(record, previous_us):
         return [Fault(f"event {record.position} was recorded before the event that it follows")]
     try:
         record.message()

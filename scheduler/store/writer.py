@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -33,7 +33,16 @@ class LogWriter(EventLog):
         super().__init__(database)
         self._tenure = tenure
         self._known_head = -1
+        self._expected, self._session = (0, 0), tenure.session
         self._scrub_due = False
+
+    def expect(self, position: int, recorded_us: int) -> None:
+        """Names the last event that the caller's state rests on; each append moves it on.
+
+        A new connection may lead to a replica that has been promoted without that event. Then
+        `append` and `check_lock` raise `Unavailable`, until they are told to expect another.
+        """
+        self._expected, self._session = (position, recorded_us), -1
 
     def append(self, records: Sequence[Record], archived: Iterable[Archived] = ()) -> None:
         """Stores all or nothing, and returns once that would survive a power cut.
@@ -47,10 +56,11 @@ class LogWriter(EventLog):
         archived = list(archived)
         head, self._known_head = self._known_head, -1
         with self._tenure.transaction() as connection:
-            if head < 0:
+            if not self._is_same_session() or head < 0:
                 head = connection.execute(schema.HEAD).scalar_one()
             self._insert(connection, head, records, archived)
         self._known_head = records[-1].position
+        self._expected = records[-1].position, records[-1].recorded_us
 
     def append_all(self, batches: Iterable[tuple[Sequence[Record], Sequence[Archived]]]) -> None:
         """Like `append`, for more than memory holds. An error from `batches` undoes it all."""
@@ -80,7 +90,10 @@ class LogWriter(EventLog):
 
     def check_lock(self) -> None:
         """Raises what `append` would. For a writer that is idle."""
-        self._tenure.check()
+        with self._tenure.turn():
+            self._tenure.check()
+            if not self._is_same_session():
+                self._known_head = -1
         if self._scrub_due:
             self._scrub()
 
@@ -99,30 +112,25 @@ class LogWriter(EventLog):
                 surplus = snapshots.c.position == least_useful(kept)
                 connection.execute(snapshots.delete().where(surplus))
 
-    def erase_observations(
-        self, before_us: int, after_position: int = 0, limit: int = 2000
-    ) -> int | None:
-        """Turns the old worker observations among the next `limit` positions into tombstones.
-        Returns the position to go on after, or None once the log's end is reached.
+    def erase_observations(self, before_us: int, step: int = 2000) -> Iterator[int]:
+        """Turns old worker observations into tombstones, `step` positions to a commit. Yields each
+        position that it has reached.
         """
-        until = min(after_position + limit, head := self.head())
-        rows = self._fetch(
-            sa.select(events).where(ERASABLE),
-            after=after_position,
-            until=until,
-            before_us=before_us,
-        )
-        tombstones = [
-            {"at": at, "crc": checksum(at, "ObservationErased", observed, recorded, actor, b"")}
-            for at, _, observed, recorded, actor, _, _ in rows
-        ]
-        if tombstones:
-            with self._tenure.transaction() as connection:
-                connection.execute(_ERASE, tombstones)
-        if until < head:
-            return until
+        through = self.position_at(before_us - 1)
+        for after in range(0, self.head(), step):
+            query = sa.select(events).where(ERASABLE)
+            rows = self._fetch(
+                query, after=after, until=after + step, before_us=before_us, through=through
+            )
+            tombstones = [
+                {"at": at, "crc": checksum(at, "ObservationErased", observed, recorded, actor, b"")}
+                for at, _, observed, recorded, actor, _, _ in rows
+            ]
+            if tombstones:
+                with self._tenure.transaction() as connection:
+                    connection.execute(_ERASE, tombstones)
+            yield after + step
         self._scrub()
-        return None
 
     def compact(self) -> None:
         """Gives unused space back. Slow, and so not for a log that is being served."""
@@ -132,6 +140,16 @@ class LogWriter(EventLog):
     def close(self) -> None:
         self._tenure.end()
         super().close()
+
+    def _is_same_session(self) -> bool:
+        """In a new one, raises unless the expected event is there."""
+        if self._session == self._tenure.session:
+            return True
+        if not self.holds(*self._expected):
+            position = self._expected[0]
+            raise Unavailable(f"{self.name} no longer holds the event written at {position}")
+        self._session = self._tenure.session
+        return False
 
     def _insert(
         self,

@@ -73,17 +73,12 @@ def test_a_watcher_past_the_limit_is_told_to_come_back(running, monkeypatch):
         next(running.client.events.WatchEvents(WatchEventsRequest()))
 
 
-def test_a_standby_is_reached_though_the_first_servers_name_has_gone(running, monkeypatch):
-    look_up = socket.getaddrinfo
-
-    def only_numbers(host, *rest):
-        return look_up(host, *rest, flags=socket.AI_NUMERICHOST)
-
-    monkeypatch.setattr(socket, "getaddrinfo", only_numbers)
-    with Client(f"first:50051,{running.address}") as client:
+def test_a_standby_is_reached_though_the_first_servers_name_has_gone(running):
+    gone = "no..name:50051"  # It is malformed, so no name server is asked.
+    with Client(f"{gone},{running.address}") as client:
         assert not client.site.GetSite(GetSiteRequest()).resources
-    with pytest.raises(Unavailable, match="none of the hosts 'first', 'second'"):
-        Client("first:50051,second:50051")
+    with Client(gone) as client, pytest.raises(Unavailable, match="host is not known"):
+        client.site.GetSite(GetSiteRequest())
 
 
 def test_a_name_is_resolved_and_the_webs_proxy_is_passed_by(running, taktsight):
@@ -115,7 +110,7 @@ def test_sqlite_commits_nothing_while_its_journal_is_being_emptied(sqlite_url): 
 
         log.append(observations(1, 1))
         log.database.scrub = watched_scrub
-        log.erase_observations(before_us=2**62)
+        list(log.erase_observations(before_us=2**62))
     assert heads == [1]
 
 

@@ -5,7 +5,7 @@ import threading
 import time
 from concurrent.futures import Future
 
-from scheduler.domain.facts import stamp
+from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plans.plan_messages import row_of
 from scheduler.server import Server, Settings
 from scheduler.service.clock import SteppedClock
@@ -29,8 +29,8 @@ def eventually(condition, seconds=60):
 
 
 class Running:
-    def __init__(self, folder, now=MONDAY, **settings):
-        self.db = f"sqlite:///{folder}/log.db"
+    def __init__(self, folder, now=MONDAY, db=None, **settings):
+        self.db = db or f"sqlite:///{folder}/log.db"
         self.clock = SteppedClock(now)
         self._settings = Settings(db=self.db, **settings)
         self._sequence = 0
@@ -42,7 +42,7 @@ class Running:
             try:
                 async with Server(self._settings, self.clock) as self.server:
                     stop = asyncio.Event()
-                    loop = asyncio.get_running_loop()
+                    self._loop = loop = asyncio.get_running_loop()
                     started.set_result(lambda: loop.call_soon_threadsafe(stop.set))
                     await self.server.run_until(stop)
             except Exception as error:
@@ -66,6 +66,12 @@ class Running:
     @property
     def head(self):
         return self.server.writer.position
+
+    def record(self, event):
+        async def through_the_writer():
+            await self.server.writer.execute(lambda *_: [Fact(event)])
+
+        asyncio.run_coroutine_threadsafe(through_the_writer(), self._loop).result()
 
     def put(self, *jobs):
         return self.client.jobs.BatchChangeJobs(BatchChangeJobsRequest(changes=map(put, jobs)))

@@ -2,11 +2,14 @@ import re
 import ssl
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from scheduler.service.api.methods import ROLES
+from taktsight_api import v1
 from taktsight_api.client import Client
 from taktsight_api.errors import BadInput, Forbidden, Unauthenticated, Unavailable
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
@@ -52,6 +55,12 @@ def test_beyond_loopback_it_refuses_to_serve_without_credentials(tmp_path, setti
     ):
         pass
     assert not list(tmp_path.iterdir())
+
+
+def test_the_table_of_roles_names_every_method_and_no_other():
+    files = Path(v1.__file__).parent.glob("*.proto")
+    methods = re.findall(r"\brpc (\w+)\(", "".join(file.read_text("utf-8") for file in files))
+    assert sorted(ROLES) == sorted(methods)
 
 
 def test_each_role_may_do_only_its_own_and_events_record_who(guarded):

@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 from scheduler.domain.work import job_changes
-from scheduler.service import clock
+from scheduler.service.api import job_batches
 from scheduler.service.planner.supervisor import Replanner
 from taktsight_api.errors import AlreadyExists, Unavailable
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, GetJobRequest
@@ -73,22 +73,19 @@ def test_while_the_log_is_away_the_planner_rests_and_afterwards_it_catches_up(ru
 
 @pytest.fixture
 def halfway(running, monkeypatch):
-    """Sends a batch, and does something else while the batch is being checked."""
-    foresee, checked, go_on = job_changes.foresee, threading.Event(), threading.Event()
+    """Sends a batch as if it were large, and does something else once it has been checked."""
+    decide, checked, go_on = job_changes.decide_batch, threading.Event(), threading.Event()
 
     def slowly(*arguments):
-        yield from foresee(*arguments)
+        decisions = decide(*arguments)
         checked.set()
-
-    async def in_slices(steps):
-        done = await clock.in_slices(steps)
-        await asyncio.to_thread(go_on.wait, PATIENCE_S)
-        return done
+        go_on.wait(PATIENCE_S)
+        return decisions
 
     def send(changes, meanwhile):
         with ThreadPoolExecutor() as pool, monkeypatch.context() as patch:
-            patch.setattr(job_changes, "foresee", slowly)
-            patch.setattr("scheduler.service.api.jobs.in_slices", in_slices)
+            patch.setattr(job_changes, "decide_batch", slowly)
+            patch.setattr(job_batches, "QUICK_CHANGES", 0)
             batch = BatchChangeJobsRequest(changes=changes)
             answer = pool.submit(running.client.jobs.BatchChangeJobs, batch)
             try:
@@ -100,18 +97,6 @@ def halfway(running, monkeypatch):
         return answer.result()
 
     return send
-
-
-def test_long_work_in_slices_lets_other_tasks_run(monkeypatch):
-    monkeypatch.setattr(clock, "SLICE_S", -1)
-    heard = []
-
-    async def both():
-        asyncio.get_running_loop().call_soon(heard.append, "alarm")
-        await clock.in_slices(heard.append(step) for step in range(2))
-
-    asyncio.run(both())
-    assert heard == [0, "alarm", 1]
 
 
 def test_an_alarm_overtakes_an_import_that_is_being_checked(running, halfway):

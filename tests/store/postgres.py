@@ -27,7 +27,8 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, binaries, fsync="on"):
+    def __init__(self, binaries, fsync="on", primary_port=None):
+        """Given a primary's port, it is a streaming replica of that server."""
         self.binaries = binaries
         self.fsync = fsync
         self.folder = Path(tempfile.mkdtemp(prefix="taktsight-pg-"))
@@ -35,7 +36,12 @@ class Postgres:
         self.user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
         if self.user:
             shutil.chown(self.folder, self.user)
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=taktsight", "--encoding=UTF8")
+        options = ["--no-sync", "--username=taktsight"]
+        if primary_port:
+            options += ["--host=127.0.0.1", f"--port={primary_port}", "--checkpoint=fast"]
+            self._run("pg_basebackup", "--write-recovery-conf", *options)
+        else:
+            self._run("initdb", "--auth=trust", "--encoding=UTF8", *options)
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
@@ -44,6 +50,9 @@ class Postgres:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
 
     def url(self, database, port=None):
         return f"postgresql://taktsight@127.0.0.1:{port or self.port}/{database}"

@@ -148,9 +148,7 @@ def test_thinning_leaves_no_part_of_history_far_from_a_snapshot():
 
 
 def erase(writer, before_us, limit):
-    after = 0
-    while after is not None:
-        after = writer.erase_observations(before_us, after, limit)
+    list(writer.erase_observations(before_us, limit))
 
 
 def test_erasing_leaves_tombstones_and_touches_nothing_else(writer):

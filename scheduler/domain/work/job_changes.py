@@ -1,8 +1,9 @@
 """Creating, changing, holding, cancelling and pinning jobs."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
+
+from google.protobuf.message import Message
 
 from scheduler.domain import limits
 from scheduler.domain.facts import Fact, Facts
@@ -15,7 +16,6 @@ from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
-from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
 Outcome = api.BatchChangeJobsResponse.Outcome
@@ -38,17 +38,6 @@ class Decision(NamedTuple):
 _UNCHANGED = Decision(Outcome.OUTCOME_UNCHANGED)
 
 
-class Foreseen(NamedTuple):
-    """A decision made ahead of its batch, and all that it rests on."""
-
-    decision: Decision
-    site: Site
-    job: bytes | None
-
-    def holds(self, state: State, job_id: str) -> bool:
-        return self.site is state.site and self.job == _as_it_is(state, job_id)
-
-
 def job_id_in(change: api.JobChange) -> str:
     """Unchecked: it serves to look a job up."""
     kind = change.WhichOneof("change")
@@ -58,29 +47,11 @@ def job_id_in(change: api.JobChange) -> str:
     return name.removeprefix("jobs/")
 
 
-def foresee(state: State, changes: Iterable[api.JobChange]) -> Iterator[Foreseen]:
-    """The slow part of `decide_batch`, in steps between which the state may change.
-
-    It ends at a change that is refused, and leaves that to `decide_batch`.
-    """
-    offer = Offer(state.site)
-    with suppress(Failure):
-        for change in changes:
-            decision = _decide(state, change, (), offer)
-            yield Foreseen(decision, offer.site, _as_it_is(state, job_id_in(change)))
-
-
-def _as_it_is(state: State, job_id: str) -> bytes | None:
-    job = state.jobs.get(job_id)
-    return None if job is None else job.SerializeToString()
-
-
 def decide_batch(
     state: State,
     changes: Sequence[api.JobChange],
     closed: Container[str],
     now: float,
-    foreseen: Sequence[Foreseen] = (),
 ) -> list[Decision]:
     """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids."""
     decisions, named, offer = [], set(), Offer(state.site)
@@ -89,10 +60,7 @@ def decide_batch(
             if (name := job_id_in(change)) in named:
                 raise BadInput(f"job {name} is changed twice in one batch", "name")
             named.add(name)
-            if index < len(foreseen) and name not in closed and foreseen[index].holds(state, name):
-                decisions.append(foreseen[index].decision)
-            else:
-                decisions.append(_decide(state, change, closed, offer))
+            decisions.append(_decide(state, change, closed, offer))
         except Failure as failure:
             path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
             failure.field = ".".join(filter(None, path))
@@ -109,6 +77,37 @@ def decide_batch(
 
 def facts_of(decisions: Iterable[Decision]) -> Facts:
     return (Fact(decision.event) for decision in decisions if decision.event)
+
+
+def is_overtaken(state: State, checked: State, changes: Iterable[api.JobChange]) -> bool:
+    """Whether decisions that were made on the earlier state `checked` may no longer hold."""
+    if state.site is not checked.site or state.jobs.keys() != checked.jobs.keys():
+        return True
+    changed = {name: job for name, job in state.jobs.items() if job.position > checked.position}
+    return any(map(_has_pin, changed.values())) or any(job_id_in(c) in changed for c in changes)
+
+
+def after_cameras(state: State, event: Message) -> Facts:
+    """An event that was decided a moment ago, fitted to what cameras have seen since.
+
+    The outcome is as if the event had come first.
+    """
+    if isinstance(event, events.JobChanged):
+        live = state.jobs[name := id_of(event.job)]
+        kept = {operation.operation_id for operation in event.job.operations}
+        for operation in live.operations:
+            if operation.operation_id not in kept and operation.progress.state:
+                yield Fact(events.StartWithdrawn(job=name, operation=operation.operation_id))
+        job = updated(live, event.job, _WRITABLE, _WRITABLE)
+        for operation in job.operations:
+            operation.ClearField("progress")
+        _carry_over(live, job)
+        yield Fact(events.JobChanged(job=job))
+    elif not (
+        isinstance(event, events.JobHeld | events.JobResumed | events.JobCancelled)
+        and state.jobs[event.job].state == Job.STATE_FINISHED
+    ):
+        yield Fact(event)
 
 
 def pin(state: State, request: api.PinOperationRequest, now: float) -> Facts:

@@ -1,24 +1,39 @@
-"""What all methods share: writing once for a `request_id`, and paging."""
+"""What all methods share: writing once for a `request_id`, watching and paging."""
 
+import asyncio
 import hashlib
-from collections.abc import Callable, Generator, Sequence
+import zlib
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Generator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from scheduler.domain import limits
 from scheduler.domain.facts import Fact
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
+from scheduler.domain.work.jobs import id_of
+from scheduler.service.feed import Batch, Feed
 from scheduler.service.writer import Receipt, Writer
+from scheduler.store.log import EventLog
+from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput
+from taktsight_api.v1.events_pb2 import RequestAnswered
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, BatchChangeJobsResponse
+from taktsight_api.v1.work_pb2 import Job
 
 M = TypeVar("M", bound=Message)
+T = TypeVar("T")
 Answering = Generator[Fact, None, M]
 """A command that returns its answer. That is a copy, as later commands change the state."""
 
 PAGE_SIZE, MOST_PAGE_SIZE = 1_000, 5_000
 PAGE_BYTES = 3 << 20
 """Clients refuse a message of over 4 MB unless they are told otherwise."""
+
+_uninterrupted: set[asyncio.Task[Any]] = set()
 
 
 async def write(
@@ -27,14 +42,87 @@ async def write(
     actor: str,
     response_type: type[M],
     command: Callable[[State, float], Answering[M]],
+    urgent: bool = False,
 ) -> M:
-    receipt = None
-    if request.request_id:
-        limits.refuse(limits.name_faults(request.request_id, "request_id"))
-        content = request.DESCRIPTOR.name.encode() + request.SerializeToString(deterministic=True)
-        receipt = Receipt(request.request_id, hashlib.sha256(content).digest(), response_type)
-    answer: M = await writer.execute(command, actor, receipt)
+    """Runs a command, unless the request's id shows that it has been run before."""
+    receipt = receipt_for(request)
+    answer: M | RequestAnswered = await writer.execute(command, actor, receipt, urgent)
+    if isinstance(answer, RequestAnswered):
+        return await first_answer(writer, request, answer, response_type)
     return answer
+
+
+def receipt_for(request: Any) -> Receipt | None:
+    if not request.request_id:
+        return None
+    limits.refuse(limits.name_faults(request.request_id, "request_id"))
+    return Receipt(request.request_id, partial(_answered, request.request_id, _digest(request)))
+
+
+async def first_answer(
+    writer: Writer, request: Any, first: RequestAnswered, response_type: type[M]
+) -> M:
+    """The answer that a request got when it was first made."""
+    if first.digest != await asyncio.to_thread(_digest, request):
+        raise BadInput(f"{request.request_id!r} was used for a different request", "request_id")
+    answer = response_type.FromString(first.response)
+    if first.HasField("position") and isinstance(answer, BatchChangeJobsResponse):
+        answer.position = first.position
+    elif first.HasField("position") and isinstance(answer, Job):
+        job = copy_of(writer.state.jobs.get(name := id_of(answer), answer))
+        if _checksum(job) != first.checksum:
+            async with writer.reading_history:
+                job = await asyncio.to_thread(_job_at, writer.log, name, first.position)
+        answer.CopyFrom(job)
+    return answer
+
+
+def _digest(request: Message) -> bytes:
+    """SHA-256 of the type's name and the request. A batch is serialised a change at a time, which
+    gives the same bytes and lets other threads run.
+    """
+    digest = hashlib.sha256(request.DESCRIPTOR.name.encode())
+    if isinstance(request, BatchChangeJobsRequest):
+        for change in request.changes:
+            alone = BatchChangeJobsRequest(changes=[change])
+            digest.update(alone.SerializeToString(deterministic=True))
+        rest: dict[str, Any] = {f.name: v for f, v in request.ListFields() if f.name != "changes"}
+        request = BatchChangeJobsRequest(**rest)
+    digest.update(request.SerializeToString(deterministic=True))
+    return digest.digest()
+
+
+def _answered(request_id: str, digest: bytes, answer: Message, position: int) -> RequestAnswered:
+    """A job is not stored again, as the log can give it as of any position."""
+    event = RequestAnswered(request_id=request_id, digest=digest, position=position)
+    if isinstance(answer, Job):
+        event.checksum, answer = _checksum(answer), Job(name=answer.name)
+    event.response = answer.SerializeToString()
+    return event
+
+
+def _checksum(job: Job) -> int:
+    return zlib.crc32(job.SerializeToString(deterministic=True))
+
+
+def _job_at(log: EventLog, name: str, position: int) -> Job:
+    job = load_state(log, position).jobs.get(name)
+    return job or Job.FromString(log.archived(ArchiveKind.JOB, [name])[name])
+
+
+async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    """For work that has to be finished even if the caller hangs up."""
+    _uninterrupted.add(task := asyncio.create_task(work))
+    task.add_done_callback(_uninterrupted.discard)
+    return await asyncio.shield(task)
+
+
+def watch(feed: Feed, request: Any, types: Collection[str] | None) -> AsyncIterator[Batch]:
+    """The log from where a request resumes."""
+    if not request.HasField("after_position"):
+        return feed.watch(None, types, 0)
+    limits.refuse(limits.time_faults(request, "after_record_time"))
+    return feed.watch(request.after_position, types, request.after_record_time.ToMicroseconds())
 
 
 def page_size(size: int, default: int = PAGE_SIZE, most: int = MOST_PAGE_SIZE) -> int:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from scheduler.domain import limits
 from scheduler.domain.facts import Fact, stamp_us
 from scheduler.domain.records import EVENT_FIELDS, Record
-from scheduler.service.api.calls import numbers_in, page_size
+from scheduler.service.api.calls import numbers_in, page_size, uninterrupted, watch
 from scheduler.service.feed import BATCH_EVENTS, Feed
 from scheduler.service.writer import Writer
 from scheduler.store.periods import estimate_report
@@ -21,8 +21,6 @@ class EventService:
     def __init__(self, writer: Writer, feed: Feed) -> None:
         self._writer, self._feed = writer, feed
         self._last_sent: tuple[list[Record], list[Event]] = ([], [])
-        self._erasures: set[asyncio.Task[ObservationsPruned]] = set()
-        self._reporting = asyncio.Lock()  # Each report holds a whole state in memory.
 
     async def list_events(
         self, request: api.ListEventsRequest, actor: str
@@ -38,19 +36,21 @@ class EventService:
     async def watch_events(
         self, request: api.WatchEventsRequest, actor: str
     ) -> AsyncIterator[api.WatchEventsResponse]:
-        after = request.after_position if request.HasField("after_position") else None
-        async for records, position, caught_up in self._feed.watch(after, _types(request.types)):
+        async for batch in watch(self._feed, request, _types(request.types)):
             # Watchers that keep up all want the same events, so those are built once.
-            if records != self._last_sent[0]:
-                self._last_sent = records, list(map(event_message, records))
+            if batch.records != self._last_sent[0]:
+                self._last_sent = batch.records, list(map(event_message, batch.records))
             yield api.WatchEventsResponse(
-                events=self._last_sent[1], position=position, caught_up=caught_up
+                events=self._last_sent[1],
+                position=batch.position,
+                record_time=stamp_us(batch.recorded_us),
+                caught_up=batch.caught_up,
             )
 
     async def get_estimate_report(
         self, request: api.GetEstimateReportRequest, actor: str
     ) -> api.EstimateReport:
-        async with self._reporting:
+        async with self._writer.reading_history:
             return await asyncio.to_thread(estimate_report, self._writer.log, request)
 
     async def prune_observations(
@@ -59,21 +59,17 @@ class EventService:
         if not request.HasField("before_time"):
             raise BadInput("it is required", "before_time")
         limits.refuse(limits.time_faults(request, "before_time"))
-        # Once recorded it has to be done, also if the caller hangs up.
-        erasure = asyncio.create_task(self._prune(request.before_time.ToMicroseconds(), actor))
-        self._erasures.add(erasure)
-        erasure.add_done_callback(self._erasures.discard)
-        return await asyncio.shield(erasure)
+        return await uninterrupted(self._prune(request.before_time.ToMicroseconds(), actor))
 
     async def _prune(self, before_us: int, actor: str) -> ObservationsPruned:
         log, before_us = self._writer.log, min(before_us, round(self._writer.now() * 1e6) + 1)
         count = await asyncio.to_thread(log.count_observations, before_us)
         event = ObservationsPruned(before_time=stamp_us(before_us), count=count)
         await self._writer.execute(lambda *_: [Fact(event)], actor)
-        after: int | None = 0
-        while after is not None:
-            after = await asyncio.to_thread(log.erase_observations, before_us, after)
-        self._feed.forget()
+        steps = log.erase_observations(before_us)
+        while await asyncio.to_thread(next, steps, None):
+            pass
+        self._writer.tail.clear()
         self._last_sent = ([], [])
         return event
 

@@ -10,14 +10,16 @@ from scheduler.domain.plans.problems import is_open
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes, reports
+from scheduler.domain.work.job_changes import Decision
 from scheduler.domain.work.jobs import id_of
 from scheduler.service.api import archive
-from scheduler.service.api.calls import Answering, M, page_by_name, write
-from scheduler.service.clock import in_slices
+from scheduler.service.api.calls import Answering, page_by_name, write
+from scheduler.service.api.job_batches import JobChanges
 from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import job_service_pb2 as api
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse as Response
 from taktsight_api.v1.work_pb2 import Job
 
 
@@ -29,6 +31,7 @@ class JobService:
 
     async def get_job(self, request: api.GetJobRequest, actor: str) -> Job:
         job_id = limits.id_in(request.name, "jobs")
+        await self._writer.settled()
         if job_id not in self._writer.state.jobs:
             return await archive.find(self._writer.log, ArchiveKind.JOB, job_id, Job)
         job = copy_of(self._writer.state.jobs[job_id])
@@ -39,6 +42,7 @@ class JobService:
         def wanted(job: Job) -> bool:
             return not request.states or job.state in request.states
 
+        await self._writer.settled()
         if request.closed:
             jobs, token = await archive.page(self._writer.log, ArchiveKind.JOB, request, Job)
         else:
@@ -66,20 +70,15 @@ class JobService:
     async def batch_change_jobs(
         self, request: api.BatchChangeJobsRequest, actor: str
     ) -> api.BatchChangeJobsResponse:
-        # Checking a large import takes seconds, and an alarm must not wait for that.
-        foreseen = await in_slices(job_changes.foresee(self._writer.state, request.changes))
-
-        def command(state: State, now: float) -> Answering[api.BatchChangeJobsResponse]:
-            closed = self._closed(state, request.changes)
-            decisions = job_changes.decide_batch(state, request.changes, closed, now, foreseen)
-            if not request.validate_only:
-                yield from job_changes.facts_of(decisions)
+        def answer(state: State, decisions: list[Decision], _: object) -> Response:
             outcomes = [decision.outcome for decision in decisions]
-            return api.BatchChangeJobsResponse(outcomes=outcomes, position=state.position)
+            return Response(outcomes=outcomes, position=state.position)
 
+        changes = JobChanges(self._writer, request, actor, request.changes, Response, answer)
         if request.validate_only:
-            request.ClearField("request_id")
-        return await self._write(request, actor, api.BatchChangeJobsResponse, command)
+            return await changes.preview()
+        await self._replanner.give_way()
+        return await changes.make()
 
     async def report_start(self, request: api.ReportStartRequest, actor: str) -> Job:
         return await self._on_job(request, actor, reports.report_start)
@@ -97,17 +96,17 @@ class JobService:
         return await self._on_job(request, actor, lambda state, r, _: job_changes.unpin(state, r))
 
     async def _change(self, request: Any, actor: str, change: api.JobChange) -> Job:
-        def command(state: State, now: float) -> Answering[Job]:
-            closed, job_id = self._closed(state, [change]), job_changes.job_id_in(change)
-            try:
-                decisions = job_changes.decide_batch(state, [change], closed, now)
-            except Failure as failure:
-                failure.field = failure.field.partition(".")[2].partition(".")[2]
-                raise
-            yield from job_changes.facts_of(decisions)
+        def answer(state: State, _: object, closed: dict[str, bytes]) -> Job:
+            job_id = job_changes.job_id_in(change)
             return Job.FromString(closed[job_id]) if closed else copy_of(state.jobs[job_id])
 
-        return await self._write(request, actor, Job, command)
+        await self._replanner.give_way()
+        try:
+            return await JobChanges(self._writer, request, actor, [change], Job, answer).make()
+        except Failure as failure:
+            if failure.field.startswith("changes"):
+                failure.field = failure.field.partition(".")[2].partition(".")[2]
+            raise
 
     async def _on_job(
         self, request: Any, actor: str, decide: Callable[[State, Any, float], Facts]
@@ -116,25 +115,8 @@ class JobService:
             yield from decide(state, request, now)
             return copy_of(state.jobs[request.name.removeprefix("jobs/")])
 
-        return await self._write(request, actor, Job, command)
-
-    async def _write(
-        self,
-        request: Any,
-        actor: str,
-        response_type: type[M],
-        command: Callable[[State, float], Answering[M]],
-    ) -> M:
         await self._replanner.give_way()
-        return await write(self._writer, request, actor, response_type, command)
-
-    def _closed(self, state: State, changes: Sequence[api.JobChange]) -> dict[str, bytes]:
-        """The archived jobs among those named, with any that this very commit archives."""
-        unknown = {name for name in map(job_changes.job_id_in, changes) if name not in state.jobs}
-        closing = {
-            a.key: a.data for a in state.archived if a.kind == ArchiveKind.JOB and a.key in unknown
-        }
-        return self._writer.log.archived(ArchiveKind.JOB, unknown) | closing
+        return await write(self._writer, request, actor, Job, command)
 
     async def _add_forecasts(self, jobs: Sequence[Job]) -> None:
         finishes = await self._replanner.ask_quickly(

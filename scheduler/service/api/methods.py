@@ -17,17 +17,69 @@ from scheduler.service.api.site import SiteService
 from scheduler.service.transport.credentials import LOCAL, Credentials, Role
 from taktsight_api.errors import Forbidden
 
-_READS = ("Get", "List", "Watch", "Compare", "Explain", "Evaluate", "Quote")
+_WRITERS = frozenset({Role.MES, Role.PLANNER})
+_READERS = _WRITERS | {Role.VIEWER}
+_PLANNERS, _CAMERAS = frozenset({Role.PLANNER}), frozenset({Role.CAMERA})
+
+ROLES = {
+    "AcknowledgeAlarm": _WRITERS,
+    "BatchChangeJobs": _WRITERS,
+    "CancelJob": _WRITERS,
+    "CompareRevisions": _READERS,
+    "CreateDowntime": _WRITERS,
+    "CreateJob": _WRITERS,
+    "DeleteDowntime": _WRITERS,
+    "EvaluateScenario": _READERS,
+    "ExplainJob": _READERS,
+    "GetAlarm": _READERS,
+    "GetDispatchList": _READERS,
+    "GetEstimateReport": _READERS,
+    "GetJob": _READERS,
+    "GetPlan": _READERS,
+    "GetSite": _READERS,
+    "HoldJob": _WRITERS,
+    "ListAlarms": _READERS,
+    "ListDowntimes": _READERS,
+    "ListEvents": _READERS,
+    "ListJobs": _READERS,
+    "ListRevisions": _READERS,
+    "PinOperation": _WRITERS,
+    "PruneObservations": _PLANNERS,
+    "QuoteJob": _READERS,
+    "ReportFinish": _WRITERS,
+    "ReportObservations": _CAMERAS,
+    "ReportProgress": _WRITERS,
+    "ReportStart": _WRITERS,
+    "ResetAlarm": _WRITERS,
+    "ResumeJob": _WRITERS,
+    "RetireCamera": _WRITERS,
+    "ShelveAlarm": _WRITERS,
+    "TestLamps": _WRITERS,
+    "UnpinOperation": _WRITERS,
+    "UnshelveAlarm": _WRITERS,
+    "UpdateDowntime": _WRITERS,
+    "UpdateJob": _WRITERS,
+    "UpdateSite": _WRITERS,
+    "VerifyAlarm": _WRITERS,
+    "WatchBriefing": _CAMERAS,
+    "WatchEvents": _READERS,
+    "WatchRevisions": _READERS,
+}
+"""Who may call each method. The server does not start with a method that is missing here."""
 
 
 class Method(NamedTuple):
+    """A method of the API, the function that serves it and the roles that may call it."""
+
     descriptor: MethodDescriptor
     serve: Callable[[Any, str], Any]
-    roles: set[Role]
+    roles: frozenset[Role]
 
 
 @dataclass
 class Api:
+    """All services together."""
+
     site: SiteService
     jobs: JobService
     plans: PlanService
@@ -48,7 +100,9 @@ class Api:
             self.cameras,
         ]
         return {
-            method.name: Method(method, getattr(service, _snake_case(method.name)), _roles(method))
+            method.name: Method(
+                method, getattr(service, _snake_case(method.name)), ROLES[method.name]
+            )
             for service in services
             for method in service.DESCRIPTOR.methods
         }
@@ -66,12 +120,3 @@ class Api:
 
 def _snake_case(name: str) -> str:
     return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
-
-
-def _roles(method: MethodDescriptor) -> set[Role]:
-    if method.containing_service.name == "CameraService":
-        return {Role.CAMERA}
-    if method.name == "PruneObservations":
-        return {Role.PLANNER}
-    writers = {Role.MES, Role.PLANNER}
-    return writers | {Role.VIEWER} if method.name.startswith(_READS) else writers

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from scheduler.domain import limits
-from scheduler.domain.facts import optional_stamp, span
+from scheduler.domain.facts import optional_stamp, span, stamp_us
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import revision_message
 from scheduler.domain.plans.views import is_late, queue_at
@@ -13,7 +13,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import predecessors, resource_faults
 from scheduler.planning.model.plan import Key
 from scheduler.service.api import archive
-from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size
+from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size, watch
 from scheduler.service.api.comparison import comparison
 from scheduler.service.api.plan_view import PlanView
 from scheduler.service.feed import Feed
@@ -37,8 +37,6 @@ class PlanService:
     def __init__(self, writer: Writer, feed: Feed, replanner: Replanner) -> None:
         self._writer, self._feed, self._replanner = writer, feed, replanner
         self._views: dict[int, PlanView] = {}
-        # Each reading of the past holds a whole state in memory, and competes with the writer.
-        self._history = asyncio.Semaphore(1)
 
     async def get_plan(self, request: api.GetPlanRequest, actor: str) -> api.Plan:
         _, offset = numbers_in(request.page_token, 2)
@@ -65,6 +63,7 @@ class PlanService:
     async def get_dispatch_list(
         self, request: api.GetDispatchListRequest, actor: str
     ) -> api.DispatchList:
+        await self._writer.settled()
         state = self._writer.state
         limits.refuse(resource_faults(request.resource, state.site, "resource"))
         keys = queue_at(state, request.resource)[: page_size(max(request.limit, 0), default=20)]
@@ -99,13 +98,14 @@ class PlanService:
     async def watch_revisions(
         self, request: api.WatchRevisionsRequest, actor: str
     ) -> AsyncIterator[api.WatchRevisionsResponse]:
-        after = request.after_position if request.HasField("after_position") else None
-        async for batch in self._feed.watch(after, _REVISIONS):
+        async for batch in watch(self._feed, request, _REVISIONS):
             for records in _in_portions(batch.records):
                 is_last = not records or records[-1] is batch.records[-1]
+                end = batch if is_last else records[-1]
                 yield api.WatchRevisionsResponse(
                     revisions=await _revisions(records, show_moves=True),
-                    position=batch.position if is_last else records[-1].position,
+                    position=end.position,
+                    record_time=stamp_us(end.recorded_us),
                     caught_up=is_last and batch.caught_up,
                 )
 
@@ -116,7 +116,7 @@ class PlanService:
         last = self._checked(request.to_position or self._writer.position, "to_position")
         if first > last:
             raise BadInput("it is after to_position", "from_position")
-        async with self._history:
+        async with self._writer.reading_history:
             return await asyncio.to_thread(comparison, self._writer.log, first, last)
 
     async def explain_job(self, request: api.ExplainJobRequest, actor: str) -> api.Explanation:
@@ -173,6 +173,7 @@ class PlanService:
                 )
             case "min_position":
                 await self._replanner.catch_up(request.min_position)
+        await self._writer.settled()
         return self._writer.position
 
     def _checked(self, position: int, field: str) -> int:
@@ -186,7 +187,7 @@ class PlanService:
             if self._checked(position, "page_token") == state.position:
                 view = PlanView(state)
             else:
-                async with self._history:
+                async with self._writer.reading_history:
                     view = await asyncio.to_thread(
                         lambda: PlanView(load_state(self._writer.log, position))
                     )

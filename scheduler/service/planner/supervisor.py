@@ -16,7 +16,7 @@ from typing import Any
 
 import structlog
 
-from scheduler.domain import alarms, fold, snapshot
+from scheduler.domain import alarms, fold
 from scheduler.domain.facts import Facts
 from scheduler.domain.plans import revisions
 from scheduler.domain.records import Record
@@ -69,6 +69,8 @@ class Replanner:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._pipe: asyncio.StreamWriter | None = None
+        self._starting: asyncio.Task[None] | None = None
+        self._after_start: list[Any] = []
         self._fed, self._settled = writer.position, -1
         self._progress = asyncio.Condition()
         self._headway_s = time.monotonic()
@@ -274,12 +276,34 @@ class Replanner:
         if self._pipe and self._writer.is_sound:
             self._feed_up_to(self._writer.position)
             self._settled = min(self._settled, self._fed - 1)
-            state, now = snapshot.dump(self._writer.state), int(self._writer.now())
-            self._send(Start(state, now, after_crash=self._crashes > 0))
+            self._stop_starting()
+            self._starting = asyncio.create_task(self._start(self._pipe, self._writer.position))
+
+    async def _start(self, pipe: asyncio.StreamWriter, position: int) -> None:
+        """Sends the state, which takes a while if it is large, and then what has come since."""
+        try:
+            state = await self._writer.dump(position)
+        except Failure:
+            pipe.transport.abort()
+            return
+        self._starting = None
+        start = Start(state, int(self._writer.now()), after_crash=self._crashes > 0)
+        for message in (start, *self._after_start):
+            self._send(message)
+        self._after_start.clear()
+
+    def _stop_starting(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+        self._starting = None
+        self._after_start = [m for m in self._after_start if isinstance(m, Question)]
 
     def _send(self, message: Start | Changes | Refused | Question) -> None:
         """Framed as `multiprocessing.connection` reads it."""
         if self._pipe is None or self._pipe.is_closing():
+            return
+        if self._starting:
+            self._after_start.append(message)
             return
         if self._pipe.transport.get_write_buffer_size() > BACKLOG_BYTES:
             self._pipe.transport.abort()
@@ -291,6 +315,7 @@ class Replanner:
         if self._pipe:
             self._pipe.transport.abort()
         self._pipe, self._is_ready = None, False
+        self._stop_starting()
         self._let_writes_go()
         for question in self._questions.values():
             if not question.done():

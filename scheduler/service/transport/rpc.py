@@ -10,13 +10,15 @@ from typing import Any, TypeAlias
 import grpc
 import structlog
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from scheduler.service import metrics
 from scheduler.service.api.methods import Api, Method
+from scheduler.service.transport.health_checks import HealthChecks
+from scheduler.service.transport.parsing import parsed
 from scheduler.service.writer import WAITING_COMMANDS
 from taktsight_api import status
 from taktsight_api.addresses import Address
@@ -39,37 +41,30 @@ _OPTIONS = [
     ("grpc.server_max_unrequested_time_in_server", 600),
 ]
 CAMERA_MESSAGE_BYTES = 4 << 20
-"""A message of tiny parts takes dozens of times its size once it is parsed."""
 
 log = structlog.get_logger()
 
 
 class RpcServer:
-    def __init__(self, api: Api) -> None:
+    """The gRPC server, with health checks and reflection."""
+
+    def __init__(self, api: Api, checks: HealthChecks) -> None:
         self._api, self._credentials = api, api.credentials
         self._server = grpc.aio.server(options=_OPTIONS)
-        self._health = health.aio.HealthServicer()
         handlers: dict[str, dict[str, Any]] = defaultdict(dict)
         for name, method in api.methods.items():
             handlers[method.descriptor.containing_service.full_name][name] = self._handler(method)
         self._server.add_generic_rpc_handlers(
             list(starmap(grpc.method_handlers_generic_handler, handlers.items()))
         )
-        self._names = list(handlers)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        health_pb2_grpc.add_HealthServicer_to_server(checks, self._server)
+        names = [*handlers, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
 
     async def start(self, address: Address) -> Address:
         try:
             if self._credentials:
-                pair = (
-                    self._credentials.key.read_bytes(),
-                    self._credentials.certificate.read_bytes(),
-                )
-                port = self._server.add_secure_port(
-                    str(address), grpc.ssl_server_credentials([pair])
-                )
+                port = self._server.add_secure_port(str(address), self._credentials.grpc_tls())
             else:
                 port = self._server.add_insecure_port(str(address))
         except RuntimeError:
@@ -77,17 +72,10 @@ class RpcServer:
                 f"cannot listen on {address}; check the port and the certificate"
             ) from None
         await self._server.start()
-        await self.set_health(True)
         return Address(address.host, port)
-
-    async def set_health(self, serving: bool) -> None:
-        response = health_pb2.HealthCheckResponse
-        for name in ("", *self._names):
-            await self._health.set(name, response.SERVING if serving else response.NOT_SERVING)
 
     async def stop(self) -> None:
         """Calls under way get a moment to finish; streams are cut, and their clients resume."""
-        await self._health.enter_graceful_shutdown()
         await self._server.stop(grace=0.5)
 
     def _handler(self, method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
@@ -98,14 +86,14 @@ class RpcServer:
             metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
             return self._api.actor(method, metadata.get("authorization", ""))
 
-        def arguments(data: bytes, context: Context) -> tuple[Message, str]:
+        async def arguments(data: bytes, context: Context) -> tuple[Message, str]:
             caller = actor(context)  # First, so that nothing from a stranger is parsed.
-            return _parsed(data, descriptor), caller
+            return await _parsed(data, descriptor), caller
 
         async def unary(data: bytes, context: Context) -> Message:
             began = time.perf_counter()
             try:
-                response: Message = await method.serve(*arguments(data, context))
+                response: Message = await method.serve(*await arguments(data, context))
             except Exception as error:
                 await _abort(context, descriptor, error, began)
             succeeded.observe(time.perf_counter() - began)
@@ -114,7 +102,7 @@ class RpcServer:
         async def stream(data: bytes, context: Context) -> AsyncIterator[Message]:
             began = time.perf_counter()
             try:
-                async with aclosing(method.serve(*arguments(data, context))) as responses:
+                async with aclosing(method.serve(*await arguments(data, context))) as responses:
                     async for response in responses:
                         actor(context)  # Its token may have been revoked.
                         yield response
@@ -127,13 +115,10 @@ class RpcServer:
         return grpc.unary_unary_rpc_method_handler(unary, None, serialise)
 
 
-def _parsed(data: bytes, method: MethodDescriptor) -> Message:
+async def _parsed(data: bytes, method: MethodDescriptor) -> Message:
     if method.containing_service.name == "CameraService" and len(data) > CAMERA_MESSAGE_BYTES:
         raise BadInput(f"the request is larger than the limit of {CAMERA_MESSAGE_BYTES >> 20} MiB")
-    try:
-        return GetMessageClass(method.input_type).FromString(data)
-    except DecodeError:
-        raise BadInput(f"the request cannot be read as a {method.input_type.name}") from None
+    return await parsed(data, method.input_type)
 
 
 async def _abort(

@@ -1,0 +1,63 @@
+"""How a jump of the machine's clock changes the times in the state."""
+
+from collections.abc import Iterator
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from scheduler.domain.records import Record
+from scheduler.domain.state import State
+from taktsight_api.v1 import events_pb2 as events
+
+_GIVEN = ("release_time", "due_time", "end_time", "pin")
+"""People choose these times, so no clock is in them."""
+
+Place = tuple[str, str]
+"""A subject, such as "alarms/3", and the path of a field in it."""
+
+
+def clock_times(state: State) -> Iterator[tuple[Place, Message, str]]:
+    """Each time in an alarm or job that was read off the clock: its place, message and field."""
+    for name, alarm in state.alarms.items():
+        yield from _times_in(alarm, name, "")
+    for job in state.jobs.values():
+        yield from _times_in(job, job.name, "")
+    for (name, step), operation in state.operations.items():
+        if operation.HasField("progress"):
+            yield from _times_in(operation.progress, f"jobs/{name}", f"{step}.")
+
+
+def _times_in(message: Message, subject: str, path: str) -> Iterator[tuple[Place, Message, str]]:
+    for field, value in message.ListFields():
+        if isinstance(value, Message) and field.name not in _GIVEN:
+            if isinstance(value, Timestamp):
+                yield (subject, path + field.name), message, field.name
+            else:
+                yield from _times_in(value, subject, f"{path}{field.name}.")
+
+
+def clock_jumped(state: State, event: events.ClockJumped, record: Record) -> None:
+    state.reshaped_position = record.position
+    if event.trusted_position == record.position - 1:
+        return
+    corrections = {(entry.subject, entry.field): entry for entry in event.corrections}
+    for place, message, field in list(clock_times(state)):
+        if correction := corrections.get(place):
+            message.ClearField(field)
+            if correction.HasField("time"):
+                getattr(message, field).CopyFrom(correction.time)
+    ends = ((state.jobs[name].end_record_time.seconds, name) for name in state.ended)
+    state.ended = {name: end_s for end_s, name in sorted(ends)}
+    now_s = record.recorded_us // 1_000_000
+    for last in state.last_work.values():
+        last.start_s, last.end_s = min(last.start_s, now_s), min(last.end_s, now_s)
+    for stops in state.past_stops.values():
+        stops[:] = [stop for stop in stops if stop.start_time.seconds < now_s]
+        for stop in stops:
+            stop.end_time.seconds = min(stop.end_time.seconds, now_s)
+    state.past_stops = {name: stops for name, stops in state.past_stops.items() if stops}
+    state.start_missed_s = min(state.start_missed_s, now_s)
+    state.plan.clear()
+
+
+STEPS = (clock_jumped,)
