@@ -68,7 +68,7 @@ class Worker:
         self.seen_t, self.seen_box, self.feet = t, person.box, feet_of(person, size)
         self.zones = layout.zones_at(self.feet, size)
         if person.camera_moved:
-            self.falls.forget_place()
+            self.falls.forget_place(person.clarity.shows_body)
         person, size = person.unsqueezed(), (round(size[0] * person.squeeze), size[1])
         skeleton = self._skeleton(person, size)
         reading = None if skeleton is None else self._reader.read(t, skeleton)

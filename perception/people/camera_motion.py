@@ -17,6 +17,8 @@ _EVERY_S, _WINDOW_S = 0.14, 1.0
 _MOVED = 0.06
 """Of the picture's side. A shaking mount stays below it, and so does a steady hand."""
 _FEWEST_POINTS = 8
+_STILL_SHARE = 0.25
+"""While this much of the scenery stands still, it is a belt or a vehicle that moves."""
 _CUT_ERROR = 25.0
 """The mean difference in grey levels at which a patch shows something else."""
 
@@ -53,8 +55,10 @@ def _shift(before: Image, now: Image, people: Floats) -> Floats:
         before, now, points, points.copy(), winSize=(15, 15), maxLevel=2
     )
     found = status[:, 0] > 0
-    if found.sum() < _FEWEST_POINTS:
+    steps = (moved - points)[found]
+    is_still = (np.abs(steps).max(axis=1) < 0.25) & (errors[found, 0] < _CUT_ERROR / 2)
+    if len(steps) < _FEWEST_POINTS or is_still.mean() > _STILL_SHARE:
         return np.zeros(2)
     if np.median(errors[found]) > _CUT_ERROR:
         return np.ones(2)
-    return np.asarray(np.median((moved - points)[found], axis=0) / _SIZE)
+    return np.asarray(np.median(steps, axis=0) / _SIZE)

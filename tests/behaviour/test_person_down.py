@@ -321,3 +321,7 @@ def test_a_level_body_that_keeps_moving_is_down_only_once_it_rests():
     stage = Stage().play((there + back) * 5)
     assert stage.steps == []
     assert stage.play(back[-1:] * 180).steps == DOWN
+
+
+def test_a_camera_that_never_stops_shaking_still_finds_a_body_that_clearly_lies():
+    assert Stage().play(seen_as(acted("lying", hold_s=6), camera_moved=True)).steps == DOWN

@@ -162,4 +162,4 @@ def test_the_manual_s_example_is_a_valid_site(tmp_path):
     (tmp_path / "site.toml").write_text(manual.split("```toml")[1].split("```")[0])
     rules = rules_for(read_site(tmp_path / "site.toml"), "hall")
     assert rules["lathe-stuck"].object == "control_box"
-    assert len(rules) == 10
+    assert len(rules) == 11

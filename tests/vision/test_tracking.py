@@ -173,3 +173,14 @@ def test_a_camera_that_pans_is_noticed_and_a_worker_who_walks_is_no_pan(room, wo
     moved = [people[0].camera_moved for people in follow(film(scene, 3.2, fps=5))]
     assert not any(moved[:11])
     assert moved[-1]
+
+
+def test_a_belt_that_fills_most_of_the_picture_is_no_pan(room, worker):
+    load = cv2.resize(
+        np.random.default_rng(0).integers(255, size=(9, 24, 3), dtype="u1"), (768, 260)
+    )
+
+    def scene(t):
+        return worker.on(np.vstack([room[:172], np.roll(load, round(80 * t), axis=1)]), 250, 400)
+
+    assert not any(people[0].camera_moved for people in follow(film(scene, 2, fps=5)))

@@ -87,11 +87,12 @@ class FallDetector:
         self._stature_px = max(self._stature_px, other._stature_px)
         self._at_edge_t = max(self._at_edge_t, other._at_edge_t)
 
-    def forget_place(self) -> None:
-        """The camera has moved, so that heights and stillness must be measured afresh."""
+    def forget_place(self, shows_body: bool) -> None:
+        """The camera has moved. Only a body that is clearly seen to lie goes on counting."""
         self._stances, self._lost, self._down_s, self._was_down = [], None, 0.0, False
         self._floored_t = -math.inf
-        self.lying_s = min(self.lying_s, 1.0) * self.is_down
+        if not (shows_body or self.is_down):
+            self.lying_s = 0.0
 
     def see_body(
         self,
