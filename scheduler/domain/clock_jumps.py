@@ -73,6 +73,7 @@ def _follow(
             from_time=stamp(from_s),
             trusted_position=trusted.state.position,
             corrections=corrections,
+            past_stops=[stop for stops in trusted.state.past_stops.values() for stop in stops],
         )
     )
     for key in overran:

@@ -5,6 +5,7 @@ from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 
 _CAUSE = "as after a failover to a replica that lagged"
 
@@ -41,3 +42,18 @@ def lost(state: State, before: State, kept: int, reached: int, now: float) -> Fa
         "Orders and reports from that time have to be sent again"
     )
     yield from alarms.announce(state, "events_lost", text, now)
+
+
+def noticed_by(state: State, batch: ReportObservationsRequest, now: float) -> Facts:
+    """A camera's acknowledged observations show a loss that no running scheduler has witnessed."""
+    newest = (state.received.get(batch.camera, {}).get(batch.run) or [0])[-1]
+    if batch.acknowledged_sequence <= newest:
+        return
+    span = [newest + 1, batch.acknowledged_sequence]
+    yield Fact(events.ObservationsReceived(camera=batch.camera, run=batch.run, sequences=span))
+    if all(alarm.kind != "events_lost" for alarm in state.alarms.values()):
+        text = (
+            f"The log lacks observations that camera {batch.camera} had delivered, {_CAUSE} or a "
+            "restore. Orders, reports and alarms from that time may be missing too"
+        )
+        yield from alarms.announce(state, "events_lost", text, now)

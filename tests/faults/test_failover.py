@@ -4,12 +4,14 @@ import psycopg
 import pytest
 
 from scheduler.domain.facts import stamp
+from scheduler.domain.lost_events import noticed_by
 from scheduler.store.log import open_reader
 from scheduler.store.verify import find_faults
 from scheduler.store.writer import open_writer
 from taktsight_api.errors import EventsLost, Unavailable
+from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.event_service_pb2 import WatchEventsRequest
-from tests.domain.plant import MONDAY, anomaly, job, workshop
+from tests.domain.plant import MONDAY, Plant, anomaly, job, sight, workshop
 from tests.service.harness import Running, eventually
 from tests.store.postgres import Postgres
 from tests.store.relay import Relay
@@ -146,3 +148,15 @@ def test_a_watcher_learns_of_a_loss_that_no_scheduler_has_witnessed(tmp_path):
             request = WatchEventsRequest(after_position=position, after_record_time=stamp(seconds))
             with pytest.raises(EventsLost):
                 next(running.client.events.WatchEvents(request))
+
+
+def test_a_camera_shows_a_loss_that_no_scheduler_has_witnessed():
+    plant = Plant(workshop())
+    plant.see(sight("seeing"))
+    told = []
+    for acknowledged in (1, 9, 9):
+        batch = ReportObservationsRequest(
+            camera="cam", run="run-1", acknowledged_sequence=acknowledged
+        )
+        told.append("AlarmRaised" in plant.do(noticed_by(plant.state, batch, plant.now)))
+    assert told == [False, True, False]

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
-from scheduler.domain import alarms
+from scheduler.domain import alarms, clock_jumps, lost_events, snapshot
 from scheduler.domain.alarms.sight import fall_silent, retire
+from scheduler.domain.apply_facts import record
 from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plant import site_changes
 from scheduler.domain.records import ArchiveKind
-from scheduler.domain.work import job_changes
+from scheduler.domain.work import batches, job_changes
 from scheduler.store.jsonlines import format_record
 from scheduler.store.log import open_reader
 from scheduler.store.prune import prune
@@ -52,6 +53,7 @@ def play():
     _orders(plant)
     _work(plant)
     _alarms(plant)
+    _mishaps(plant)
     plant.wait(DAY + HOUR)
     plant.change(
         put(job("Auftrag/7", step("weld", quantity=9, pieces_per_cycle=3), due=MONDAY + 2 * DAY))
@@ -137,6 +139,22 @@ def _alarms(plant):
     plant.see(sight("ended"), camera="mistyped")
     plant.do(retire(plant.state, "mistyped", "supervisor", plant.now))
     plant.do(alarms.set_fault(plant.state, "webhook_failing", "No answer", plant.now, subject="x"))
+
+
+def _mishaps(plant):
+    """A batch in parts, a clock that is an hour ahead for a moment, and a lagging failover."""
+    state, staged_after = plant.state, plant.state.position
+    answered = events.RequestAnswered(request_id="r-2", digest=b"\x03", checksum=4)
+    parts = batches.stage([events.JobCreated(job=job("J4")), answered])
+    plant.do(map(Fact, parts))
+    plant.do(batches.apply_part(state, parts, 0, staged_after))
+    trusted = clock_jumps.Trusted(snapshot.load(snapshot.dump(state)), [])
+    plant.now += HOUR
+    plant.do(clock_jumps.set_forward(state, plant.now - HOUR, plant.now))
+    plant.now -= HOUR
+    facts = clock_jumps.set_back(state, trusted, plant.now + HOUR, plant.now)
+    record(state, facts, "test", plant.now, plant.log, may_go_back=True)
+    plant.do(lost_events.lost(state, trusted.state, state.position, state.position + 1, plant.now))
 
 
 def _worker():

@@ -1536,6 +1536,7 @@ class ClockJumped(_message.Message):
     FROM_TIME_FIELD_NUMBER: _builtins.int
     TRUSTED_POSITION_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
+    PAST_STOPS_FIELD_NUMBER: _builtins.int
     trusted_position: _builtins.int
     """The last event whose record time agrees with the new clock. If that is not the event before this
     one, the plan is made afresh.
@@ -1546,16 +1547,21 @@ class ClockJumped(_message.Message):
 
     @_builtins.property
     def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClockJumped.Correction]: ...
+    @_builtins.property
+    def past_stops(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]:
+        """The stops that were over at the trusted position, which an earlier jump may have dropped."""
+
     def __init__(
         self,
         *,
         from_time: _timestamp_pb2.Timestamp | None = ...,
         trusted_position: _builtins.int = ...,
         corrections: _abc.Iterable[Global___ClockJumped.Correction] | None = ...,
+        past_stops: _abc.Iterable[_work_pb2.Downtime] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["from_time", b"from_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "from_time", b"from_time", "trusted_position", b"trusted_position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "from_time", b"from_time", "past_stops", b"past_stops", "trusted_position", b"trusted_position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 """How a jump of the machine's clock changes the times in the state."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -51,11 +52,11 @@ def clock_jumped(state: State, event: events.ClockJumped, record: Record) -> Non
     now_s = record.recorded_us // 1_000_000
     for last in state.last_work.values():
         last.start_s, last.end_s = min(last.start_s, now_s), min(last.end_s, now_s)
-    for stops in state.past_stops.values():
-        stops[:] = [stop for stop in stops if stop.start_time.seconds < now_s]
-        for stop in stops:
-            stop.end_time.seconds = min(stop.end_time.seconds, now_s)
-    state.past_stops = {name: stops for name, stops in state.past_stops.items() if stops}
+    known = [*event.past_stops, *chain.from_iterable(state.past_stops.values())]
+    state.past_stops = {}
+    for stop in known:
+        if stop.end_time.seconds <= now_s and stop not in state.past_stops.get(stop.resource, ()):
+            state.past_stops.setdefault(stop.resource, []).append(stop)
     state.start_missed_s = min(state.start_missed_s, now_s)
     state.plan.clear()
 
