@@ -98,3 +98,7 @@ def codec(capture: cv2.VideoCapture) -> bytes:
 def timestamp_s(capture: cv2.VideoCapture) -> float:
     """The source's own time of the frame that was last grabbed."""
     return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+
+
+def is_key_frame(capture: cv2.VideoCapture) -> bool:
+    return capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I")

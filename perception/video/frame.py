@@ -12,6 +12,8 @@ Image: TypeAlias = NDArray[np.uint8]
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """One picture of a file or a camera."""
+
     image: Image
     """Upright, with the privacy masks blacked out."""
     number: int
@@ -20,6 +22,8 @@ class Frame:
     """Seconds by the source's own timestamps. It only rises, also across a reconnection."""
     wall_time: float
     """Seconds since 1970, by this machine's clock."""
+    is_key: bool = False
+    """The source encoded it without reference to other frames."""
 
     @property
     def size(self) -> tuple[int, int]:

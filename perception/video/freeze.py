@@ -1,17 +1,20 @@
 """Whether a camera sends one picture again and again, also when it encodes that afresh.
 
 A live picture always has a sensor's noise. In a still scene an encoder may leave it out of all
-but its key frames, so only those tell: they differ by a grey level or more if the camera is live,
-and by a fraction of one if it is frozen.
+but its key frames, so only those tell. At constant quality, a frozen picture is encoded the same
+way each time, which `FreezeDetector` sees. At a capped bit rate its quality goes up and down, so
+it varies as much as a live one, and `KeyFrameRepeats` has to tell.
 """
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from perception.video.frame import Image
+from perception.video.pixels import shrink
 
 FROZEN_S = 8.0
 """Longer than the usual gap between key frames."""
@@ -23,10 +26,18 @@ _MOVED_LEVELS = 20
 _KEY_FRAME_S = 1.5
 """Until the picture has settled after one."""
 _SAMPLES = 20
+_BLOCK_PX = 8
+_PATCH = 400, 640
+"""The most rows and columns in which key frames are compared."""
+_KEY_FRAMES, _UNREPEATED = 8, 5
+"""How many are kept, and after how many new ones in a row a picture is live again."""
 
 
-class FreezeWatch:
+class FreezeDetector:
+    """Measures how much each picture differs from the nearest of the latest ones."""
+
     def __init__(self) -> None:
+        self._key_frames = KeyFrameRepeats()
         self._samples: deque[Image] = deque(maxlen=_SAMPLES)
         self._live_s = -math.inf
         self._repeated = False
@@ -36,10 +47,17 @@ class FreezeWatch:
 
     def is_frozen(self, now_s: float, occupied: bool) -> bool:
         """No encoder leaves out the movements of a person, so an occupied view gets no patience."""
+        if now_s - self._key_frames.since_s >= FROZEN_S - 2:
+            return True
         return now_s - self._live_s >= (FROZEN_S if occupied else self._patience_s)
+
+    def see_key_frame(self, image: Image, now_s: float) -> None:
+        self._key_frames.see_key_frame(_without_captions(image), now_s)
 
     def see(self, image: Image, now_s: float) -> None:
         """Takes two or three frames a second."""
+        image = _without_captions(image)
+        self._key_frames.see(image)
         step = max(1, image.shape[1] // 160)
         sample = np.ascontiguousarray(image[::step, ::step, 1])
         novelty = self._novelty(sample)
@@ -66,3 +84,89 @@ class FreezeWatch:
             if not _SAME_LEVELS <= least < math.inf:
                 break
         return least
+
+
+class _KeyFrame(NamedTuple):
+    time_s: float
+    patch: Image
+    before: Image | None
+    """The picture just before it, which the encoder had refined for longest."""
+
+
+class KeyFrameRepeats:
+    """Finds the two marks that a frozen source leaves in a stream of capped bit rate.
+
+    Blocks of its key frames recur to the last bit, which noise would prevent. And between key
+    frames the encoder refines the picture steadily, each time to nearly the same result.
+    """
+
+    def __init__(self) -> None:
+        self.since_s = math.inf
+        """The time of the first key frame that was repeated, while repeats go on."""
+        self._keys: deque[_KeyFrame] = deque(maxlen=_KEY_FRAMES)
+        self._scene: Image | None = None
+        self._latest: Image | None = None
+        self._wandered = 0.0
+        self._unrepeated = 0
+
+    def see(self, image: Image) -> None:
+        """Anything that moves shows that the camera is live."""
+        scene = shrink(image, (80, 48))
+        if self._scene is None or cv2.absdiff(scene, self._scene).max() > 3 * _MOVED_LEVELS:
+            self._scene, self._latest, self.since_s = scene, None, math.inf
+            self._keys.clear()
+        patch = _patch(image)
+        self._wandered += _distance(patch, self._latest)
+        self._latest = patch
+
+    def see_key_frame(self, image: Image, now_s: float) -> None:
+        if self._keys and now_s - self._keys[-1].time_s < 0.8:  # Motion JPEG has nothing else.
+            return
+        key = _KeyFrame(now_s, _patch(image), self._latest)
+        # Steps of refinement add up, whereas steps of noise cancel out.
+        refined = bool(self._keys) and (
+            _distance(self._keys[-1].patch, key.before) > 0.6 * self._wandered
+        )
+        repeated = next((it for it in self._keys if _repeats(key, it, refined)), None)
+        self._unrepeated = 0 if repeated else self._unrepeated + 1
+        if repeated:
+            self.since_s = min(self.since_s, repeated.time_s)
+        elif self._unrepeated >= _UNREPEATED:
+            self.since_s = math.inf
+        self._keys.append(key)
+        self._latest, self._wandered = key.patch, 0.0
+
+
+def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool) -> bool:
+    """The fewer blocks recur, the nearer the two refined pictures have to be."""
+    if key.patch.shape != earlier.patch.shape:
+        return False
+    levels = key.patch.astype(np.float32)
+    textured = _by_block(levels**2) - _by_block(levels) ** 2 > 2
+    same = _by_block(cv2.absdiff(key.patch, earlier.patch).astype(np.float32)) == 0
+    share = (same & textured).sum() / max(100, textured.sum())
+    distance = _distance(key.before, earlier.before)
+    return bool(share >= 0.6 or (share >= 0.15 and distance < 4) or (refined and distance < 1))
+
+
+def _by_block(plane: np.ndarray) -> np.ndarray:
+    size = [max(1, side // _BLOCK_PX) for side in plane.shape[::-1]]
+    return np.asarray(cv2.resize(plane, size, interpolation=cv2.INTER_AREA))
+
+
+def _distance(one: Image | None, other: Image | None) -> float:
+    """The mean squared difference; infinite if the two cannot be compared."""
+    if one is None or other is None or one.shape != other.shape:
+        return math.inf
+    return cv2.norm(one, other, cv2.NORM_L2SQR) / one.size
+
+
+def _patch(image: Image) -> Image:
+    rows, columns = np.minimum(image.shape[:2], _PATCH) // _BLOCK_PX * _BLOCK_PX
+    return np.asarray(cv2.extractChannel(image[: rows or None, : columns or None], 1))
+
+
+def _without_captions(image: Image) -> Image:
+    """Leaves out the top and bottom eighths, where a camera draws a clock that never freezes."""
+    margin = -(-image.shape[0] // 128) * 16
+    return image[margin:-margin] if image.shape[0] > 4 * margin else image

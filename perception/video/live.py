@@ -16,6 +16,7 @@ from perception.video.capture import (
     OPEN_TIMEOUT_S,
     READ_TIMEOUT_S,
     codec,
+    is_key_frame,
     open_capture,
     retrieve,
     timestamp_s,
@@ -168,7 +169,8 @@ class LiveSource:
                 if self.fault:
                     log.info("The camera sends frames again", source=self.name)
                     self.fault = None
-                frame = Frame(image, number, clock.t, time.time() - clock.lag_s)
+                wall_time = time.time() - clock.lag_s
+                frame = Frame(image, number, clock.t, wall_time, is_key_frame(capture))
                 yield frame, time.monotonic() - clock.lag_s
             capture.release()
             capture = None

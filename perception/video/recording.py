@@ -8,7 +8,14 @@ from typing import Self
 import cv2
 
 from perception.video.address import redact
-from perception.video.capture import codec, encoded_fps, open_capture, retrieve, timestamp_s
+from perception.video.capture import (
+    codec,
+    encoded_fps,
+    is_key_frame,
+    open_capture,
+    retrieve,
+    timestamp_s,
+)
 from perception.video.frame import Frame, Image
 from perception.video.truncation import ends_in_zeros, is_cut_off
 from perception.video.view import View
@@ -61,7 +68,9 @@ class Recording:
             if t < 0 or stamp_s + shift_s <= t:  # No timestamps, or two files joined.
                 shift_s = t + 1 / self.fps - stamp_s
             t = max(0.0, stamp_s + shift_s)
-            yield Frame(self._view.apply(image), number, t, started + t)
+            yield Frame(
+                self._view.apply(image), number, t, started + t, is_key_frame(self._capture)
+            )
         if number == 0:
             raise self._unreadable()
         if is_cut_off(self._path) or (number < self.frame_count and ends_in_zeros(self._path)):

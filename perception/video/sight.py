@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.video.frame import Frame, Image
-from perception.video.freeze import FreezeWatch
+from perception.video.freeze import FreezeDetector
 from perception.video.pixels import shrink
 from taktsight_api.v1.observation_pb2 import SightObservation
 
@@ -33,17 +33,21 @@ _RESTOCKED_S = 60.0
 
 
 class Boxed(Protocol):
+    """Anybody with a box in the picture."""
+
     @property
     def box(self) -> tuple[float, float, float, float]: ...
 
 
 class SightMonitor:
+    """Compares the local contrast of each tile of the view with that of the first clear picture."""
+
     def __init__(self) -> None:
         self.state: State = SightObservation.STATE_UNSPECIFIED
         self._deadline_s: float | None = None
         self._checked_s = self._verdict_s = -math.inf
         self._verdict = self._view = SightObservation.STATE_SEEING
-        self._freeze = FreezeWatch()
+        self._freeze = FreezeDetector()
         self.reset()
 
     def reset(self) -> None:
@@ -61,6 +65,8 @@ class SightMonitor:
             state = SightObservation.STATE_STALLED if now_s >= self._deadline_s else self.state
         else:
             self._deadline_s = now_s + STALLED_S
+            if frame.is_key:
+                self._freeze.see_key_frame(frame.image, now_s)
             if now_s - self._checked_s >= _CHECK_EVERY_S:
                 self._check(frame, now_s, people)
             frozen = self._freeze.is_frozen(now_s, occupied=bool(people))
