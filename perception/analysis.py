@@ -85,6 +85,7 @@ def analyse(frames: Iterable[Frame], fps: float, pipeline: Pipeline, outputs: Ou
             findings.tracks.update(person.track for person in people)
             findings.most_people = max(findings.most_people, len(people))
             findings.notable += [r for r in records if r["type"] in ("anomaly", "sight")]
+        events.writelines(json.dumps(when | describe(last)) + "\n" for last in pipeline.finish())
     return findings
 
 

@@ -68,7 +68,7 @@ def watch(
             observations.insert(0, sight_observation(state, uplink.clock()))
         uplink.report(observations)
         yield Turn(frame, observations)
-    ending = []
+    ending = pipeline.finish()
     if source.ended:
         ending.append(sight_observation(SightObservation.STATE_ENDED, uplink.clock()))
     uplink.report(ending)

@@ -127,7 +127,8 @@ class KeyFrameRepeats:
         refined = bool(self._keys) and (
             _distance(self._keys[-1].patch, key.before) > 0.6 * self._wandered
         )
-        repeated = next((it for it in self._keys if _repeats(key, it, refined)), None)
+        slack = 1 if self.since_s == math.inf else 1.5  # Keeps the verdict from flickering.
+        repeated = next((it for it in self._keys if _repeats(key, it, refined, slack)), None)
         self._unrepeated = 0 if repeated else self._unrepeated + 1
         if repeated:
             self.since_s = min(self.since_s, repeated.time_s)
@@ -137,15 +138,15 @@ class KeyFrameRepeats:
         self._latest, self._wandered = key.patch, 0.0
 
 
-def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool) -> bool:
+def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool, slack: float) -> bool:
     """The fewer blocks recur, the nearer the two refined pictures have to be."""
     if key.patch.shape != earlier.patch.shape:
         return False
     levels = key.patch.astype(np.float32)
     textured = _by_block(levels**2) - _by_block(levels) ** 2 > 2
     same = _by_block(cv2.absdiff(key.patch, earlier.patch).astype(np.float32)) == 0
-    share = (same & textured).sum() / max(100, textured.sum())
-    distance = _distance(key.before, earlier.before)
+    share = slack * (same & textured).sum() / max(100, textured.sum())
+    distance = _distance(key.before, earlier.before) / slack
     return bool(share >= 0.6 or (share >= 0.15 and distance < 4) or (refined and distance < 1))
 
 

@@ -55,6 +55,8 @@ class Runner:
             _check_name(camera.name, briefing.other_cameras)
             with _loading_models:  # The first camera compiles them, and the others find them.
                 pipeline = stack.enter_context(closing(self.open_pipeline(briefing)))
+            if not camera.is_recording:
+                pipeline.behaviour.remember_in(folder / "down.json")
             uplink = stack.enter_context(closing(Uplink(service, camera.name, spool)))
             log.info(
                 "Watching",

@@ -89,7 +89,7 @@ def test_what_an_object_model_finds_in_a_stream_reaches_the_scheduler(scheduler,
     (tmp_path / "model").write_bytes(network.to_bytes(network.build(classes=1), card))
     scheduler.briefing = briefing(tmp_path / "model")
     # The model gets only spare CPU time, and other tests leave none.
-    eager = "from perception.objects import lookers; lookers.give_way = id; import runpy; "
+    eager = "from perception.objects import runners; runners.give_way = id; import runpy; "
     command = [sys.executable, "-c", eager + "runpy.run_module('taktsight', run_name='__main__')"]
     command += ["watch", rtsp.url, "--camera", "hall", "--server", scheduler.address]
     watch = Process(command, tmp_path, "watch", traced=False)
