@@ -1,5 +1,9 @@
-"""Films the story, and teaches the stations from a second, short film."""
+"""Films the story, and teaches the stations from a second, short film.
 
+`python -m taktsight.demo.footage FILE` films the tutorial's clip.
+"""
+
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,7 +12,7 @@ from perception.progress.references.teaching import teach
 from perception.video.recording import Recording
 from perception.video.writing import VideoFile
 from taktsight.demo.plant import RECIPE
-from taktsight.demo.script import CYCLE_S, LESSON, STORY, Script
+from taktsight.demo.script import CYCLE_S, LESSON, STORY, TUTORIAL, Script
 from taktsight.demo.workshop import FPS, film
 from taktsight_api.v1.camera_pb2 import Camera
 
@@ -36,3 +40,7 @@ def teach_stations(clip: Path, camera: Camera, references: Path, step: Callable[
         for start in range(0, len(scenes), _CYCLE_FRAMES):
             cycle = scenes[start : start + _CYCLE_FRAMES + 1]
             teach(cycle, references, bench, RECIPE, camera=camera, zone=bench, cycles=1)
+
+
+if __name__ == "__main__":
+    shoot(TUTORIAL, Path(sys.argv[1]), lambda: None)

@@ -39,6 +39,8 @@ LESSON = Script(
     {bench: Shift(0, (CYCLE_S,) * LESSON_CYCLES) for bench in ("bench-1", "bench-2")},
 )
 
+TUTORIAL = Script(20.0, {"bench-1": Shift(1.0, (2.0, 2.2, 1.9, 2.1, 2.0, 2.3, 2.1, 2.0))})
+
 STORY = Script(
     LENGTH_S,
     {
