@@ -112,6 +112,8 @@ def _past(plant: Plant) -> Iterator[Case]:
     yield Case("ListEvents, a rare type", {"types": ["SiteConfigured"]})
     yield Case("WatchEvents, the last 1%", recent)
     yield Case("GetEstimateReport", {})
+    yield Case("GetStationReport", {})
+    yield Case("ListStations", {})
     first_day = {"before_time": stamp(time.time() - 5 * DAY_S)}
     yield Case("PruneObservations, a day", first_day)
 

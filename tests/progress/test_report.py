@@ -12,6 +12,9 @@ from scheduler.domain.state import State
 from scheduler.store.rebuild import import_records
 from scheduler.store.writer import open_writer
 from scheduler.tables.accuracy import listing
+from taktsight_api.client import Client
+from taktsight_api.v1.site_service_pb2 import ListStationsRequest
+from taktsight_api.v1.station_pb2 import STATION_STATE_STANDING
 from tests.domain.plant import (
     DAY,
     HOUR,
@@ -25,6 +28,7 @@ from tests.domain.plant import (
     work,
     workshop,
 )
+from tests.domain.test_stations import station
 from tests.service.harness import Running
 
 
@@ -185,3 +189,18 @@ def test_a_running_server_gives_what_its_log_does(taktsight, two_days, tmp_path)
         read = taktsight("report", "--db", running.db, "--format", "json")
     assert [row["better"] for row in json.loads(asked.stdout)] == ["too few operations", "camera"]
     assert asked.stdout == read.stdout
+
+
+def test_the_stations_figures_come_from_the_log_the_server_and_the_api(taktsight, tmp_path):
+    plant = Plant(workshop())
+    plant.see(station("running", running_seconds=90, cycles=30, cycle_seconds=3))
+    plant.see(station("standing", standing_seconds=30, stops=1))
+    with open_writer(f"sqlite:///{tmp_path}/log.db") as writer:
+        import_records(writer, plant.log)
+    row = "cell-1 90 30 1 30 3.0 0.0 75 100 best cycle"
+    assert row in " ".join(taktsight("report", "--db", "log.db").stdout.split())
+    with Running(tmp_path, now=plant.now) as running, Client(running.address) as client:
+        asked = taktsight("report", "--server", running.address, "--stations", "--format", "json")
+        [status] = client.site.ListStations(ListStationsRequest()).stations
+    assert [row["availability_percent"] for row in json.loads(asked.stdout)] == [75]
+    assert (status.state, status.cycle_seconds) == (STATION_STATE_STANDING, 3)

@@ -56,6 +56,11 @@ class EventServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.FromString,
                 _registered_method=True)
+        self.GetStationReport = channel.unary_unary(
+                '/taktsight_api.v1.EventService/GetStationReport',
+                request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.StationReport.FromString,
+                _registered_method=True)
 
 
 class EventServiceServicer:
@@ -90,6 +95,13 @@ class EventServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStationReport(self, request, context):
+        """Gives each station's running time, stops, cycle times, availability and performance.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EventServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -112,6 +124,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.GetEstimateReport,
                     request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.SerializeToString,
+            ),
+            'GetStationReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStationReport,
+                    request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_event__service__pb2.StationReport.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -223,6 +240,33 @@ class EventService:
             '/taktsight_api.v1.EventService/GetEstimateReport',
             taktsight__api_dot_v1_dot_event__service__pb2.GetEstimateReportRequest.SerializeToString,
             taktsight__api_dot_v1_dot_event__service__pb2.EstimateReport.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStationReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.EventService/GetStationReport',
+            taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_event__service__pb2.StationReport.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,6 +42,8 @@ class EventServiceStub:
     """Erases worker observations, and leaves a tombstone in each position. Role: planner."""
     GetEstimateReport: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetEstimateReportRequest, _event_service_pb2.EstimateReport]
     """Says for each recipe whether the cameras' estimates beat the standard time."""
+    GetStationReport: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetStationReportRequest, _event_service_pb2.StationReport]
+    """Gives each station's running time, stops, cycle times, availability and performance."""
 
 @_typing.type_check_only
 class EventServiceAsyncStub(EventServiceStub):
@@ -56,6 +58,8 @@ class EventServiceAsyncStub(EventServiceStub):
     """Erases worker observations, and leaves a tombstone in each position. Role: planner."""
     GetEstimateReport: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetEstimateReportRequest, _event_service_pb2.EstimateReport]  # type: ignore[assignment]
     """Says for each recipe whether the cameras' estimates beat the standard time."""
+    GetStationReport: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetStationReportRequest, _event_service_pb2.StationReport]  # type: ignore[assignment]
+    """Gives each station's running time, stops, cycle times, availability and performance."""
 
 class EventServiceServicer(metaclass=_abc_1.ABCMeta):
     """The log itself."""
@@ -91,5 +95,13 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_event_service_pb2.EstimateReport, _abc.Awaitable[_event_service_pb2.EstimateReport]]:
         """Says for each recipe whether the cameras' estimates beat the standard time."""
+
+    @_abc_1.abstractmethod
+    def GetStationReport(
+        self,
+        request: _event_service_pb2.GetStationReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_event_service_pb2.StationReport, _abc.Awaitable[_event_service_pb2.StationReport]]:
+        """Gives each station's running time, stops, cycle times, availability and performance."""
 
 def add_EventServiceServicer_to_server(servicer: EventServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -68,6 +68,11 @@ class SiteServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesResponse.FromString,
                 _registered_method=True)
+        self.ListStations = channel.unary_unary(
+                '/taktsight_api.v1.SiteService/ListStations',
+                request_serializer=taktsight__api_dot_v1_dot_site__service__pb2.ListStationsRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_site__service__pb2.ListStationsResponse.FromString,
+                _registered_method=True)
 
 
 class SiteServiceServicer:
@@ -116,6 +121,13 @@ class SiteServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListStations(self, request, context):
+        """Says of each station whether it runs or stands, its cycle time, and the ratios learned there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SiteServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -148,6 +160,11 @@ def add_SiteServiceServicer_to_server(servicer, server):
                     servicer.ListDowntimes,
                     request_deserializer=taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesResponse.SerializeToString,
+            ),
+            'ListStations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStations,
+                    request_deserializer=taktsight__api_dot_v1_dot_site__service__pb2.ListStationsRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_site__service__pb2.ListStationsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -313,6 +330,33 @@ class SiteService:
             '/taktsight_api.v1.SiteService/ListDowntimes',
             taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesRequest.SerializeToString,
             taktsight__api_dot_v1_dot_site__service__pb2.ListDowntimesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.SiteService/ListStations',
+            taktsight__api_dot_v1_dot_site__service__pb2.ListStationsRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_site__service__pb2.ListStationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

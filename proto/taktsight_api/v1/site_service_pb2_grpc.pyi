@@ -48,6 +48,8 @@ class SiteServiceStub:
     """Deletes a downtime."""
     ListDowntimes: _grpc.UnaryUnaryMultiCallable[_site_service_pb2.ListDowntimesRequest, _site_service_pb2.ListDowntimesResponse]
     """Lists the downtimes that have not been over for a day, by name."""
+    ListStations: _grpc.UnaryUnaryMultiCallable[_site_service_pb2.ListStationsRequest, _site_service_pb2.ListStationsResponse]
+    """Says of each station whether it runs or stands, its cycle time, and the ratios learned there."""
 
 @_typing.type_check_only
 class SiteServiceAsyncStub(SiteServiceStub):
@@ -66,6 +68,8 @@ class SiteServiceAsyncStub(SiteServiceStub):
     """Deletes a downtime."""
     ListDowntimes: _aio.UnaryUnaryMultiCallable[_site_service_pb2.ListDowntimesRequest, _site_service_pb2.ListDowntimesResponse]  # type: ignore[assignment]
     """Lists the downtimes that have not been over for a day, by name."""
+    ListStations: _aio.UnaryUnaryMultiCallable[_site_service_pb2.ListStationsRequest, _site_service_pb2.ListStationsResponse]  # type: ignore[assignment]
+    """Says of each station whether it runs or stands, its cycle time, and the ratios learned there."""
 
 class SiteServiceServicer(metaclass=_abc_1.ABCMeta):
     """The plant and its downtime. Writing needs the role planner or MES."""
@@ -117,5 +121,13 @@ class SiteServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_site_service_pb2.ListDowntimesResponse, _abc.Awaitable[_site_service_pb2.ListDowntimesResponse]]:
         """Lists the downtimes that have not been over for a day, by name."""
+
+    @_abc_1.abstractmethod
+    def ListStations(
+        self,
+        request: _site_service_pb2.ListStationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_site_service_pb2.ListStationsResponse, _abc.Awaitable[_site_service_pb2.ListStationsResponse]]:
+        """Says of each station whether it runs or stands, its cycle time, and the ratios learned there."""
 
 def add_SiteServiceServicer_to_server(servicer: SiteServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

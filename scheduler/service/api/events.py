@@ -9,7 +9,7 @@ from scheduler.domain.records import EVENT_FIELDS, Record
 from scheduler.service.api.calls import numbers_in, page_size, uninterrupted, watch
 from scheduler.service.feed import BATCH_EVENTS, Feed
 from scheduler.service.writer import Writer
-from scheduler.store.periods import estimate_report
+from scheduler.store.periods import estimate_report, station_report
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import event_service_pb2 as api
 from taktsight_api.v1.events_pb2 import Event, ObservationsPruned
@@ -52,6 +52,12 @@ class EventService:
     ) -> api.EstimateReport:
         async with self._writer.reading_history:
             return await asyncio.to_thread(estimate_report, self._writer.log, request)
+
+    async def get_station_report(
+        self, request: api.GetStationReportRequest, actor: str
+    ) -> api.StationReport:
+        async with self._reporting:
+            return await asyncio.to_thread(station_report, self._writer.log, request)
 
     async def prune_observations(
         self, request: api.PruneObservationsRequest, actor: str

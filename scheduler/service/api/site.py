@@ -5,6 +5,7 @@ from typing import cast
 
 from google.protobuf.empty_pb2 import Empty
 
+from scheduler.domain.cameras.stations import station_statuses
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
@@ -68,6 +69,11 @@ class SiteService:
     ) -> api.ListDowntimesResponse:
         downtimes, token = page_by_name(self._writer.state.downtimes, request)
         return api.ListDowntimesResponse(downtimes=downtimes, next_page_token=token)
+
+    async def list_stations(
+        self, request: api.ListStationsRequest, actor: str
+    ) -> api.ListStationsResponse:
+        return api.ListStationsResponse(stations=station_statuses(self._writer.state))
 
 
 def check_outputs(site: Site) -> None:
