@@ -40,6 +40,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
+    "no pauses": Kind(0, 1, False),
     "a pause in 25 cycles, of 1-5": Kind(0.04, 5, False),
     "the same, tempo changes": Kind(0.04, 5, True),
     "a pause in 10 cycles, of 1-10": Kind(0.1, 10, False),

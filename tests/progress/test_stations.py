@@ -224,7 +224,7 @@ def test_an_hour_without_frames_counts_nothing_and_goes_by_the_clock(taught):
     camera.play(work(0.2, 1.2))
     assert len(camera.work(COUNTED)) == 3
     assert camera.estimates()[-1][1].basis == "clock"
-    assert camera.finish_s() == pytest.approx(5000, rel=0.05)
+    assert camera.finish_s() == pytest.approx(5250, rel=0.05)  # Some pauses are allowed for.
 
 
 def test_a_reported_count_outranks_the_cameras_but_a_late_echo_does_not(taught):

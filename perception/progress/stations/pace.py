@@ -1,7 +1,8 @@
 """Predicts the time for the cycles that are left, from the cycles and pauses so far."""
 
-import math
+import statistics
 from collections import deque
+from itertools import islice
 
 import numpy as np
 
@@ -12,18 +13,20 @@ from perception.progress.matching.weighing import Z_80
 
 REMEMBERED = (30, 5_000)
 """The pace is that of as many cycles as are left, within these."""
-CHANGE = 4.0
-"""Standard errors between the earlier and the later cycles that make a change of pace."""
+CHANGE_ODDS, CHANGE_SIZE = 0.05, 0.3
+"""The prior odds that the pace changed in those cycles, and its usual size as a logarithm."""
+HOLDS_A_PAUSE = 1.6
+"""A cycle that takes this many times as long as those around it has a pause in it."""
 CHANGE_LASTS, CHANGE_LASTS_S = 0.05, 300.0
 """A change has to hold for this share of the cycles left or for this time, and for two cycles."""
 USUAL_SPREAD = 0.1
 """Of the logarithm of a cycle's time. It counts as three cycles."""
 DRIFT = 0.04
 """The share by which a pace wanders over the rest of an operation."""
-PAUSE_PRIOR = 0.5, 25.0
+PAUSE_PRIOR = 1.0, 18.0
 """So many pauses in so many cycles are assumed before any is seen."""
-PAUSE_CYCLES = 3.0
-"""The length of a pause that is assumed, in cycles. It counts as one pause."""
+PAUSE_CYCLES, LENGTH_WEIGHT = 3.0, 2
+"""The length of a pause that is assumed, in cycles, and as how many pauses that counts."""
 BREAK_CYCLES = 10.0
 """The one longest pause counts as no more than this, or than the next: it may have been lunch."""
 DRAWS = 1_000
@@ -32,8 +35,8 @@ DRAWS = 1_000
 class Pace:
     """The predictive distribution of the time left, by Monte Carlo with a fixed seed.
 
-    Cycles take the mean time since the last change point. Pauses are a compound Poisson process
-    whose rate has a gamma prior.
+    Cycles take the mean time since a change point, which is drawn from its posterior. Pauses are
+    a compound Poisson process whose rate has a gamma prior.
     """
 
     def __init__(self, references_s: Floats | None = None) -> None:
@@ -48,8 +51,8 @@ class Pace:
 
     @property
     def cycle_s(self) -> float:
-        """The mean of the latest cycles."""
-        return float(self._since_change(self._recent(0), 0).mean())
+        """The median of the latest few cycles."""
+        return statistics.median(islice(reversed(self._worked_s), 3))
 
     def add(self, piece: Piece) -> None:
         self._worked_s.append(max(piece.worked_s, 1e-3))
@@ -67,49 +70,63 @@ class Pace:
         left = cycles_left - bool(present)
         if left <= 0:
             return hand
-        worked_s, whole_s = self._recent(left), so_far_s + hand.remaining_s
-        tells = so_far_s > whole_s / 3
-        worked_s = self._since_change(np.append(worked_s, whole_s) if tells else worked_s, left)
-        weights = np.ones(len(worked_s))
-        weights[-1] = so_far_s / whole_s if tells else 1
-        cycle_s, gaps_s = np.average(worked_s, weights=weights), np.array(self._gaps_s or [0])
-        paused = gaps_s > cycle_s
-        each_s = cycle_s + np.sort(gaps_s[~paused])[:-1].sum() / len(gaps_s)  # One may be chance.
-        squares = len(worked_s) * np.log(worked_s).var() + 3 * self._usual_variance
-        scatter = squares / (len(worked_s) + 2) * (left + left**2 / weights.sum())
-        random = np.random.default_rng(0)
-        noise = random.standard_normal(DRAWS // 2)
-        noise = np.concatenate([noise, -noise])
-        left_s = each_s * (left + math.sqrt(scatter + (DRIFT * left) ** 2) * noise)
-        noise = random.permutation(noise)
-        reach_s = np.where(noise > 0, hand.high_s - hand.remaining_s, hand.remaining_s - hand.low_s)
-        left_s += hand.remaining_s + noise * reach_s / Z_80
-        left_s += self._pauses_s(gaps_s[paused], cycle_s, left, random)
+        random, recent = np.random.default_rng(0), max(left, REMEMBERED[0])
+        worked_s, gaps_s = np.array(self._worked_s)[-recent:], np.array(self._gaps_s)[-recent:]
+        if so_far_s > hand.remaining_s / 2:
+            worked_s = np.append(worked_s, so_far_s + hand.remaining_s)
+        worked_s, inner_s = _without_pauses(worked_s)
+        paused = gaps_s > worked_s.mean()
+        gap_s = np.sort(gaps_s[~paused])[:-1].sum() / max(len(gaps_s), 1)  # One may be chance.
+        cycle_s, variance = self._paces(worked_s, left, random)
+        noise, hand_noise = np.hstack([half := random.normal(size=(2, DRAWS // 2)), -half])
+        left_s = left * (cycle_s + gap_s) * (1 + np.sqrt(variance + DRIFT**2) * noise)
+        reach_s = np.where(hand_noise > 0, hand.high_s, hand.low_s) - hand.remaining_s
+        left_s += hand.remaining_s + reach_s * np.abs(hand_noise) / Z_80
+        pauses_s = np.concatenate([gaps_s[paused], inner_s])
+        left_s += _pauses_to_come_s(pauses_s, worked_s, left, random)
         low_s, middle_s, high_s = np.quantile(left_s, [0.1, 0.5, 0.9]).clip(0).tolist()
         return Estimate(middle_s, low_s, high_s, "pace")
 
-    def _recent(self, left: int) -> Floats:
-        return np.array(self._worked_s)[-max(left, REMEMBERED[0]) :]
-
-    def _since_change(self, worked_s: Floats, left: int) -> Floats:
-        """The cycles after the split with the largest two-sample t statistic, if that is clear."""
+    def _paces(
+        self, worked_s: Floats, left: int, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Draws of the mean cycle time, and the relative variance of the mean of those left."""
         lasts = max(round(min(CHANGE_LASTS * left, CHANGE_LASTS_S / worked_s.mean())), 2)
         count, logs = len(worked_s), np.log(worked_s)
-        if count <= lasts:
-            return worked_s
-        before = np.arange(1, count - lasts + 1)
-        between = (logs - logs.mean()).cumsum()[before - 1] ** 2 * count / before / (count - before)
-        within = count * logs.var() - between.max() + 3 * self._usual_variance
-        is_clear = between.max() > CHANGE**2 * within / (count + 1)
-        return worked_s[before[between.argmax()] :] if is_clear else worked_s
+        before = np.arange(max(count - lasts + 1, 1))
+        after = count - before
+        weight = before * after / count
+        sums = np.append(0, (logs - logs.mean()).cumsum())[before]
+        squares = count * logs.var() + 3 * self._usual_variance
+        within = squares - sums**2 / np.maximum(weight, 1e-9)
+        variance = within / (count + 2)
+        log_odds = (count + 2) / 2 * np.log(squares / within)
+        log_odds -= np.log1p(weight * CHANGE_SIZE**2 / variance) / 2
+        log_odds[1:] += np.log(CHANGE_ODDS / len(before))
+        odds = np.exp(log_odds - log_odds.max())
+        drawn = random.choice(before, DRAWS, p=odds / odds.sum())
+        means_s = worked_s[::-1].cumsum()[after - 1] / after
+        return means_s[drawn], (variance * (1 / left + 1 / after))[drawn]
 
-    def _pauses_s(
-        self, seen_s: Floats, cycle_s: float, left: int, random: np.random.Generator
-    ) -> Floats:
-        """Draws of the time that the pauses to come will take. Their lengths are exponential."""
-        seen_s = np.sort(seen_s)
-        seen_s[-1:] = np.minimum(seen_s[-1:], seen_s[:-1].max(initial=BREAK_CYCLES * cycle_s))
-        pauses, cycles = PAUSE_PRIOR[0] + len(seen_s), PAUSE_PRIOR[1] + len(self._gaps_s)
-        to_come = random.poisson(left * random.gamma(pauses, 1 / cycles, DRAWS))
-        mean_s = (PAUSE_CYCLES * cycle_s + seen_s.sum()) / random.gamma(len(seen_s) + 2, 1, DRAWS)
-        return random.gamma(to_come, mean_s)
+
+def _without_pauses(worked_s: Floats) -> tuple[Floats, Floats]:
+    """The cycles' times, and the pauses that were too short for the counter to take out."""
+    if len(worked_s) < 3:
+        return worked_s, worked_s[:0]
+    padded = np.pad(worked_s, 2, "reflect")
+    near_s = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5), axis=1)
+    near_s[-2:] = max(near_s[-2], worked_s[-2:].min())  # Two slow ones may begin a new pace.
+    paused = worked_s > HOLDS_A_PAUSE * near_s
+    return np.where(paused, near_s, worked_s), (worked_s - near_s)[paused]
+
+
+def _pauses_to_come_s(
+    seen_s: Floats, worked_s: Floats, left: int, random: np.random.Generator
+) -> Floats:
+    """Draws of the time that they will take in all. Each one's length is exponential."""
+    seen_s, cycle_s = np.sort(seen_s), worked_s.mean()
+    seen_s[-1:] = np.minimum(seen_s[-1:], seen_s[:-1].max(initial=BREAK_CYCLES * cycle_s))
+    pauses, cycles = PAUSE_PRIOR[0] + len(seen_s), PAUSE_PRIOR[1] + len(worked_s)
+    to_come = random.poisson(left * random.gamma(pauses, 1 / cycles, DRAWS))
+    total_s = LENGTH_WEIGHT * PAUSE_CYCLES * cycle_s + seen_s.sum()
+    return random.gamma(to_come, total_s / random.gamma(len(seen_s) + LENGTH_WEIGHT + 1, 1, DRAWS))

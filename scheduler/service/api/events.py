@@ -56,7 +56,7 @@ class EventService:
     async def get_station_report(
         self, request: api.GetStationReportRequest, actor: str
     ) -> api.StationReport:
-        async with self._reporting:
+        async with self._writer.reading_history:
             return await asyncio.to_thread(station_report, self._writer.log, request)
 
     async def prune_observations(
