@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +52,8 @@ class Settings:
     credentials: Path | None = None
     standby: bool = False
     picture: Picture | None = None
+    http_names: Sequence[str] = ()
+    """Host names under which a proxy serves the HTTP port."""
 
 
 class Server:
@@ -126,8 +128,9 @@ class Server:
         if http:
             listener = stack.enter_context(_listen_on(http))
             self.http_address = str(Address(http.host, listener.getsockname()[1]))
-            console = Console(writer, api, boards.presence, settings.picture)
-            app = web.build_app(self._credentials, http.host, [*checks.routes(), *console.routes()])
+            console = Console(writer, api, health, boards.presence, settings.picture)
+            names, routes = [http.host, *settings.http_names], [*checks.routes(), *console.routes()]
+            app = web.build_app(self._credentials, names, routes)
             await stack.enter_async_context(web.serving(app, listener, self._credentials))
         duties: list[Coroutine[Any, Any, None]] = [
             writer.run(),

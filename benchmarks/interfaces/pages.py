@@ -9,6 +9,7 @@ from starlette.routing import Match
 
 from benchmarks.interfaces.plant import PATIENCE_S, REPEATS, Plant, Timings, refuse_gaps
 from scheduler.console.routes import Console
+from scheduler.service.transport.health_checks import HealthChecks
 from scheduler.service.transport.web import build_app
 
 _ONCE = ("/console/figures", "/console/chart?position=")
@@ -24,6 +25,7 @@ def timings(plant: Plant) -> Timings:
         "/console/status": {},
         "/console/chart": {},
         "/console/chart?position=": {"params": {"position": head - head // 10}},
+        "/console/resources": {},
         "/console/day": {},
         "/console/figures": {},
         "/console/picture": {},
@@ -49,7 +51,8 @@ def _call(browser: httpx.Client, address: str, options: dict[str, Any], turn: in
 
 
 def _refuse_untimed_routes(paths: list[str]) -> None:
-    routes: Any = build_app(Mock(), None, "", Console(Mock(), Mock(), dict, None).routes()).routes
+    pages = Console(Mock(), Mock(), Mock(), dict, None).routes()
+    routes: Any = build_app(None, [], [*HealthChecks(Mock(), None).routes(), *pages]).routes
     scopes = [{"type": "http", "method": "GET", "path": path} for path in paths]
     timed = {next(r.path for r in routes if r.matches(s)[0] != Match.NONE) for s in scopes}
     refuse_gaps("routes", {route.path for route in routes}, timed)

@@ -24,6 +24,7 @@ from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.work.jobs import id_of
 from scheduler.service.api.methods import Api
+from scheduler.service.health import Health
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.store.periods import figures_after, station_report
@@ -59,10 +60,12 @@ class Console:
         self,
         writer: Writer,
         api: Api,
+        health: Health,
         boards: Callable[[], dict[str, bool | None]],
         picture: Picture | None,
     ) -> None:
         self._writer, self._api, self._boards, self._picture = writer, api, boards, picture
+        self._health = health
         # Each of these may hold a large file or a whole state in memory.
         self._reading, self._counting = asyncio.Lock(), asyncio.Lock()
         self._figures: tuple[float, dict[str, Any]] = (-FIGURES_KEPT_S, {})
@@ -142,7 +145,8 @@ class Console:
         zone = offset_table(zone_named(status["timezone"]))
         if request.query_params.get("zone") != zone["key"]:
             status["zone"] = zone
-        return JSONResponse(status | {"picture": self._picture is not None})
+        status |= {"health": self._health.troubles(), "picture": self._picture is not None}
+        return JSONResponse(status)
 
     async def _resources(self, request: Request) -> Response:
         view = await self._api.plans.view(GetPlanRequest())

@@ -22,6 +22,12 @@ def serve(
     http: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="For the console and metrics.")
     ] = "127.0.0.1:8080",
+    http_name: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A name under which a proxy serves a console without tokens."
+        ),
+    ] = None,
     serial: Annotated[
         str | None, typer.Option(metavar="PORT", help="An alarm board: a device or pyserial URL.")
     ] = None,
@@ -57,7 +63,10 @@ def serve(
     sys.setswitchinterval(0.0005)
     gc.freeze()  # Modules never become garbage, so no collection needs to pause over them.
     content = read_site(site) if site else None
-    asyncio.run(_serve(Settings(db, listen, http, content, serial, credentials, standby)))
+    settings = Settings(
+        db, listen, http, content, serial, credentials, standby, http_names=http_name or ()
+    )
+    asyncio.run(_serve(settings))
 
 
 async def _serve(settings: "Settings") -> None:

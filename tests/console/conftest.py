@@ -5,7 +5,7 @@ from tests.domain.plant import HOUR, MONDAY, job, step, workshop
 from tests.service.harness import Running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(program):
     with open_browser(program("chromium")) as browser:
         yield browser

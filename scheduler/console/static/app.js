@@ -5,6 +5,7 @@ import { isSignedIn, read, signIn } from "./lib/api.js";
 import { closeDialogs, isDialogOpen, openDialog } from "./lib/dialog.js";
 import { clock, day, setZone, zoneKey } from "./lib/time.js";
 import { Field, html, show } from "./lib/widgets.js";
+import { capital } from "./lib/words.js";
 import { AlarmsPage } from "./pages/alarms.js";
 import { CamerasPage } from "./pages/cameras.js";
 import { ChangesPage } from "./pages/changes.js";
@@ -86,10 +87,12 @@ function showBanners() {
   watchdog = document.getElementById("watchdog")?.animate({ visibility: ["hidden", "hidden"] }, WATCHDOG_MS);
 }
 
-function Health({ status }) {
+/** Trouble that bears on what the pages show. The rest is on the page of alarms. */
+function Health({ status: { health, unrecorded } }) {
   const notices = [
-    status.unrecorded && "The log cannot be written. Alarms still sound, and will be recorded when it is back.",
-    status.staleReason && `The plan is out of date. ${status.staleReason}`,
+    (unrecorded || health.store) &&
+      "The log cannot be written. Alarms still sound, and will be recorded when it is back.",
+    health.planner && `The plan is out of date. ${capital(health.planner)}`,
   ];
   return notices.map((text) => text && html`<p class="banner notice" role="status">! ${text}</p>`);
 }
@@ -112,7 +115,7 @@ function Header({ title, status }) {
 }
 
 function ErrorBoundary({ children }) {
-  const [error] = useErrorBoundary(reportError);
+  const [error] = useErrorBoundary((error) => reportError(error));
   return error
     ? html`<p class="card bad" role="alert">! This page has failed: ${error.message}. Reload it.</p>`
     : children;

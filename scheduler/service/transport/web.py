@@ -10,13 +10,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from scheduler.service.transport import origins
 from scheduler.service.transport.credentials import Credentials
-from taktsight_api.errors import BadInput, Failure, Forbidden
+from taktsight_api.errors import BadInput, Failure
 
 STALL_S = 30
 
@@ -29,7 +29,8 @@ _STATUSES = {
 }
 _HEADERS = {
     "content-security-policy": (
-        "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'"
+        "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; "
+        "form-action 'none'; object-src 'none'; require-trusted-types-for 'script'"
     ),
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",
@@ -37,20 +38,32 @@ _HEADERS = {
 }
 
 
-def build_app(credentials: Credentials | None, host: str, pages: Sequence[BaseRoute]) -> Starlette:
+def build_app(
+    credentials: Credentials | None, hosts: Sequence[str], pages: Sequence[BaseRoute]
+) -> Starlette:
+    """Without credentials it answers only to `hosts`, to localhost and to IP addresses."""
+    names = {origins.host_name(host) for host in hosts}
+
     async def metrics(request: Request) -> Response:
         if credentials:
             credentials.identify(request.headers.get("authorization", ""))
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
-    # Without tokens, a page from elsewhere could reach it through a name that points to loopback.
-    hosts = ["*"] if credentials else ["localhost", "127.0.0.1", "[::1]", host]
+    async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
+        try:
+            origins.refuse_cross_site(request)
+            if not credentials:
+                origins.refuse_unknown_names(request, names)
+        except Failure as failure:
+            response = _refusal(request, failure)
+        else:
+            response = await proceed(request)
+        response.headers.update(_HEADERS)
+        return response
+
     return Starlette(
         routes=[Route("/metrics", metrics), *pages],
-        middleware=[
-            Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
-            Middleware(BaseHTTPMiddleware, dispatch=_own_pages_only),
-        ],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)],
         exception_handlers={Failure: _refusal},
     )
 
@@ -66,21 +79,6 @@ async def body_of(request: Request, limit: int) -> bytes:
     except (TimeoutError, ClientDisconnect):
         raise BadInput("the request stopped before its end") from None
     raise BadInput(f"that is more than the limit of {limit >> 20} MiB")
-
-
-async def _own_pages_only(request: Request, proceed: RequestResponseEndpoint) -> Response:
-    """A browser names the origin of every POST, and whether any request comes from another site."""
-    own, headers = f"{request.url.scheme}://{request.url.netloc}", request.headers
-    followed_link = request.url.path == "/" and request.method == "GET"
-    foreign = headers.get("origin", own) != own or headers.get("sec-fetch-site", "none") not in (
-        "none",
-        "same-origin",
-    )
-    if foreign and not followed_link:
-        return _refusal(request, Forbidden("a page of another site may not use the console"))
-    response = await proceed(request)
-    response.headers.update(_HEADERS)
-    return response
 
 
 def _refusal(request: Request, failure: Exception) -> Response:

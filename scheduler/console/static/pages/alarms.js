@@ -1,4 +1,4 @@
-// The open alarms, and the health of cameras and boards.
+// The open alarms, and the health of cameras, boards and the scheduler.
 
 import { answer, answerKey, canAcknowledge, person, reset, sentence, stateOf } from "../lib/answers.js";
 import { change } from "../lib/api.js";
@@ -24,6 +24,7 @@ const byUrgency = (a, b) => rank(a) - rank(b) || naturally(a.name, b.name);
 export function AlarmsPage({ status }) {
   const { alarms, moreAlarms, cameras, boards, now } = status;
   const [name, setName] = useRemembered("person", "");
+  const troubles = Object.entries(status.health).map(([name, state]) => ({ name, state }));
   return html`
     <div class="page narrow">
       <div class="row fields">
@@ -40,6 +41,7 @@ export function AlarmsPage({ status }) {
         <${Equipment} title="Camera" entries=${cameras} sound="seeing"
           none="No camera has reported, so nothing is being watched." />
         <${Equipment} title="Board" entries=${boards} sound="answering" none="No alarm board is connected." />
+        <${Equipment} title="Scheduler" entries=${troubles} none="✓ Every part of the scheduler works." />
       </div>
     </div>`;
 }

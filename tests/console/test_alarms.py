@@ -1,0 +1,82 @@
+from playwright.sync_api import expect
+
+from tests.console.browsing import Tab
+from tests.domain.plant import anomaly, sight
+from tests.service.harness import Running
+
+
+def test_an_alarm_shows_over_a_dialog_and_is_acknowledged_shelved_and_reset(tab, running):
+    page = tab.open("plan")
+    tab.press("Add downtime")
+    running.see(sight("seeing"), anomaly("confirmed"), sight("ended"))
+    tab.shows("⚠ Alarm: A worker is down (cell-1, camera cam)", "#alarm-strip")
+    tab.press("Acknowledge")
+    tab.shows("acknowledged by local", "#alarm-strip")
+    page.get_by_role("link", name="1 alarm").click()
+    expect(page.locator("dialog")).to_have_count(0)
+    page.get_by_label("Your name").fill("night shift")
+    tab.press("Shelve…")
+    page.get_by_label("Reason").fill("a drill")
+    tab.press("Shelve")
+    tab.shows("shelved by night shift until Mon 1 Mar 10:00: a drill")
+    expect(page.locator("#alarm-strip")).to_be_hidden()
+    tab.press("Reset")
+    tab.shows("There are no open alarms")
+    assert running.events("AlarmClosed")[0].alarm_closed.person == "night shift"
+    assert "person_down" in tab.download("↓ csv").read_text()
+
+
+def test_a_double_tap_answers_only_the_alarm_that_was_seen(tab, running):
+    running.see(sight("seeing"), *(anomaly("confirmed", track) for track in (1, 2, 3)))
+    tab.page.clock.install()
+    tab.open("alarms")
+    tab.double_tap("Acknowledge", "#alarm-strip", between="acknowledged by")
+    running.see(*(anomaly("cleared", track) for track in (1, 2, 3)))
+    tab.shows("Back to normal", "section")
+    tab.double_tap("Reset", "section", between="2 alarms")
+    expect(tab.page.locator("section button").first).to_be_enabled()
+    assert [e.alarm_acknowledged.name for e in running.events("AlarmAcknowledged")] == ["alarms/1"]
+    assert [e.alarm_closed.name for e in running.events("AlarmClosed")] == ["alarms/1"]
+
+
+def test_no_failure_takes_the_alarms_away_without_a_banner(tab, running):
+    running.see(sight("seeing"), anomaly("confirmed"))
+    page, watchdog = tab.page, tab.page.locator("#watchdog")
+    page.route("**/console/figures", lambda route: route.fulfill(json={}))
+    tab.open("figures")
+    tab.shows("This page has failed", "main")
+    tab.shows("A worker is down", "#alarm-strip")
+
+    def eight_seconds_pass():
+        page.evaluate("document.getAnimations().forEach((animation) => animation.finish())")
+
+    for answer in ({"status": 502, "body": "Bad gateway"}, {"body": "<p>Log in to the proxy</p>"}):
+        page.route("**/status?*", lambda route, _, answer=answer: route.fulfill(**answer))
+        tab.shows("new alarms are not shown", "#connection")
+        tab.shows("A worker is down", "#alarm-strip")
+        page.unroute("**/status?*")
+        expect(page.locator("#connection")).to_be_hidden()
+
+    with page.expect_event("pageerror", lambda error: "filter" in error.message):
+        page.route("**/status?*", lambda route: route.fulfill(json={"now": 0}))
+    eight_seconds_pass()
+    expect(watchdog).to_be_visible()
+    page.unroute("**/status?*")
+    expect(watchdog).to_be_hidden()
+
+    page.route("**/vendor/preact.js", lambda route: route.abort())
+    page.reload()
+    eight_seconds_pass()
+    expect(watchdog).to_contain_text("alarms are not shown", use_inner_text=True)
+    tab.faults.clear()
+
+
+def test_a_lost_connection_is_obvious_and_mends_itself(browser, tmp_path):
+    with Running(tmp_path, http="127.0.0.1:0") as running:
+        tab = Tab(browser, f"http://{running.server.http_address}")
+        tab.open("plan")
+        tab.shows("There is no work yet")
+    with tab:
+        tab.shows("Connection lost")
+        with Running(tmp_path, http=running.server.http_address):
+            expect(tab.page.locator("#connection")).to_be_hidden()

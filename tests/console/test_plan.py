@@ -1,0 +1,181 @@
+from playwright.sync_api import expect
+
+from tests.console.browsing import Tab
+from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step
+from tests.service.harness import Running, eventually
+
+
+def open_chart(tab):
+    """Returns once the chart and the revision above it are both drawn."""
+    page = tab.open("plan")
+    tab.shows("· 3 operations")
+    expect(page.locator("main a[href='#changes']")).to_be_visible()
+    for _ in range(2):
+        page.evaluate("new Promise(requestAnimationFrame)")
+    return page
+
+
+def test_a_planner_holds_resumes_and_cancels_a_job(tab, busy):
+    busy.put(job("J3", step("cut", "saw"), due=MONDAY + 15 * HOUR))
+    tab.open("plan").get_by_label("Find a job").fill("J3")
+    tab.shows("Mon 1 Mar 24:00", "aside")
+    tab.press("Hold job…")
+    tab.page.get_by_label("Reason").fill("no material")
+    tab.press("See the effect")
+    tab.press("Confirm")
+    tab.shows("on hold: no material", "aside")
+    tab.shows("State\non hold", "aside")
+    tab.press("Resume job…")
+    tab.press("Confirm")
+    tab.shows("Hold job…", "aside")
+    tab.press("Cancel job…")
+    tab.press("See the effect")
+    tab.shows("Nothing has been changed yet", "dialog")
+    assert not busy.events("JobCancelled")
+    tab.press("Confirm")
+    tab.shows("· 3 operations")
+    tab.shows("J3 was cancelled on Mon 1 Mar 09:00", "aside")
+    tab.fill({"Find a job": "J4"})
+    tab.shows("Nothing in the plan matches “J4”", "aside")
+
+
+def test_a_revision_appears_without_reloading_and_the_slider_replays_it(tab, busy):
+    page = tab.open("plan")
+    page.get_by_label("Find a job").fill("J2")
+    tab.shows("Mon 1 Mar 10:00 to 10:30", "aside")
+    busy.see(estimate(120))
+    tab.shows("Mon 1 Mar 10:20 to 10:50", "aside")
+    tab.shows("cell-2", "aside")
+    tab.shows("Weld of J1 is running 1 h over")
+
+    page.get_by_role("link", name="Changes").click()
+    tab.shows("Weld of J1 is running 1 h over; weld of J2 moved to cell-2")
+    tab.shows("cell-1 → cell-2, Mon 1 Mar 10:00 → Mon 1 Mar 10:20")
+    latest = busy.server.writer.state.revision
+    tab.shows(f"History, not the live plan: revision {latest},")
+    page.get_by_label("Revision").press("ArrowLeft")
+    tab.shows(f"History, not the live plan: revision {latest - 1},")
+    tab.shows("placed: cell-1, Mon 1 Mar 10:00")
+    tab.fill({"Find a job": "J2"})
+    tab.shows("Mon 1 Mar 10:00 to 10:30", "aside")
+
+    busy.wait(3 * 24 * HOUR)
+    page.reload()
+    tab.press("Show the last 7 days")
+    tab.shows("Weld of J1 is running 1 h over; weld of J2 moved to cell-2")
+
+
+def test_dragging_shows_the_effect_and_pins_only_when_confirmed(tab, busy):
+    page = open_chart(tab)
+    box = page.locator("canvas").bounding_box()
+    # The chart fits 90 minutes with a tenth to spare at each side, beside the resources' names.
+    minute_px = (box["width"] - 140) / 108
+
+    def drag():
+        page.mouse.move(box["x"] + 140 + 84 * minute_px, box["y"] + 44 + 20)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 140 + 106 * minute_px, box["y"] + 44 + 84 + 20, steps=3)
+        page.mouse.up()
+        tab.shows("Pin J2 weld to cell-2 at Mon 1 Mar 10:22", "dialog")
+        tab.shows("22 min later", "dialog")
+
+    drag()
+    tab.press("Cancel")
+    assert not busy.events("OperationPinned")
+    drag()
+    tab.press("Confirm")
+    eventually(lambda: busy.events("OperationPinned"))
+    assert busy.plan()["J2", "weld"][:2] == ("cell-2", MONDAY + 82 * MINUTE)
+
+
+def test_the_keyboard_alone_pins_and_is_told_of_a_late_job(tab, busy):
+    page = open_chart(tab)
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
+        page.locator("canvas").press(key)
+    page.get_by_label("Start").fill("2027-03-01T14:00")
+    page.keyboard.press("Enter")
+    tab.shows("It makes 1 job late", "dialog")
+    page.get_by_role("button", name="Confirm").press("Enter")
+    tab.shows("Late by 3.5 h", "aside")
+    assert busy.plan()["J2", "weld"].start == MONDAY + 5 * HOUR
+
+
+def test_pinning_an_operation_where_it_is_keeps_its_seconds_and_moves_nothing(tab, running):
+    running.put(
+        job(
+            "J1",
+            step("cut", "saw", 10),
+            step("weld", "cell-1"),
+            release_time={"seconds": MONDAY + 3617},
+        )
+    )
+    before = running.plan()
+    tab.open("plan").get_by_label("Find a job").fill("weld")
+    tab.press("Pin…")
+    tab.press("See the effect")
+    tab.shows("changes the end of 0 jobs", "dialog")
+    tab.press("Confirm")
+    tab.shows("waiting, pinned", "aside")
+    assert running.plan()["J1", "weld"].start == before["J1", "weld"].start == MONDAY + 4217
+
+
+def test_a_downtime_and_a_rush_order_are_tried_and_then_made(tab, busy):
+    page = open_chart(tab)
+    tab.press("Add downtime")
+    page.get_by_label("From").fill("2027-03-01T10:00")
+    page.get_by_label("Until").fill("")
+    tab.press("See the effect")
+    tab.shows("20 min later", "dialog")
+    tab.press("Confirm")
+    tab.shows("cell-1: from Mon 1 Mar 10:00", "aside")
+
+    tab.press("Rush order")
+    tab.fill({"Job": "j2", "Operation": "cut", "Resources": "mill", "Minutes": "15"})
+    tab.press("See the effect")
+    tab.shows("There is a job J2 already", "dialog")
+    tab.fill({"Job": "R-1"})
+    tab.press("See the effect")
+    tab.shows("no resource 'mill'", "dialog")
+    page.get_by_label("Resources").fill("saw")
+    tab.press("See the effect")
+    tab.shows("Mon 1 Mar 09:15", "dialog")
+    tab.press("Cancel")
+    expect(page.get_by_label("Minutes")).to_have_value("15")
+    tab.press("See the effect")
+    assert "R-1" not in busy.server.writer.state.jobs
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/CreateJob", lose_the_answer, times=1)
+    tab.press("Confirm")
+    tab.shows("may or may not have been made", "dialog")
+    assert "Nothing has been changed" not in page.locator("dialog").last.inner_text()
+    tab.press("Confirm")
+    tab.shows("· 4 operations")
+    expect(page.locator("dialog")).to_have_count(0)
+
+
+def test_a_large_plant_loses_no_lane_no_late_job_and_no_machine_on_paper(browser, tmp_path):
+    machines = [f"mill-{number}" for number in range(1, 41)]
+    plant = site(resources={"oven": {"capacity": 2}} | {name: {} for name in machines})
+    jobs = [job(f"A-{n}", step("mill", machines[n % 40]), due=MONDAY) for n in range(52)]
+    bake = {"release_time": {"seconds": MONDAY + 50 * MINUTE}}
+    jobs += [job("B-1", step("bake", "oven")), job("B-2", step("bake", "oven"), **bake)]
+    with (
+        Running(tmp_path, site=plant, http="127.0.0.1:0") as running,
+        Tab(browser, f"http://{running.server.http_address}") as tab,
+    ):
+        running.put(*jobs)
+        running.plan()
+        page = tab.open("plan")
+        tab.shows("30 of 52", "aside")
+        tab.press("Show more")
+        expect(page.locator("aside button")).to_have_text([f"A-{n}" for n in range(52)])
+        lanes = """import("./chart/layout.js").then((layout) => layout.loadChart())
+            .then((chart) => chart.rows.at(-1).bars.map((bar) => bar.lane))"""
+        assert page.evaluate(lanes) == [0, 1]
+        sheets = tab.printed()
+        assert len(sheets) > 1
+        assert [w for w in " ".join(sheets).split() if w in plant.resources] == [*machines, "oven"]
