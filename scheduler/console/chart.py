@@ -1,5 +1,6 @@
 """The whole plan in the compact form that the Gantt chart draws."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -36,6 +37,14 @@ def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) 
         ],
         "bars": [_bar(view, row, forecast) for row in view.rows],
     }
+
+
+def as_json(chart: dict[str, Any]) -> str:
+    """The bars are encoded some at a time, as the encoder holds up all other threads."""
+    encode, bars = json.JSONEncoder(separators=(",", ":")).encode, chart["bars"]
+    parts = (encode(bars[first : first + 5_000])[1:-1] for first in range(0, len(bars), 5_000))
+    rest = encode({key: value for key, value in chart.items() if key != "bars"})
+    return f'{{"bars":[{",".join(parts)}],{rest[1:]}'
 
 
 def prospects_of(view: PlanView, now: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """What the pages call. Every change goes through a method of the API, with its roles."""
 
 import asyncio
-import json
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -16,7 +15,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from scheduler.calendars import DAY_S
-from scheduler.console.chart import LOAD_DAYS, chart_of, prospects_of
+from scheduler.console.chart import LOAD_DAYS, as_json, chart_of, prospects_of
 from scheduler.console.status import status_of
 from scheduler.console.zone import offset_table
 from scheduler.domain.facts import optional_seconds, stamp
@@ -103,8 +102,11 @@ class Console:
             self._actor(request, method.descriptor.name),
             GetMessageClass(method.descriptor.input_type)(),
         )
+        body = await body_of(request, CALL_BYTES) or b"{}"
+        if body.count(b"{") > 10_000 + len(body) // 10:  # Each takes some 200 bytes once parsed.
+            raise BadInput("the request is full of empty messages")
         try:
-            await asyncio.to_thread(Parse, await body_of(request, CALL_BYTES) or b"{}", message)
+            await asyncio.to_thread(Parse, body, message)
         except (ParseError, ValueError) as error:
             raise BadInput(str(error)[:500]) from None
         answer = await method.serve(message, actor)
@@ -161,7 +163,7 @@ class Console:
             view, now = await plans.view(GetPlanRequest()), int(self._writer.now())
             forecast = await plans.forecast(list(view.places))
             chart = await asyncio.to_thread(chart_of, view, forecast, now)
-        return Response(json.dumps(chart, separators=(",", ":")), media_type="application/json")
+        return Response(await asyncio.to_thread(as_json, chart), media_type="application/json")
 
     async def _day(self, request: Request) -> Response:
         days = request.query_params.get("days", "1")

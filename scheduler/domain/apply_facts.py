@@ -25,11 +25,15 @@ def record(
     pending, new = iter(facts), tuple.__new__  # Half the cost of a named tuple's constructor.
     while True:
         try:
-            message, observed = next(pending)
+            message, observed, prepared = next(pending)
         except StopIteration as end:
             return end.value
         observed_us = now_us if observed is None else round(observed * 1e6)
         name, data = type(message).__name__, message.SerializeToString()
         entry = new(Record, (state.position + 1, name, observed_us, now_us, actor, data))
         into.append(entry)
-        apply(state, entry, message)
+        if prepared:
+            prepared(state, entry)
+            state.position, state.recorded_us = entry.position, now_us
+        else:
+            apply(state, entry, message)

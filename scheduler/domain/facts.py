@@ -5,8 +5,8 @@ everything and then yields facts. Each fact is applied before the next is asked 
 sees its own effects; for the same reason it must not refuse once it has yielded.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
@@ -19,6 +19,8 @@ class Fact(NamedTuple):
     message: Message
     observed: float | None = None
     """When it happened, if that is not now."""
+    prepared: Callable[[Any, Any], None] | None = None
+    """Takes the place of the fold's handler, where its slow part has been done ahead."""
 
 
 Facts: TypeAlias = Iterator[Fact]

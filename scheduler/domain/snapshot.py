@@ -1,5 +1,7 @@
 """The state as bytes, and back."""
 
+from itertools import chain
+
 from scheduler.domain.fold.work import put_job
 from scheduler.domain.plans.moves import pack, placements_in
 from scheduler.domain.state import State
@@ -26,7 +28,6 @@ def dump(state: State) -> bytes:
     snapshot = Snapshot(
         site=state.site,
         site_file=state.site_file,
-        jobs=state.jobs.values(),
         downtimes=state.downtimes.values(),
         past_stops=[stop for _, stops in sorted(state.past_stops.items()) for stop in stops],
         plan=pack([Move(key, MoveKind.PLACED, place) for key, place in state.plan.items()]),
@@ -43,7 +44,10 @@ def dump(state: State) -> bytes:
         ],
         **{name: getattr(state, name) for name in _NUMBERS},
     )
-    return snapshot.SerializeToString(deterministic=True)
+    # Messages merge when their bytes are joined. Other threads run between these parts.
+    jobs = list(state.jobs.values())
+    parts = (Snapshot(jobs=jobs[first : first + 500]) for first in range(0, len(jobs), 500))
+    return b"".join(part.SerializeToString(deterministic=True) for part in chain([snapshot], parts))
 
 
 def load(data: bytes) -> State:

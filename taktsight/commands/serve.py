@@ -45,11 +45,10 @@ def serve(
 ) -> None:
     """Run the scheduler."""
     import asyncio
-    import gc
     import resource
-    import sys
 
     from scheduler.server import Settings
+    from scheduler.service import pauses
     from scheduler.tables.site import read_site
     from taktsight.logs import configure_logging
 
@@ -58,10 +57,7 @@ def serve(
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS grants less than it says.
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 65_536)), most))
-    # A thread that reads history keeps the writer waiting this long at each turn; Python's 5 ms
-    # would add up to a tenth of a second for one commit.
-    sys.setswitchinterval(0.0005)
-    gc.freeze()  # Modules never become garbage, so no collection needs to pause over them.
+    pauses.shorten()
     content = read_site(site) if site else None
     settings = Settings(
         db, listen, http, content, serial, credentials, standby, http_names=http_name or ()

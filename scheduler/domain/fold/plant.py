@@ -1,5 +1,8 @@
 """How events change the site, its downtimes and the plan."""
 
+from collections import ChainMap
+from collections.abc import Callable
+
 from scheduler.domain.alarms import stops_station
 from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.plans.views import planned_finish
@@ -39,13 +42,24 @@ def station_released(state: State, event: events.AlarmClosed, record: Record) ->
 
 
 def schedule_revised(state: State, event: events.ScheduleRevised, record: Record) -> None:
+    unpack_revision(state, event)(state, record)
+
+
+def unpack_revision(basis: State, event: events.ScheduleRevised) -> Callable[[State, Record], None]:
+    """Does the slow part of folding a revision, which only reads, and returns the rest."""
     moved = dict(placements_in(event.moves))
-    state.plan.update(moved)
-    state.revision, state.revision_position = event.revision.number, record.position
-    for name in {job for job, _ in moved}:
-        job = state.jobs[name]
-        if not job.HasField("promise_time") and (end := planned_finish(job, state.plan)):
-            job.promise_time.seconds = end
+    jobs = (basis.jobs[name] for name in {job for job, _ in moved})
+    new = [job for job in jobs if not job.HasField("promise_time")]
+    plan = ChainMap(moved, basis.plan)
+    promises = [(job.name, end) for job in new if (end := planned_finish(job, plan))]
+
+    def finish(state: State, record: Record) -> None:
+        state.plan.update(moved)
+        state.revision, state.revision_position = event.revision.number, record.position
+        for name, end in promises:
+            state.jobs[name.removeprefix("jobs/")].promise_time.seconds = end
+
+    return finish
 
 
 def start_missed(state: State, event: events.StartMissed, record: Record) -> None:

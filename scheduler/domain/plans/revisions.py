@@ -39,10 +39,14 @@ def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> Schedule
     return ScheduleRevised(revision=revision, basis_position=state.position, moves=moves)
 
 
-def publish(state: State, event: ScheduleRevised) -> Facts:
+def is_current(state: State, event: ScheduleRevised) -> bool:
     """A draft is taken if only estimates have come since it was planned."""
     follows = event.revision.number == state.revision + 1
-    if follows and event.basis_position >= state.reshaped_position:
+    return follows and event.basis_position >= state.reshaped_position
+
+
+def publish(state: State, event: ScheduleRevised) -> Facts:
+    if is_current(state, event):
         yield Fact(event)
 
 

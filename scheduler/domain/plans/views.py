@@ -1,6 +1,6 @@
 """The plan as its readers see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from scheduler.domain.facts import optional_seconds
@@ -14,7 +14,7 @@ Row: TypeAlias = tuple[Key, Placement]
 NOT_PLANNED = Placement(note="not planned yet")
 
 
-def planned_finish(job: Job, plan: Plan) -> int | None:
+def planned_finish(job: Job, plan: Mapping[Key, Placement]) -> int | None:
     """None while any of its work has no place."""
     name, finish = id_of(job), 0
     for operation in job.operations:
@@ -71,7 +71,10 @@ def places_of(state: State, keys: Iterable[Key]) -> Plan:
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:
-    return sorted(rows, key=lambda r: (r[1].start is None, r[1].start or 0, r[1].end or 0, r[0]))
+    """A sort holds up all other threads, and two passes are each much shorter than one."""
+    ordered = sorted(rows, key=lambda row: row[1].start or 1 << 40)
+    ordered.sort(key=lambda r: (r[1].start is None, r[1].start or 0, r[1].end or 0, r[0]))
+    return ordered
 
 
 def _actual(operation: Operation) -> Placement:

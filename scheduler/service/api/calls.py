@@ -3,7 +3,15 @@
 import asyncio
 import hashlib
 import zlib
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Generator, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Callable,
+    Collection,
+    Coroutine,
+    Generator,
+    Iterable,
+    Sequence,
+)
 from functools import partial
 from typing import Any, TypeVar
 
@@ -50,6 +58,30 @@ async def write(
     if isinstance(answer, RequestAnswered):
         return await first_answer(writer, request, answer, response_type)
     return answer
+
+
+async def write_after_long_check(
+    writer: Writer,
+    request: Any,
+    actor: str,
+    response_type: type[M],
+    decide: Callable[[State, float], Iterable[Fact]],
+    answer: Callable[[State], M],
+) -> M:
+    """Like `write`, for a decision that reads every job. It is made on a thread, while only
+    urgent commands pass, and must not depend on its own facts.
+    """
+    async with writer.batch():
+        state, now = writer.state.view(), writer.now()
+        decided = asyncio.ensure_future(asyncio.to_thread(lambda: list(decide(state, now))))
+        await asyncio.wait([decided])
+        decided.exception()  # The command raises it, unless the request is a repeat.
+
+        def command(live: State, _: float) -> Answering[M]:
+            yield from decided.result()
+            return answer(live)
+
+        return await write(writer, request, actor, response_type, command, urgent=True)
 
 
 def receipt_for(request: Any) -> Receipt | None:

@@ -16,7 +16,7 @@ from taktsight_api.v1.work_pb2 import Progress
 
 
 class PlanView:
-    """Making one holds up the event loop, so it only copies. Reading it may be left to a thread."""
+    """A copy of what readers need of the plan, which a thread can make and read."""
 
     def __init__(self, state: State, names: Iterable[str] | None = None) -> None:
         """Of the jobs that are named, or of all."""

@@ -185,7 +185,7 @@ class PlanService:
         if (view := self._views.pop(position, None)) is None:
             state: State = self._writer.state
             if self._checked(position, "page_token") == state.position:
-                view = PlanView(state)
+                view = await asyncio.to_thread(PlanView, state.view())
             else:
                 async with self._writer.reading_history:
                     view = await asyncio.to_thread(

@@ -17,8 +17,9 @@ from typing import Any
 import structlog
 
 from scheduler.domain import alarms, fold
-from scheduler.domain.facts import Facts
-from scheduler.domain.plans import revisions
+from scheduler.domain.facts import Fact, Facts
+from scheduler.domain.fold.plant import unpack_revision
+from scheduler.domain.plans.revisions import is_current
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.service import metrics
@@ -33,7 +34,7 @@ from scheduler.service.planner.messages import (
     Settled,
     Start,
 )
-from scheduler.service.writer import Writer
+from scheduler.service.writer import QUICK_OPERATIONS, Writer
 from taktsight_api.errors import BadInput, Failure, Unavailable
 from taktsight_api.v1.events_pb2 import ScheduleRevised
 
@@ -222,7 +223,8 @@ class Replanner:
         revision = event.revision
         try:
             before = self._writer.state.revision
-            await self._writer.execute(lambda state, _: revisions.publish(state, event))
+            fact = await self._fact_of(event)
+            await self._writer.execute(lambda state, _: [fact] if is_current(state, event) else [])
             is_taken = self._writer.state.revision > before
         except Failure:
             self._let_writes_go()
@@ -237,6 +239,13 @@ class Replanner:
         else:
             self._send(Refused())
             self._note_late_draft()
+
+    async def _fact_of(self, event: ScheduleRevised) -> Fact:
+        """A revision of many moves is unpacked on a thread, so that no alarm waits for that."""
+        state = self._writer.state
+        if len(event.moves.jobs) <= QUICK_OPERATIONS or not is_current(state, event):
+            return Fact(event)
+        return Fact(event, prepared=await asyncio.to_thread(unpack_revision, state.view(), event))
 
     def _note_late_draft(self) -> None:
         if not self._late_drafts:
