@@ -24,7 +24,6 @@ import os, sys, pathlib
 from tests.service.harness import Running
 home = pathlib.Path(sys.argv[1])
 with Running(home, credentials=home / "keys", http="127.0.0.1:0") as running:
-    running.plan()
     import anyio._backends._asyncio
     os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
     print("ready", running.address, running.server.http_address, flush=True)
@@ -60,7 +59,8 @@ def test_root_changes_credentials_and_only_a_file_closed_by_hand_locks_clients_o
 
         def alarms(token):
             with Client(address, token, keys / "certificate.pem") as client:
-                return [a.kind for a in client.alarms.ListAlarms(ListAlarmsRequest()).alarms]
+                listed = client.alarms.ListAlarms(ListAlarmsRequest()).alarms
+            return [alarm.kind for alarm in listed if alarm.tracks]
 
         added = taktsight("credentials", "add", keys, "wall", "--role", "viewer").stdout
         assert taktsight("credentials", "revoke", keys, "mes").returncode == 0

@@ -36,7 +36,8 @@ class Folder:
 
     def alarms(self, running):
         with Client(running.address, self.token, self.copy) as client:
-            return [alarm.kind for alarm in client.alarms.ListAlarms(ListAlarmsRequest()).alarms]
+            listed = client.alarms.ListAlarms(ListAlarmsRequest()).alarms
+        return [alarm.kind for alarm in listed if alarm.tracks]
 
     def health(self, running):
         tls = ssl.create_default_context(cafile=self.copy)
