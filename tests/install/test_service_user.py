@@ -28,7 +28,7 @@ with Running(home, credentials=home / "keys", http="127.0.0.1:0") as running:
     os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
     print("ready", running.address, running.server.http_address, flush=True)
     sys.stdin.read()
-os._exit(0)
+    os._exit(0)
 """
 
 
