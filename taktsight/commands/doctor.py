@@ -1,16 +1,21 @@
 """`taktsight doctor`: what is wrong on this machine, and how to mend it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from taktsight.camera_options import Trust
 from taktsight.doctor.findings import Finding, Verdict, fault, ok
 from taktsight.options import DEFAULT_DB, DEFAULT_SERVER, Db, Server, SiteFile
 from taktsight_api.errors import Failure
 
 app = typer.Typer()
+
+Checks = Iterator[tuple[str, Iterable[Finding]]]
+"""Each subject with its findings, made as they are asked for."""
 
 
 @app.command()
@@ -22,18 +27,23 @@ def doctor(
         str | None,
         typer.Option(envvar="TAKTSIGHT_SOURCE", help="A camera's address or number, or a video."),
     ] = None,
+    trust: Trust = "",
+    cameras: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The cameras that `watch` is given.")
+    ] = None,
     serial: Annotated[
         list[str] | None, typer.Option(metavar="PORT", help="An alarm board. Repeatable.")
     ] = None,
 ) -> None:
-    """Check the models, camera, board, database and clock, and say how to mend each."""
+    """Check the scheduler, database, clock, board and cameras, and say how to mend each."""
     import structlog
 
     from scheduler.tables.texts import printable
 
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     faults = 0
-    for subject, findings in _checks(db, site, server, source, serial or []):
+    checks = chain(_scheduler(db, site, server, serial or []), _cameras(source, trust, cameras))
+    for subject, findings in checks:
         for verdict, text, mend in findings:
             faults += verdict is Verdict.FAULT
             lines = [*map(printable, text.splitlines()), *filter(None, [mend])]
@@ -42,19 +52,17 @@ def doctor(
         raise Failure(f"{faults} {'fault' if faults == 1 else 'faults'} found")
 
 
-def _checks(
-    db: str, site_file: Path | None, server: str, source: str | None, ports: list[str]
-) -> Iterator[tuple[str, Iterable[Finding]]]:
+def _scheduler(db: str, site_file: Path | None, server: str, ports: list[str]) -> Checks:
     from scheduler.service.api.site import check_outputs
     from scheduler.tables.site import read_site
-    from taktsight.doctor import camera, database, service
+    from taktsight.doctor import database, service
 
     answer = service.ask(server)
     if site_file:
         try:
             site = read_site(site_file)
             # A running scheduler holds its boards' ports, and reports on them itself.
-            ports = ports or [board.port for board in site.boards.values() if answer.trouble]
+            ports = ports or [board.port for board in site.boards.values() if not answer.health]
             check_outputs(site)
             yield "site", [ok(f"{len(site.resources)} resources, {len(site.cameras)} cameras")]
         except Failure as failure:
@@ -62,6 +70,18 @@ def _checks(
     yield "database", database.check_database(db)
     yield "scheduler", service.check_scheduler(answer, server, server != DEFAULT_SERVER)
     yield "clock", service.check_clock(answer)
-    yield "board", service.check_boards(ports, is_served=not answer.trouble)
-    yield "models", camera.check_models(are_needed=source is not None)
-    yield "camera", camera.check_camera(source)
+    yield "board", service.check_boards(ports, is_served=bool(answer.health))
+
+
+def _cameras(source: str | None, trust: str, file: Path | None) -> Checks:
+    from perception.watch.sources import read_sources
+    from taktsight.doctor import camera
+
+    yield "models", camera.check_models(are_needed=bool(source or file))
+    if source or not file:
+        yield "camera", camera.check_camera(source, trust)
+    try:
+        for listed in read_sources(file) if file else ():
+            yield "camera", camera.check_camera(listed.source, listed.trust or trust)
+    except Failure as failure:
+        yield "camera", [fault(failure, "Correct the file that --cameras names.")]

@@ -1,10 +1,12 @@
-"""What a check comes to."""
+"""The results of the doctor's checks."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
 class Verdict(StrEnum):
+    """The word that begins a line of the doctor's report."""
+
     OK = "ok"
     NOTE = "note"
     """Not checked, or not needed on every machine."""
@@ -12,6 +14,8 @@ class Verdict(StrEnum):
 
 
 class Finding(NamedTuple):
+    """The result of one check, and what the user should do about it."""
+
     verdict: Verdict
     text: str
     mend: str = ""

@@ -1,16 +1,24 @@
-"""Whether the scheduler answers, what its clock says, and whether the boards are there."""
+"""Whether the scheduler is healthy, what its clock says, and whether the boards are there."""
 
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from typing import Any, cast
+
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from scheduler.domain.cameras.observations import CLOCK_ERROR_S
 from scheduler.domain.facts import seconds_of
 from scheduler.outputs.link import BoardLink
+from scheduler.service.transport.health_checks import REPORT_KEY
+from scheduler.zones import LOCAL, zone_named
 from taktsight.doctor.findings import Finding, fault, note, ok
 from taktsight_api.client import Client, pages
 from taktsight_api.errors import Failure, Forbidden, Unavailable
@@ -29,49 +37,75 @@ _MENDS = {
     "camera_silent": "Start its `taktsight watch`, and run `taktsight doctor` on that machine.",
     "camera_blind": "Look at the camera, with `taktsight snapshot` on its machine.",
 }
+"""By the kind of a fault alarm that health does not cover."""
+_READ_ITS_LOG = "The scheduler's log says more: `journalctl -u taktsight`."
 
 
-class Answer(NamedTuple):
-    """A token's role may allow only one of the last two."""
+@dataclass
+class Answer:
+    """What the scheduler said. A token's role may allow only one of `ahead_s` and `alarms`."""
 
     trouble: Failure | None = None
     ahead_s: float | None = None
-    alarms: list[Alarm] | None = None
+    alarms: list[Alarm] = field(default_factory=list)
+    health: list[str] = field(default_factory=list)
+    """Its verdict, and a line for each part in trouble. Empty if it could not be reached."""
 
 
 def ask(server: str) -> Answer:
-    ahead_s = alarms = None
+    answer = Answer()
     try:
         with Client(server) as client:
-            with suppress(Forbidden):
-                listed = pages(client.alarms.ListAlarms, ListAlarmsRequest(), PATIENCE_S)
-                alarms = [alarm for page in listed for alarm in page.alarms]
-            with suppress(Forbidden):
-                # The heartbeat of a camera that nobody expects leaves no trace.
-                heartbeat, sent = ReportObservationsRequest(camera="(doctor)", run="1"), time.time()
-                answer = client.cameras.ReportObservations(heartbeat, timeout=PATIENCE_S)
-                theirs = seconds_of(answer.receive_time)
-                ahead_s = theirs - min(max(theirs, sent), time.time())
+            try:
+                _ask_alarms_and_clock(client, answer)
+            finally:  # Health says why the others were refused.
+                answer.health = _health(client)
     except Failure as failure:
-        return Answer(failure)
-    return Answer(None, ahead_s, alarms)
+        answer.trouble = failure
+    return answer
+
+
+def _ask_alarms_and_clock(client: Client, answer: Answer) -> None:
+    with suppress(Forbidden):
+        listed = pages(client.alarms.ListAlarms, ListAlarmsRequest(), PATIENCE_S)
+        answer.alarms = [alarm for page in listed for alarm in page.alarms]
+    with suppress(Forbidden):
+        # The heartbeat of a camera that nobody expects leaves no trace.
+        heartbeat, sent = ReportObservationsRequest(camera="(doctor)", run="1"), time.time()
+        reply = client.cameras.ReportObservations(heartbeat, timeout=PATIENCE_S)
+        theirs = seconds_of(reply.receive_time)
+        answer.ahead_s = theirs - min(max(theirs, sent), time.time())
+
+
+def _health(client: Client) -> list[str]:
+    try:
+        _, call = HealthStub(client.channel).Check.with_call(HealthCheckRequest(), PATIENCE_S)
+    except grpc.RpcError:
+        return []
+    trailers: dict[str, Any] = dict(cast(Any, call.trailing_metadata()))
+    return str(trailers.get(REPORT_KEY, b"serving").decode()).splitlines()
 
 
 def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[Finding]:
-    if isinstance(answer.trouble, Unavailable):
+    troubles = answer.health[1:]
+    if isinstance(answer.trouble, Unavailable) and answer.health:
+        yield fault(answer.trouble, _READ_ITS_LOG)
+    elif isinstance(answer.trouble, Unavailable):
         mend = "Start `taktsight serve`, or name its address in --server."
         yield (fault if is_expected else note)(str(answer.trouble), mend)
     elif answer.trouble:
         yield fault(answer.trouble, "Check --server, TAKTSIGHT_TOKEN and TAKTSIGHT_CERTIFICATE.")
-    else:
-        yield ok(f"it answers at {server}")
-    for alarm in answer.alarms or ():
+    elif not troubles:
+        yield ok(f"it serves at {server}")
+    for trouble in troubles:
+        yield fault(f"{answer.health[0]}: {trouble}", _READ_ITS_LOG)
+    for alarm in answer.alarms:
         if alarm.tracks and alarm.kind in _MENDS:
             yield fault(alarm.text, _MENDS[alarm.kind])
 
 
 def check_clock(answer: Answer) -> Iterator[Finding]:
-    now = time.strftime("%Y-%m-%d %H:%M:%S %z")
+    now = datetime.now(zone_named(LOCAL)).strftime("%Y-%m-%d %H:%M:%S %z")
     if _is_synchronised():
         yield ok(f"{now}, kept by a time server")
     else:

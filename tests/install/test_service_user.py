@@ -10,10 +10,14 @@ from pathlib import Path
 
 import pytest
 
+from scheduler.store.writer import open_writer
+from taktsight.doctor.service import ask, check_scheduler
 from taktsight_api.client import Client
 from taktsight_api.errors import Unauthenticated, Unavailable
 from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
+from tests.domain.plant import Plant, workshop
+from tests.install.test_doctor import faults
 from tests.service.harness import eventually
 from tests.service.test_access import fetch
 
@@ -47,7 +51,7 @@ def closed_to_the_service(home):
     return subprocess.run(search, capture_output=True, text=True, **user).stdout.split()
 
 
-def test_root_changes_credentials_and_only_a_file_closed_by_hand_locks_clients_out(home, taktsight):
+def test_root_changes_credentials_and_locks_nobody_out(home, taktsight, monkeypatch):
     keys = home / "keys"
     created = taktsight("credentials", "create", keys).stdout
     tokens = dict(re.findall(r"^  (\w+) +(\S+)$", created, re.MULTILINE))
@@ -68,7 +72,7 @@ def test_root_changes_credentials_and_only_a_file_closed_by_hand_locks_clients_o
         assert alarms(added) == []
         with pytest.raises(Unauthenticated):
             alarms(tokens["mes"])
-        assert closed_to_the_service(keys) == []
+        assert closed_to_the_service(home) == []
 
         os.chown(keys / "tokens.toml", 0, 0)
         status, report = fetch(f"https://{http}/health", tls)
@@ -79,11 +83,31 @@ def test_root_changes_credentials_and_only_a_file_closed_by_hand_locks_clients_o
             alarms(added)
         with Client(address, tokens["camera"], keys / "certificate.pem") as camera:
             camera.cameras.ReportObservations(ReportObservationsRequest(camera="c", run="r"))
+        monkeypatch.setenv("TAKTSIGHT_TOKEN", added)
+        monkeypatch.setenv("TAKTSIGHT_CERTIFICATE", str(keys / "certificate.pem"))
+        found = faults(check_scheduler(ask(address), address, is_expected=False))
+        assert "not serving: credentials" in found[1] and "Permission denied" in found[1]
         listing = ["events", "export", "--db", home / "log.db"]
         eventually(lambda: "credentials_unreadable" in taktsight(*listing).stdout)
 
         os.chown(keys / "tokens.toml", NOBODY, NOBODY)
         eventually(lambda: alarms(added) == [])
+
+
+def test_what_root_stores_in_the_services_folder_is_the_services(home, taktsight, tmp_path):
+    with open_writer(str(tmp_path / "first.db")) as writer:
+        writer.append(Plant(workshop()).log)
+    (tmp_path / "events.jsonl").write_text(taktsight("events", "export", "--db", "first.db").stdout)
+    for command in (
+        f"init {home}/new/site",
+        f"credentials create {home}/new/keys",
+        f"events import events.jsonl --db {home}/log.db",
+        f"events verify --db {home}/log.db",
+        f"backup {home}/copy.db --db {home}/log.db",
+        f"replay --db {home}/log.db --out {home}/plan.csv",
+    ):
+        done = taktsight(*command.split(), umask=0o077)
+        assert (done.returncode, closed_to_the_service(home)) == (0, []), (command, done.stderr)
 
 
 def test_a_file_that_the_service_reads_through_its_group_keeps_that_group(home, taktsight):

@@ -44,7 +44,7 @@ class Credentials:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.certificate = folder, folder / "certificate.pem"
-        self.tokens, self.key = folder / "tokens.toml", folder / "key.pem"
+        self.tokens = folder / "tokens.toml"
         self._loaded: tuple[object, dict[str, Caller]] = (None, {})
 
     @cached_property
