@@ -72,7 +72,7 @@ class Worker:
         person, size = person.unsqueezed(), (round(size[0] * person.squeeze), size[1])
         skeleton = self._skeleton(person, size)
         reading = None if skeleton is None else self._reader.read(t, skeleton)
-        if person.is_heap:
+        if person.is_still_shape:
             self.falls.see_shape(elapsed_s, person, reading, size)
             self._pose_now = UNKNOWN
         elif skeleton is None or reading is None:

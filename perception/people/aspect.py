@@ -42,7 +42,7 @@ class SqueezeDetector:
         """Weighs the person in `box`. Both it and the picture are as the camera sent them."""
         self._tested_t = t
         plain, wide = (self._clarity(widened(image, k), box * (k, 1, k, 1)) for k in (1, 2))
-        if max(plain, wide) >= CLEAR:
+        if max(plain, wide) >= CLEAR and plain != wide:  # Stock MediaPipe rates every body 1.
             self._evidence += min(max(wide - plain + _MARGIN, -_MOST_PER_TEST), _MOST_PER_TEST)
         if abs(self._evidence) >= _PRIOR:
             self.widening = 2 if self._evidence > 0 else 1

@@ -35,7 +35,7 @@ class CameraMotion:
     def update(self, frame: Frame, people: Floats) -> None:
         if frame.t - self._t < _EVERY_S or not len(people):
             return
-        grey = np.asarray(cv2.cvtColor(shrink(frame.image, _SIZE), cv2.COLOR_BGR2GRAY))
+        grey = np.asarray(cv2.cvtColor(shrink(frame.image, _SIZE), cv2.COLOR_BGR2GRAY), np.uint8)
         if self._grey is not None and frame.t - self._t <= _WINDOW_S:
             small = people * np.tile(np.divide(_SIZE, frame.size), 2)
             self._steps.append((frame.t, _shift(self._grey, grey, small)))

@@ -58,7 +58,7 @@ class Person:
     """The same points x (x, y, z) in metres from the hips, along the picture's axes (y is down)."""
     in_view: bool = True
     """The box can be trusted: they are seen or only briefly hidden, and not all but gone."""
-    is_heap: bool = False
+    is_still_shape: bool = False
     """They were found as a low, wide shape with no clear pose, and have hardly stirred since."""
     clarity: Clarity = field(default_factory=Clarity)
     """Of the landmarks, if there are any."""

@@ -41,9 +41,9 @@ def hall(**rules):
     return Site(cameras={"hall": Camera(zones=zones)}, rules=rules)
 
 
-def test_a_motionless_heap_is_down_whatever_its_vague_landmarks_show_until_it_is_up():
-    heap = seen_as(standing(10), is_heap=True, clarity=VAGUE, box=(420, 330, 600, 410))
-    stage = Stage().play(heap)
+def test_a_still_shape_is_down_whatever_its_vague_landmarks_show_until_it_is_up():
+    shape = seen_as(standing(10), is_still_shape=True, clarity=VAGUE, box=(420, 330, 600, 410))
+    stage = Stage().play(shape)
     assert stage.steps == DOWN
     assert stage.times[0] == pytest.approx(5, abs=0.3)
     assert stage.play(standing(3)).steps == [*DOWN, "fall cleared"]
@@ -308,7 +308,7 @@ def test_a_fall_from_behind_a_bench_into_clear_view_is_found():
     "box", [(300, 200, 700, 495), (400, 120, 520, 240)], ids=["hands", "a torso at a desk"]
 )
 def test_a_still_shape_that_is_no_whole_body_is_not_down(box):
-    assert Stage().play(seen_as(boxed(*box, seconds=15), is_heap=True)).steps == []
+    assert Stage().play(seen_as(boxed(*box, seconds=15), is_still_shape=True)).steps == []
 
 
 def test_a_camera_that_swings_away_shows_no_fall():

@@ -65,6 +65,7 @@ def test_hands_alone_have_no_pose_and_do_not_fall(shared, tmp_path, clip, filter
     [
         ("drilling-rig", "trim=15:19,fps=10"),
         ("office", "trim=6.3:6.7,setpts=16*(PTS-STARTPTS),fps=2"),
+        ("quva-054_stirring", "fps=4,crop=iw*0.86:ih*0.9,scale=720:-2,eq=gamma=0.8"),
         ("quva-041_monkey_bars", "trim=0:5,fps=6"),
     ],
 )

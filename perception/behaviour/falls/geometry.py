@@ -45,7 +45,7 @@ class Body:
     """The legs really show. `has_knees` and `has_feet` are only what the model claims."""
 
     @classmethod
-    def of(cls, t: float, skeleton: Skeleton, has_legs: bool) -> Self:
+    def of(cls, t: float, skeleton: Skeleton, has_legs: bool = True) -> Self:
         joints = skeleton.tolist()
         return cls(
             t,

@@ -77,7 +77,7 @@ class LyingSearch:
     def note(self, found: Floats, t: float, known: Floats) -> None:
         """Takes the detector's rows. `known` are the boxes of people who need no close look."""
         found = np.column_stack([boxes.clipped(found[:, :4], self._size), found[:, 4]])
-        hints = found[self._may_lie(found) & (found[:, 4] >= _HINT_SCORE)]
+        hints = found[self._may_lie(found) & (found[:, 4] >= _HINT_SCORE) & ~_are_parts(found)]
         if len(hints):
             self._keep(np.vstack([self._hints, hints]), t, known)
 
@@ -132,6 +132,14 @@ class LyingSearch:
         inside = (top > 0.3 * height) & (np.minimum(left, self._size[0] - right) > 0.1 * height)
         wide = (width > _WIDE * height) & (width >= _MIN_PX) & (height >= _MIN_PX / 8)
         return np.asarray(wide & inside)
+
+
+def _are_parts(found: Floats) -> NDArray[np.bool_]:
+    """Which rows are squarish and inside a larger, surer person, as a hand or what it holds is."""
+    areas, (widths, heights) = boxes.area(found), boxes.extent(found).T
+    outranked = (areas > 2 * areas[:, None]) & (found[:, 4] > found[:, 4:])
+    inside = boxes.share_inside(found, found) > 0.7
+    return np.asarray((outranked & inside).any(axis=1) & (widths < 1.3 * heights))
 
 
 def is_large(box: Floats, size: tuple[int, int]) -> bool:

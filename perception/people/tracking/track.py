@@ -194,7 +194,7 @@ class Track:
             landmarks=self.pose.landmarks if self.pose else None,
             world=self.pose.world if self.pose else None,
             in_view=(seen and self.is_down) or (is_fresh and inside > (0.4 if seen else 0.6)),
-            is_heap=self.lying is not None and not self.has_clear_pose,
+            is_still_shape=self.lying is not None and not self.has_clear_pose,
             clarity=self.pose.clarity if self.pose else Clarity(0, 0, 0),
             camera_moved=camera_moved,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perception.behaviour.falls.detector import Body
+from perception.behaviour.falls.geometry import Body
 from perception.people.person import Person
 from perception.people.tracker import PeopleTracker
 from perception.training.poses.mocap import read_takes
