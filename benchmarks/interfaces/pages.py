@@ -33,6 +33,7 @@ def timings(plant: Plant) -> Timings:
         "/console/export/plan.csv": {},
         "/console/export/plan.xlsx": {},
         "/console/export/alarms.csv": {},
+        "/console/order": {"content": b"job,operation,resources,duration\nR-1,cut,press-0a,1h"},
         "/console/orders?preview": {"content": (plant.folder / "orders.csv").read_bytes()},
         "/api/GetDispatchList": {"json": {"resource": "press-0a"}},
         "/api/ListRevisions": {"json": {"afterPosition": head - head // 6}},

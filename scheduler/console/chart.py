@@ -1,19 +1,16 @@
 """The whole plan in the compact form that the Gantt chart draws."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from scheduler.calendars import DAY_S
 from scheduler.domain.plans.views import Row
 from scheduler.planning.model.plan import Key
-from scheduler.planning.model.problem import Resource
 from scheduler.service.api.plan_view import PlanView
 
 CLOSED_TIME_DAYS = 400
 """How far ahead closed time is drawn."""
-LOAD_DAYS = 7
 
 
 def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) -> dict[str, Any]:
@@ -45,34 +42,6 @@ def as_json(chart: dict[str, Any]) -> str:
     parts = (encode(bars[first : first + 5_000])[1:-1] for first in range(0, len(bars), 5_000))
     rest = encode({key: value for key, value in chart.items() if key != "bars"})
     return f'{{"bars":[{",".join(parts)}],{rest[1:]}'
-
-
-def prospects_of(view: PlanView, now: int) -> dict[str, Any]:
-    dated = {key[0] for key in view.places if key not in view.finished and view.due[key[0]]}
-    return {
-        "planned": len(dated),
-        "plannedLate": len(dated & view.late),
-        "loads": _loads(view, now),
-    }
-
-
-def _loads(view: PlanView, now: int) -> list[dict[str, Any]]:
-    """For each resource, the share of its open time in the coming days that the plan takes."""
-    until = now + LOAD_DAYS * DAY_S
-    spans = defaultdict(list)
-    for place in view.places.values():
-        if place.start is not None and place.end is not None and place.start < until:
-            spans[place.resource].append((max(place.start, now), min(place.end, until)))
-    loads = []
-    for resource in view.resources:
-        open_s = resource.capacity * _open_s(resource, now, until)
-        busy_s = sum(_open_s(resource, *span) for span in spans[resource.name] if span[1] > span[0])
-        loads.append({"resource": resource.name, "busy": busy_s, "open": open_s})
-    return loads
-
-
-def _open_s(resource: Resource, start: int, end: int) -> int:
-    return resource.calendar.open_s(start, end) if resource.calendar else end - start
 
 
 def _bar(view: PlanView, row: Row, forecast: Mapping[Key, tuple[int, int]]) -> tuple[Any, ...]:

@@ -1,11 +1,8 @@
 """What the pages call. Every change goes through a method of the API, with its roles."""
 
 import asyncio
-import tempfile
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from google.protobuf.json_format import MessageToJson, Parse, ParseError
 from google.protobuf.message_factory import GetMessageClass
@@ -14,47 +11,29 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from scheduler.calendars import DAY_S
-from scheduler.console.chart import LOAD_DAYS, as_json, chart_of, prospects_of
+from scheduler.console.chart import as_json, chart_of
+from scheduler.console.exports import Exports
+from scheduler.console.figures import Figures, position_days_ago
 from scheduler.console.status import status_of
+from scheduler.console.uploads import Uploads
 from scheduler.console.zone import offset_table
-from scheduler.domain.facts import optional_seconds, stamp
-from scheduler.domain.field_masks import copy_of
-from scheduler.domain.plant.site import zone_of
-from scheduler.domain.work.jobs import id_of
 from scheduler.service.api.methods import Api
 from scheduler.service.health import Health
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
-from scheduler.store.periods import figures_after, station_report
-from scheduler.tables import accuracy, listings
-from scheduler.tables.mapping import combine
-from scheduler.tables.orders import import_request, order_note, parse_orders
-from scheduler.tables.plans import write_plan
-from scheduler.tables.reading import DateOrder, DecimalMark, Reading
-from scheduler.tables.site import format_site
-from scheduler.tables.stations import station_listing
-from scheduler.tables.writing import write_table
 from scheduler.zones import zone_named
 from taktsight_api.errors import BadInput, NotFound
-from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
-from taktsight_api.v1.event_service_pb2 import GetStationReportRequest
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
-from taktsight_api.v1.work_pb2 import Job
-from taktsight_common.sheets import MAX_BYTES
 
 CALL_BYTES = 4 << 20
-FIGURES_DAYS, FIGURES_KEPT_S = 7, 30
 
 Picture = Callable[[], bytes | None]
 """The latest frame as JPEG. Only the demo has one: real frames stay on the camera's machine."""
 
 
-def _records(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
 class Console:
+    """The routes of the pages, of the data that they read, and of the API's methods as JSON."""
+
     def __init__(
         self,
         writer: Writer,
@@ -65,29 +44,33 @@ class Console:
     ) -> None:
         self._writer, self._api, self._boards, self._picture = writer, api, boards, picture
         self._health = health
-        # Each of these may hold a large file or a whole state in memory.
-        self._reading, self._counting = asyncio.Lock(), asyncio.Lock()
-        self._figures: tuple[float, dict[str, Any]] = (-FIGURES_KEPT_S, {})
 
     def routes(self) -> Sequence[BaseRoute]:
-        def reading(path: str, handler: Callable[[Request], Awaitable[Response]]) -> Route:
+        def reading(
+            path: str, handler: Callable[[Request], Awaitable[Response]], method: str = "GET"
+        ) -> Route:
             async def guarded(request: Request) -> Response:
                 self._actor(request, "GetPlan")
                 return await handler(request)
 
-            return Route(f"/console/{path}", guarded)
+            return Route(f"/console/{path}", guarded, methods=[method])
 
+        async def import_file(request: Request) -> Response:
+            return await uploads.import_file(request, self._actor(request, "BatchChangeJobs"))
+
+        uploads, exports = Uploads(self._writer, self._api), Exports(self._writer, self._api)
         return [
             Route("/api/{method}", self._call, methods=["POST"]),
-            Route("/console/orders", self._upload, methods=["POST"]),
+            Route("/console/orders", import_file, methods=["POST"]),
+            reading("order", uploads.read_form, "POST"),
             reading("status", self._status),
             reading("chart", self._chart),
             reading("resources", self._resources),
             reading("day", self._day),
-            reading("figures", self._show_figures),
+            reading("figures", Figures(self._writer, self._api).show),
             reading("picture", self._show_picture),
-            reading("export/site.toml", self._export_site),
-            reading("export/{table}.{form}", self._export),
+            reading("export/site.toml", exports.site),
+            reading("export/{table}.{form}", exports.table),
             Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ]
 
@@ -113,33 +96,6 @@ class Console:
         return Response(
             await asyncio.to_thread(MessageToJson, answer, indent=None),
             media_type="application/json",
-        )
-
-    async def _upload(self, request: Request) -> Response:
-        actor, options = self._actor(request, "BatchChangeJobs"), request.query_params
-        try:
-            dates = DateOrder(options["dates"]) if options.get("dates") else None
-            decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
-        except ValueError as error:
-            raise BadInput(str(error)) from None
-        reading = combine(
-            Reading(),
-            dates,
-            decimal,
-            options.getlist("column"),
-            options.getlist("ignore"),
-            options.get("sheet", ""),
-        )
-        async with self._reading:
-            data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
-            jobs = await asyncio.to_thread(
-                parse_orders, data, name, self._writer.state.site, reading
-            )
-            batch = await asyncio.to_thread(import_request, jobs, "preview" in options)
-            answer = await self._api.jobs.batch_change_jobs(batch, actor)
-        outcomes = listings.outcomes(jobs, answer)
-        return await asyncio.to_thread(
-            lambda: JSONResponse({**outcomes, "note": order_note(jobs), "jobs": _outlines(jobs)})
         )
 
     async def _status(self, request: Request) -> Response:
@@ -169,84 +125,8 @@ class Console:
         days = request.query_params.get("days", "1")
         if not (days.isdecimal() and len(days) < 5):
             raise BadInput("it must be a whole number below 10,000", "days")
-        return JSONResponse({"position": await self._position_before(int(days) * DAY_S)})
-
-    async def _position_before(self, seconds: int) -> int:
-        return await asyncio.to_thread(
-            self._writer.log.position_at, round(1e6 * (self._writer.now() - seconds))
-        )
-
-    async def _show_figures(self, request: Request) -> Response:
-        async with self._counting:
-            if time.monotonic() - self._figures[0] > FIGURES_KEPT_S:
-                position = await self._position_before(FIGURES_DAYS * DAY_S)
-                past = await asyncio.to_thread(figures_after, self._writer.log, position)
-                recipes = await asyncio.to_thread(past.accuracy)
-                since = stamp(int(self._writer.now()) - FIGURES_DAYS * DAY_S)
-                period = GetStationReportRequest(start_time=since)
-                ran = await asyncio.to_thread(station_report, self._writer.log, period)
-                self._figures = (
-                    time.monotonic(),
-                    {
-                        "finished": len(past.late),
-                        "finishedLate": sum(past.late.values()),
-                        "accuracy": _records(*accuracy.listing(recipes)),
-                        "stations": _records(*station_listing(ran.stations)),
-                    },
-                )
-        view, now = await self._api.plans.view(GetPlanRequest()), int(self._writer.now())
-        ahead = await asyncio.to_thread(prospects_of, view, now)
-        return JSONResponse(
-            self._figures[1] | ahead | {"days": FIGURES_DAYS, "loadDays": LOAD_DAYS}
-        )
+        return JSONResponse({"position": await position_days_ago(self._writer, int(days))})
 
     async def _show_picture(self, request: Request) -> Response:
         picture = self._picture() if self._picture else None
         return Response(picture, 200 if picture else 204, media_type="image/jpeg")
-
-    async def _export_site(self, request: Request) -> Response:
-        site = copy_of(self._writer.state.site)
-        site.ClearField("etag")
-        return Response(format_site(site), media_type="application/toml")
-
-    async def _export(self, request: Request) -> Response:
-        table, form = request.path_params["table"], request.path_params["form"]
-        if table not in ("plan", "alarms") or form not in ("csv", "xlsx"):
-            raise NotFound("there is no such table")
-        zone = zone_of(self._writer.state.site)
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, f"table.{form}")
-            if table == "plan":
-                wanted = GetPlanRequest(resources=request.query_params.getlist("resource"))
-                view = await self._api.plans.view(wanted)
-                rows = await asyncio.to_thread(view.matching, wanted)
-                await asyncio.to_thread(write_plan, rows, file, zone)
-            else:
-                await asyncio.to_thread(
-                    write_table, *listings.alarms(await self._all_alarms(), zone), file
-                )
-            return Response(file.read_bytes(), media_type="application/octet-stream")
-
-    async def _all_alarms(self) -> list[Any]:
-        alarms: list[Any] = []
-        for closed in (False, True):
-            request = ListAlarmsRequest(closed=closed)
-            while True:
-                page = await self._api.alarms.list_alarms(request, "")
-                alarms += page.alarms
-                request.page_token = page.next_page_token
-                if not request.page_token:
-                    break
-        return alarms
-
-
-def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
-    """What the preview of an upload shows of each job, so that a misread column is seen."""
-    return {
-        id_of(job): {
-            "operations": [operation.operation_id for operation in job.operations],
-            "quantity": max(operation.quantity for operation in job.operations),
-            "due": optional_seconds(job, "due_time"),
-        }
-        for job in jobs
-    }

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from scheduler.console import routes
+from scheduler.console import uploads
 
 JOB = {
     "jobId": "J1",
@@ -37,12 +37,13 @@ def test_another_site_can_neither_write_nor_read_nor_frame_it(http, running):
 
 
 def test_a_bad_request_gets_its_cause(http, monkeypatch):
-    monkeypatch.setattr(routes, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(uploads, "MAX_BYTES", 1 << 20)
     for path, body, words in [
         ("/api/CreateJob", b"{", "JSON"),
         ("/api/CreateJob", b"\xff", "utf-8"),
         ("/api/CreateJob", b'{"jobid": 1}', "jobid"),
         ("/api/CreateJob", b"[" * 100_000, "JSON"),
+        ("/console/order", b"job,operation,resources,duration\nJ1,a,saw,soon", "soon"),
         ("/console/orders?dates=ymd", b"", "ymd"),
         ("/console/orders", b"x" * (2 << 20), "limit of 1 MiB"),
     ]:

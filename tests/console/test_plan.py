@@ -130,7 +130,7 @@ def test_a_downtime_and_a_rush_order_are_tried_and_then_made(tab, busy):
     tab.shows("cell-1: from Mon 1 Mar 10:00", "aside")
 
     tab.press("Rush order")
-    tab.fill({"Job": "j2", "Operation": "cut", "Resources": "mill", "Minutes": "15"})
+    tab.fill({"Job": "j2", "Operation": "cut", "Resources": "mill", "Duration": "0,25 h"})
     tab.press("See the effect")
     tab.shows("There is a job J2 already", "dialog")
     tab.fill({"Job": "R-1"})
@@ -140,7 +140,7 @@ def test_a_downtime_and_a_rush_order_are_tried_and_then_made(tab, busy):
     tab.press("See the effect")
     tab.shows("Mon 1 Mar 09:15", "dialog")
     tab.press("Cancel")
-    expect(page.get_by_label("Minutes")).to_have_value("15")
+    expect(page.get_by_label("Duration")).to_have_value("0,25 h")
     tab.press("See the effect")
     assert "R-1" not in busy.server.writer.state.jobs
 

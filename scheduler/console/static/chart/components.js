@@ -47,7 +47,7 @@ export function GanttChart({
   const matches = useMemo(() => (found ? new Set(found.map((bar) => bar.key)) : highlighted), [found, highlighted]);
   useLayoutEffect(() => {
     gantt.element = element.current;
-    const observer = new ResizeObserver(() => gantt.draw());
+    const observer = new ResizeObserver(() => gantt.resize());
     observer.observe(element.current);
     return () => observer.disconnect();
   }, []);

@@ -29,6 +29,8 @@ export class Gantt {
   onMove;
   /** @type {number | undefined} */
   frame;
+  /** The view that `follow` last chose. */
+  fitted = "";
 
   get canvas() {
     return /** @type {HTMLCanvasElement} */ (this.element.firstElementChild);
@@ -43,10 +45,17 @@ export class Gantt {
     // The view follows the plan until the user has moved it or is pointing at it.
     const follows = !this.chart || (this.isUnmoved && !this.canvas.matches(":hover"));
     this.chart = chart;
-    if (follows) {
-      this.fit(FIRST_VIEW_S);
-      this.fitted = `${this.view.start} ${this.view.secondsPerPx}`;
-    }
+    if (follows) this.follow();
+  }
+
+  resize() {
+    if (this.chart && this.isUnmoved) this.follow();
+    this.draw();
+  }
+
+  follow() {
+    this.fit(FIRST_VIEW_S);
+    this.fitted = `${this.view.start} ${this.view.secondsPerPx}`;
   }
 
   fit(mostS) {

@@ -38,8 +38,8 @@ export function paint(pen, chart, view) {
   paintAxis(pen, ticks, view, x);
   if (x(view.now) >= NAMES_PX) {
     box(pen, "#b3261e", x(view.now) - 1, AXIS_PX - 3, 2, view.height);
-    box(pen, "#b3261e", x(view.now) - 17, AXIS_PX - 11, 34, 14);
-    text(pen, "#fff", view.nowLabel, x(view.now) - 12, AXIS_PX - 4);
+    box(pen, "#b3261e", x(view.now) - 17, AXIS_PX - 13, 34, 13);
+    text(pen, "#fff", view.nowLabel, x(view.now) - 12, AXIS_PX - 6);
   }
 }
 

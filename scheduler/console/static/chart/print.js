@@ -8,6 +8,8 @@ import { AXIS_PX } from "./layout.js";
 import { LEGEND, NAMES_PX, paint } from "./paint.js";
 
 const [WIDTH_PX, DOTS_PER_PX] = [900, 2];
+/** The rows that fit on A4 or Letter. Each sheet gets its own axis, as browsers do not repeat a canvas. */
+const SHEET_PX = 570;
 
 /** Every resource, over the whole plan or, once the user has zoomed or panned, over the time in view. */
 export function PrintedChart({ gantt }) {
@@ -29,12 +31,19 @@ export function PrintedChart({ gantt }) {
 
   const line = (row) =>
     html`<tr><th scope="row">${row.name}</th>${strip(AXIS_PX, row.heightPx, row.top - AXIS_PX)}</tr>`;
+  const sheet = (rows) => html`
+    <table class="chart">
+      <thead><tr><td />${strip(0, AXIS_PX, 0)}</tr></thead>
+      <tbody>${rows.map(line)}</tbody>
+    </table>`;
+  const sheets = [];
+  for (const row of chart.rows) {
+    if (row.top + row.heightPx - sheets.at(-1)?.[0].top <= SHEET_PX) sheets.at(-1).push(row);
+    else sheets.push([row]);
+  }
   return html`
     <h2>Plan, revision ${chart.revision}: ${period(start, start + length)}</h2>
     ${leftOut > 0 && html`<p>Left out, as outside this time or without a place: ${count(leftOut, "operation")}.</p>`}
-    <table class="chart">
-      <thead><tr><td />${strip(0, AXIS_PX, 0)}</tr></thead>
-      <tbody>${chart.rows.map(line)}</tbody>
-    </table>
+    ${sheets.map(sheet)}
     <p class="legend">${LEGEND}</p>`;
 }

@@ -3,7 +3,7 @@
 import { clock, day, moment } from "./time.js";
 import { joined } from "./words.js";
 
-export const cycleTime = (seconds) => `${Number(seconds.toPrecision(seconds < 100 ? 2 : 3))} s`;
+export const cycleTime = (seconds) => `${Number(seconds.toPrecision(seconds < 100 ? 2 : 3))}\u00a0s`;
 
 /** A short sentence, or "" if no camera knows. */
 export function activityOf({ stations, now }, resource) {

@@ -6,6 +6,7 @@ import { remembered, useSettled } from "./hooks.js";
 import { Button, html } from "./widgets.js";
 import { capital, count, joined, word } from "./words.js";
 
+const BLIND = ["camera_blind", "camera_silent"];
 const STATES = { suspected: "Suspected", confirmed: "Confirmed", returned: "Back to normal" };
 
 export const person = () => remembered("person", "").trim();
@@ -39,6 +40,15 @@ export async function reset(alarm) {
   }
 }
 
+/** Says which cameras are blind for as long as they are, even if their alarms are shelved or behind others. */
+function Blindness({ alarms }) {
+  const cameras = [
+    ...new Set(alarms.filter((alarm) => alarm.lasting && BLIND.includes(alarm.kind)).map((alarm) => alarm.camera)),
+  ];
+  if (!cameras.length) return null;
+  return html`<p id="blindness" class="banner notice">! Not watching: camera ${cameras.join(", ")}</p>`;
+}
+
 export function AlarmStrip({ status }) {
   const shown = status.alarms.filter(
     (alarm) => !alarm.shelf && (alarm.confirmTime || alarm.state === "STATE_SUSPECTED"),
@@ -46,14 +56,16 @@ export function AlarmStrip({ status }) {
   const [first] = shown;
   const key = first && answerKey(first);
   const disabled = !useSettled(key);
-  if (!first) return null;
+  const blindness = html`<${Blindness} alarms=${status.alarms.filter((alarm) => alarm !== first)} />`;
+  if (!first) return blindness;
   const [label, action] = canAcknowledge(first)
     ? ["Acknowledge", () => answer("Acknowledge", first)]
     : ["Reset", first.state === "STATE_RETURNED" && (() => reset(first))];
   return html`
     <div id="alarm-strip" class=${first.unanswered ? "banner unanswered" : "banner"} role="alert">
-      <span>⚠ ${first.unanswered ? "Alarm" : stateOf(first)}: ${sentence(first)}</span>
+      <span>⚠ ${first.unanswered ? "Alarm" : stateOf(first)}: ${sentence(first)} <small>${first.name}</small></span>
       ${action && html`<${Button} key=${key} action=${action} disabled=${disabled}>${label}<//>`}
       <a href="#alarms">${count(shown.length + status.moreAlarms, "alarm")}</a>
-    </div>`;
+    </div>
+    ${blindness}`;
 }

@@ -56,7 +56,7 @@ const stationRow = (station) => [
   length(station.standing_s),
   station.stops,
   station.cycles.toLocaleString("en"),
-  station.cycle_s > 0 && `${cycleTime(station.cycle_s)} ± ${cycleTime(station.spread_s ?? 0)}`,
+  station.cycle_s > 0 && `${cycleTime(station.cycle_s)}\u00a0±\u00a0${cycleTime(station.spread_s ?? 0)}`,
   station.availability_percent !== null && `${Math.round(station.availability_percent)}%`,
   station.performance_percent !== null &&
     `${Math.round(station.performance_percent)}% against ${station.performance_against}`,

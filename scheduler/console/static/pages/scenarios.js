@@ -1,6 +1,6 @@
 // Changes that a planner tries first: each shows its effect, and is made only once confirmed.
 
-import { call, change, newRequestId } from "../lib/api.js";
+import { call, change, newRequestId, read } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
 import { fromApi, fromInput, length, moment, toApi, toInput } from "../lib/time.js";
 import { Button, bad, Choice, Field, good, html, List, Table } from "../lib/widgets.js";
@@ -9,6 +9,7 @@ import { useState } from "../vendor/hooks.js";
 
 /** Work that has no place ahead is offered a start this far from now. */
 const LEAD_S = 120;
+const COLUMNS = ["operation", "resources", "duration"];
 
 const TimeField = ({ time, ...attributes }) =>
   html`<${Field} type="datetime-local" defaultValue=${toInput(time)} ...${attributes} />`;
@@ -65,11 +66,15 @@ export function rushOrder(chart, now) {
       <${Field} label="Weight" name="weight" type="number" min="0" step="any" defaultValue="10" required />
     </div>
     <${OperationFields} resources=${chart.rows.map((row) => row.name)} />`;
-  tryDialog("Rush order", content, (values) => {
+  tryDialog("Rush order", content, async (values) => {
     const jobId = values.id.trim();
     const twin = chart.bars.find((bar) => bar.job.toLowerCase() === jobId.toLowerCase());
     if (twin) throw new Error(`There is a job ${twin.job} already.`);
-    const job = { operations: operationsIn(values), dueTime: timeOf(values.due, due), weight: Number(values.weight) };
+    const job = {
+      operations: await operationsIn(values),
+      dueTime: timeOf(values.due, due),
+      weight: Number(values.weight),
+    };
     return tryChange(`Add the order ${jobId}`, "create", "CreateJob", { jobId, job });
   });
 }
@@ -81,22 +86,28 @@ function OperationFields({ resources }) {
       <${Field} label="Operation" name="operation${n}" required=${!n} size="12" />
       <${Field} label="Resources" name="resources${n}" required=${!n} size="16" suggestions=${resources}
         placeholder="cell-1|cell-2" />
-      <${Field} label="Minutes" name="minutes${n}" required=${!n} type="number" min="0" step="any" />
+      <${Field} label="Duration" name="duration${n}" required=${!n} size="10" placeholder="90 or 1h30m" />
     </div>`;
   return html`
     ${Array.from({ length: rows }, row)}
     <div class="row"><${Button} action=${() => setRows(rows + 1)}>Another operation<//></div>`;
 }
 
-function operationsIn(values) {
-  const operations = [];
+/** Has the server read the form's rows as it reads a file, so that the same spellings work. */
+async function operationsIn(values) {
+  const rows = [["job", ...COLUMNS]];
   for (let n = 0; `operation${n}` in values; n++) {
-    const [name, resources, minutes] = ["operation", "resources", "minutes"].map((field) => values[field + n].trim());
-    const duration = minutes ? `${Math.round(60 * minutes)}s` : undefined;
-    const options = resources.split("|").map((resource) => ({ resource: resource.trim(), duration }));
-    if (name || resources || minutes) operations.push({ operationId: name, options });
+    const cells = COLUMNS.map((column) => values[column + n]);
+    if (cells.some((cell) => cell.trim())) rows.push([values.id, ...cells]);
   }
-  return operations;
+  const body = rows.map((row) => row.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(",")).join("\n");
+  try {
+    return (await read("order", { method: "POST", body })).operations;
+  } catch (refusal) {
+    throw refusal.details.faults
+      ? new Error(refusal.details.faults.map((fault) => fault.cause ?? fault.text).join("\n"))
+      : refusal;
+  }
 }
 
 export const holdJob = (job) => withReason(`Hold the job ${job}`, job, "hold", "HoldJob");

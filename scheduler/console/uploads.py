@@ -1,0 +1,80 @@
+"""Orders that a page sends as a table."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from scheduler.domain.facts import optional_seconds
+from scheduler.domain.work.jobs import id_of
+from scheduler.service.api.methods import Api
+from scheduler.service.transport.web import body_of
+from scheduler.service.writer import Writer
+from scheduler.tables import listings
+from scheduler.tables.mapping import combine
+from scheduler.tables.orders import import_request, order_note, parse_orders
+from scheduler.tables.reading import DateOrder, DecimalMark, Reading
+from taktsight_api.errors import BadInput
+from taktsight_api.v1.work_pb2 import Job
+from taktsight_common.sheets import MAX_BYTES
+
+FORM_BYTES = 1 << 20
+
+
+class Uploads:
+    """Reads orders as the command line does, one table at a time, as each may take much memory."""
+
+    def __init__(self, writer: Writer, api: Api) -> None:
+        self._writer, self._api = writer, api
+        self._reading = asyncio.Lock()
+
+    async def import_file(self, request: Request, actor: str) -> Response:
+        options = request.query_params
+        try:
+            dates = DateOrder(options["dates"]) if options.get("dates") else None
+            decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+        reading = combine(
+            Reading(),
+            dates,
+            decimal,
+            options.getlist("column"),
+            options.getlist("ignore"),
+            options.get("sheet", ""),
+        )
+        async with self._reading:
+            data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
+            jobs = await asyncio.to_thread(
+                parse_orders, data, name, self._writer.state.site, reading
+            )
+            batch = await asyncio.to_thread(import_request, jobs, "preview" in options)
+            answer = await self._api.jobs.batch_change_jobs(batch, actor)
+        outcomes = listings.outcomes(jobs, answer)
+        return await asyncio.to_thread(
+            lambda: JSONResponse({**outcomes, "note": order_note(jobs), "jobs": _outlines(jobs)})
+        )
+
+    async def read_form(self, request: Request) -> Response:
+        """Answers with the first job that the rows of a form describe, and records nothing."""
+        async with self._reading:
+            data, site = await body_of(request, FORM_BYTES), self._writer.state.site
+            jobs = await asyncio.to_thread(parse_orders, data, "the form", site)
+        if not jobs:
+            raise BadInput("the form holds no operation")
+        return JSONResponse(await asyncio.to_thread(MessageToDict, jobs[0]))
+
+
+def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
+    """What the preview of an upload shows of each job, so that a misread column is seen."""
+    return {
+        id_of(job): {
+            "operations": [operation.operation_id for operation in job.operations],
+            "quantity": max(operation.quantity for operation in job.operations),
+            "due": optional_seconds(job, "due_time"),
+        }
+        for job in jobs
+    }
