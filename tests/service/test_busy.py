@@ -126,5 +126,5 @@ def test_a_planner_that_is_still_compiling_ends_with_its_service():
         "warm.warm_live = threading.Event().wait;"
         "runpy.run_module('scheduler.service.planner.process', run_name='__main__')"
     )
-    command = [sys.executable, "-c", compiling_for_ever]
+    command = [sys.executable, "-c", compiling_for_ever, "0"]
     assert subprocess.run(command, input=b"", timeout=PATIENCE_S).returncode == 0

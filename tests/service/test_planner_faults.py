@@ -137,7 +137,8 @@ def test_a_stale_plan_says_so_everywhere_until_it_is_fresh(faulty, tmp_path, tak
     assert plans.GetDispatchList(GetDispatchListRequest(resource="cell-1")).stale_reason
     printed = taktsight("schedule", "--server", faulty.address)
     assert printed.returncode == 1 and "J1" in printed.stdout and "no such row" in printed.stderr
-    eventually(lambda: faults(faulty, "plan_stale") and health() == HealthCheckResponse.NOT_SERVING)
+    assert health() == HealthCheckResponse.NOT_SERVING
+    eventually(lambda: faults(faulty, "plan_stale"))
 
     (tmp_path / "broken").unlink()
     eventually(lambda: not plans.GetPlan(GetPlanRequest()).stale_reason, PATIENCE_S)
