@@ -114,6 +114,11 @@ def sites(draw):
     )
 
 
+def assert_valid(problem, plan, *rules):
+    faults = validate(problem, plan, *rules)
+    assert not faults, (faults, plan)
+
+
 class Scheduler(RuleBasedStateMachine):
     """Drives the planner's follower as its process does, but step by step, so that runs repeat."""
 
@@ -180,7 +185,7 @@ class Scheduler(RuleBasedStateMachine):
         if self.writer.state.revision == before:
             self.follower.withdraw()
         elif is_fresh:
-            assert not validate(problem_of(self.writer.state, self.now), self.writer.state.plan)
+            assert_valid(problem_of(self.writer.state, self.now), self.writer.state.plan)
 
     def settle(self):
         """Passes the deadlines that are due, and lets the planner catch up."""
@@ -308,7 +313,7 @@ class Scheduler(RuleBasedStateMachine):
 
     @rule()
     def keep_the_planner_busy(self):
-        """The next command comes between a draft and its publication, and is planned with others."""
+        """The next commands come between a draft and its publication."""
         self.planner_is_busy = 3
 
     @rule()
@@ -329,9 +334,9 @@ class Scheduler(RuleBasedStateMachine):
         state = self.writer.state
         problem = problem_of(state, self.now)
         assert not self.follower.failures, self.follower.failures[0]
-        assert not validate(problem, self.follower.forecast(self.now))
+        assert_valid(problem, self.follower.forecast(self.now))
         # Work that starts out of turn, within the tolerance, does not change the published plan.
-        assert not validate(problem, state.plan, set(LASTING_RULES) - {check_capacities})
+        assert_valid(problem, state.plan, set(LASTING_RULES) - {check_capacities})
         waiting = (place for key, place in state.plan.items() if key not in state.running)
         missed_s = max((self.now - place.start for place in waiting if place.start), default=0)
         assert missed_s <= 2 * max(tolerance_s(state.site) + 1, deadlines.SHORTEST_STEP_S)
