@@ -18,7 +18,7 @@ from benchmarks.reporting import report
 from scheduler.planning.spectral import Clustering, Intervals, warm
 
 
-def paper_workload(count: int, resources: int, random: np.random.Generator) -> Intervals:
+def doulamis_workload(count: int, resources: int, random: np.random.Generator) -> Intervals:
     """100 operations an interval, starting and ending within three, on identical resources."""
     times = np.sort(random.uniform(0, 3, (count, 2)), axis=1) + (np.arange(count) // 100)[:, None]
     options = np.tile(np.arange(resources), count)
@@ -129,8 +129,8 @@ def first_build(count: int, resources: int) -> dict[str, Any]:
 
 def main() -> None:
     warm()
-    plans = [(paper_workload, 1000, resources) for resources in (20, 50, 80)]
-    plans += [(paper_workload, 4000, 50), (dense_plan, 1000, 20), (dense_plan, 4000, 50)]
+    plans = [(doulamis_workload, 1000, resources) for resources in (20, 50, 80)]
+    plans += [(doulamis_workload, 4000, 50), (dense_plan, 1000, 20), (dense_plan, 4000, 50)]
     with threadpool_limits(1):
         report("clustering-eigsh", [against_eigsh(*plan) for plan in plans])
     plants = [(1000, 50, 50), (1000, 50, 5), (10_000, 200, 200), (10_000, 200, 5)]

@@ -48,11 +48,11 @@ def figure() -> None:
 PARTS = {
     "figure": figure,
     "resources": lambda: measure(
-        "resources", [cases.paper(1_000, count) for count in (20, 80)], grid(RIVALS)
+        "resources", [cases.doulamis(1_000, count) for count in (20, 80)], grid(RIVALS)
     ),
-    "hourly": lambda: measure("hourly", [cases.paper(1_000, 50)], grid(every_s=3_600)),
+    "hourly": lambda: measure("hourly", [cases.doulamis(1_000, 50)], grid(every_s=3_600)),
     "crafts": lambda: measure(
-        "crafts", [cases.paper(1_000, 50)], grid([Planner.DEFAULT], errors=Errors.CRAFTS)
+        "crafts", [cases.doulamis(1_000, 50)], grid([Planner.DEFAULT], errors=Errors.CRAFTS)
     ),
     "plant": lambda: measure(
         "plant", [cases.plant(100)], grid(seeds=range(100, 110)), "minutes_late"

@@ -22,6 +22,8 @@ _SHIFT = re.compile(rf"(\D*){_CLOCK}{_DASH}{_CLOCK}")
 
 @dataclass(frozen=True, slots=True)
 class Shift:
+    """A span of working time that repeats on certain days of the week."""
+
     weekdays: frozenset[int]
     """The days on which it begins; Monday is 0."""
     start: timedelta
@@ -65,6 +67,8 @@ def _weekday(text: str, word: str) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Calendar:
+    """Weekly shifts in a time zone, less the days that are closed."""
+
     zone: ZoneInfo
     shifts: tuple[Shift, ...]
     closed: frozenset[date] = frozenset()

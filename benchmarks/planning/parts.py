@@ -18,7 +18,7 @@ from scheduler.calendars import DAY_S
 from scheduler.planning.checks.scores import Score, score
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.model.problem import Problem, Running
-from scheduler.planning.model.workloads import generated_plant, paper_workload
+from scheduler.planning.model.workloads import doulamis_workload, generated_plant
 from scheduler.planning.solver import solve
 from scheduler.tables.fjs import read_fjs
 
@@ -71,7 +71,7 @@ def makespans(seconds: int, reuse: bool) -> Rows:
 
 def gains(reuse: bool) -> Rows:
     for resources in (20, 50, 80):
-        problem = paper_workload(resources)
+        problem = doulamis_workload(resources)
         theirs = peer_result(
             f"paper-{resources}-0", partial(peer.identical_resources, problem), reuse
         )
@@ -106,7 +106,7 @@ def plants(reuse: bool) -> Rows:
 def with_and_without_clustering(_: bool) -> Rows:
     """Means over five generated problems; `default` has one second."""
     cases = [
-        (f"gain, {n} resources", partial(paper_workload, n), ["spectral"]) for n in (20, 50, 80)
+        (f"gain, {n} resources", partial(doulamis_workload, n), ["spectral"]) for n in (20, 50, 80)
     ]
     cases += [
         (f"minutes late, {n} operations", partial(generated_plant, n), ["spectral", "default"])

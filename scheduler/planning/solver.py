@@ -20,22 +20,22 @@ from scheduler.planning.model.problem import (
     Resource,
     Running,
 )
-from scheduler.planning.placement.compiled_problem import THRIFT, Model
-from scheduler.planning.placement.dispatch import Rule
+from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
+from scheduler.planning.placement.dispatch import DispatchRule
 from scheduler.planning.placement.readout import read_plan, read_times
 from scheduler.planning.search import job_shop, makespan
 from scheduler.planning.search.construction import (
     BASELINES,
-    Draft,
+    Candidate,
     anchor,
     best_of,
+    candidate_for,
     dispatched,
-    draft,
     rounded,
     vary,
 )
-from scheduler.planning.search.interchangeable import SelectionRound, is_interchangeable
-from scheduler.planning.search.threads import Cooling, Round, cores
+from scheduler.planning.search.interchangeable import SelectionAnnealing, is_interchangeable
+from scheduler.planning.search.threads import AnnealingRun, OrderAnnealing, cores
 
 _SLICE_S = 0.1
 """Between two reports of progress, and two chances for Ctrl-C."""
@@ -85,11 +85,13 @@ def load_kernels() -> None:
 def load_selection() -> None:
     importlib.import_module("scipy.spatial")
     job = Job("a", (Operation("1", {"a": 1}),), due=1, gain=1)
-    model = Model(Problem(0, (job,), (Resource("a"),), objective=Objective.GAIN))
-    SelectionRound(model, seed=0, workers=1, effort=1, deadline=math.inf).run()
+    model = CompiledProblem(Problem(0, (job,), (Resource("a"),), objective=Objective.GAIN))
+    SelectionAnnealing(model, seed=0, workers=1, effort=1, deadline=math.inf).run()
 
 
 class _Budget:
+    """The wall time or the iterations that are left for planning."""
+
     def __init__(
         self,
         seconds: float,
@@ -127,6 +129,8 @@ class _Budget:
 
 
 class _Solver:
+    """Chooses a search by the shape of the problem, and runs it within the budget."""
+
     def __init__(self, problem: Problem, budget: _Budget, seed: int, clustering: bool) -> None:
         self._problem, self._budget, self._seed, self._clustering = (
             problem,
@@ -134,7 +138,7 @@ class _Solver:
             seed,
             clustering,
         )
-        self._model = Model(problem)
+        self._model = CompiledProblem(problem)
         self._anchored = anchor(self._model)
         self._random = np.random.default_rng(seed % 2**64)
         self._count = len(self._model.waiting())
@@ -143,7 +147,7 @@ class _Solver:
     def plan(self, planner: Planner) -> Plan:
         model = self._model
         if planner in BASELINES or not self._count:
-            best = dispatched(model, self._anchored, BASELINES.get(planner, Rule()))
+            best = dispatched(model, self._anchored, BASELINES.get(planner, DispatchRule()))
         elif planner is Planner.SPECTRAL:
             best = self._rounded()
         elif shop := job_shop.as_job_shop(model):
@@ -157,40 +161,42 @@ class _Solver:
     def _next_seed(self) -> int:
         return int(self._random.integers(2**63))
 
-    def _rounded(self) -> Draft:
+    def _rounded(self) -> Candidate:
         if self._clustering:
             with self._budget.paused():
                 from scheduler.planning.search import guide
 
                 guide.load()
-            guide.Guide(self._model, self._seed).advise()
+            guide.ClusterGuide(self._model, self._seed).advise()
         return rounded(self._model, self._anchored)
 
-    def _by_tabu_search(self, shop: makespan.Shop) -> Draft:
+    def _by_tabu_search(self, shop: makespan.JobShop) -> Candidate:
         budget = self._budget
         with budget.paused():
             makespan.warm()
-        search = makespan.Search(shop, self._seed, budget.workers)
+        search = makespan.MemeticSearch(shop, self._seed, budget.workers)
         if budget.iterations < math.inf:
-            return draft(self._model, job_shop.steps_of(search.run(None, int(budget.iterations))))
+            return candidate_for(
+                self._model, job_shop.steps_of(search.run(None, int(budget.iterations)))
+            )
         patience_s, shortest, gained_at = (self._count / 40) ** 2, math.inf, 0.0
         while not (solution := search.run(budget.next_slice_s())).optimal and budget.used() < 1:
             if solution.makespan < shortest:
                 shortest, gained_at = solution.makespan, time.monotonic()
             elif time.monotonic() > gained_at + patience_s:
                 break
-        return draft(self._model, job_shop.steps_of(solution))
+        return candidate_for(self._model, job_shop.steps_of(solution))
 
-    def _by_selection(self) -> Draft:
+    def _by_selection(self) -> Candidate:
         model, budget = self._model, self._budget
         with budget.paused():
             load_selection()
         best = dispatched(model, self._anchored, BASELINES[Planner.EDF])
         best = best_of(best, rounded(model, self._anchored))
 
-        def new_round(_start: Draft, _idle_rounds: int) -> Cooling:
+        def new_round(_start: Candidate, _idle_rounds: int) -> AnnealingRun:
             deadline, effort = budget.deadline, _EFFORT_AN_ITERATION * budget.iterations
-            return SelectionRound(
+            return SelectionAnnealing(
                 model,
                 seed=self._next_seed(),
                 workers=budget.workers,
@@ -200,15 +206,15 @@ class _Solver:
 
         return self._in_rounds(best, new_round)
 
-    def _by_annealing(self) -> Draft:
+    def _by_annealing(self) -> Candidate:
         model, budget = self._model, self._budget
 
         count = self._count
 
-        def new_round(start: Draft, idle_rounds: int) -> Cooling:
+        def new_round(start: Candidate, idle_rounds: int) -> AnnealingRun:
             """Short while they pay, so that threads share the best plan; then longer and hotter."""
             effort = min(max(8_000 * count, 40 * count**2) * 2**idle_rounds, 2_000 * count**2)
-            return Round(
+            return OrderAnnealing(
                 model,
                 start.steps,
                 seed=self._next_seed(),
@@ -220,11 +226,11 @@ class _Solver:
 
         return self._in_rounds(self._best_start(), new_round)
 
-    def _best_start(self) -> Draft:
+    def _best_start(self) -> Candidate:
         """The best of the rules, of the rounded clustering, and of a climb among rules."""
         model, budget = self._model, self._budget
-        rule = Rule()
-        best = by_rule = dispatched(model, self._anchored, rule, THRIFT)
+        rule = DispatchRule()
+        best = by_rule = dispatched(model, self._anchored, rule, WORK_WEIGHT)
         for baseline in BASELINES.values():
             if budget.used() < 0.5:
                 best = best_of(best, dispatched(model, self._anchored, baseline))
@@ -238,19 +244,21 @@ class _Solver:
                 break
             budget.iterations -= 3 * self._count / _EFFORT_AN_ITERATION
             varied = vary(rule, self._random, 0.6)
-            other = dispatched(model, self._anchored, varied, THRIFT)
+            other = dispatched(model, self._anchored, varied, WORK_WEIGHT)
             if best_of(by_rule, other) is other:
                 rule, by_rule = varied, other
         return best_of(best, by_rule)
 
-    def _in_rounds(self, best: Draft, new_round: Callable[[Draft, int], Cooling]) -> Draft:
+    def _in_rounds(
+        self, best: Candidate, new_round: Callable[[Candidate, int], AnnealingRun]
+    ) -> Candidate:
         budget, idle_rounds = self._budget, 0
         while budget.used() < 1 and idle_rounds < _PATIENCE:
             search = new_round(best, idle_rounds)
             while not search.over:
                 search.run(time.monotonic() + budget.next_slice_s())
             budget.iterations -= search.spent / _EFFORT_AN_ITERATION
-            found = draft(self._model, search.best(), look_back=search.look_back)
+            found = candidate_for(self._model, search.best(), look_back=search.look_back)
             better = best_of(best, found)
             best, idle_rounds = better, idle_rounds + 1 if better is best else 0
         return best

@@ -10,9 +10,9 @@ _LOADS = (0.25, 0.5, 0.75, 1.0)
 _SPREADS = (0.25, 1.0, 2.0, 4.0)
 
 
-def paper(jobs: int, resources: int, spread: float | None = None) -> Case:
+def doulamis(jobs: int, resources: int, spread: float | None = None) -> Case:
     name = f"{jobs} jobs on {resources}" + ("" if spread is None else f", spread {spread:g}")
-    return Case(name, partial(workloads.paper, jobs, resources, spread))
+    return Case(name, partial(workloads.doulamis, jobs, resources, spread))
 
 
 def plant(operations: int) -> Case:
@@ -28,9 +28,9 @@ def figure_3(jobs: int, resources: int) -> dict[str, dict[float, Case]]:
     """By the label of each panel's axis: its cases. The second panel is at half the load."""
     counts, half = [max(round(load * jobs), 1) for load in _LOADS], max(jobs // 2, 1)
     return {
-        f"(a) jobs on {resources} resources": {n: paper(n, resources) for n in counts},
+        f"(a) jobs on {resources} resources": {n: doulamis(n, resources) for n in counts},
         f"(b) standard deviation of durations over their mean, {half} jobs": {
-            spread: paper(half, resources, spread) for spread in _SPREADS
+            spread: doulamis(half, resources, spread) for spread in _SPREADS
         },
     }
 

@@ -1,4 +1,4 @@
-"""Many runs on every core, and what their differences are worth."""
+"""Runs simulations on every core, and gives means and paired differences with their margins."""
 
 import gc
 import multiprocessing
@@ -22,18 +22,24 @@ from scheduler.simulation.settings import News, Settings
 
 
 class Case(NamedTuple):
+    """A named workload of an experiment."""
+
     name: str
     scenario: Callable[[int], Scenario]
     """By seed."""
 
 
 class Arm(NamedTuple):
+    """One combination of a workload, a planner and a kind of news."""
+
     case: str
     planner: Planner
     news: News
 
 
 class Mean(NamedTuple):
+    """A mean over the seeds."""
+
     value: float
     margin: float | None
     """Half of its 95% confidence interval. None with one seed."""

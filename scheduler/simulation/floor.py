@@ -21,6 +21,8 @@ _HORIZON_S = 2 * 365 * DAY_S
 
 
 class Run(NamedTuple):
+    """One operation as it really runs."""
+
     key: Key
     resource: str
     operator: str
@@ -31,6 +33,8 @@ class Run(NamedTuple):
 
 
 class Floor:
+    """The simulated resources and operators, which work off the published plan's queues."""
+
     def __init__(self, scenario: Scenario, state: State) -> None:
         self._scenario, self._state = scenario, state
         self._running: dict[Key, Run] = {}

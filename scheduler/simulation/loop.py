@@ -17,7 +17,7 @@ from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes, reports
 from scheduler.planning.checks.calendar import FOREVER
-from scheduler.planning.live.revising import Search
+from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Key
 from scheduler.service.planner.follower import Follower
 from scheduler.simulation.floor import Floor, Run
@@ -47,12 +47,14 @@ def simulate(scenario: Scenario, settings: Settings) -> list[Record]:
 
 
 class _Loop:
+    """A discrete-event simulation that wires the floor, the domain and the planner together."""
+
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
         self._settings, self._inputs = settings, deque(scenario.inputs)
         self._now = scenario.inputs[0].time
         self._state, self._log = State(), list[Record]()
         self._floor = Floor(scenario, self._state)
-        search = Search(seed=settings.seed, workers=1, effort=settings.effort)
+        search = SearchSettings(seed=settings.seed, workers=1, effort=settings.effort)
         self._follower, self._fed = Follower(State(), self._now, search), 0
         self._estimates: list[tuple[int, Key, int]] = []
         self._sequence = 0

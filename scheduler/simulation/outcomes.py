@@ -13,6 +13,8 @@ from taktsight_api.v1.work_pb2 import Job
 
 
 class Outcome(NamedTuple):
+    """The figures by which one run is judged."""
+
     net_gain: float
     gain_lost_percent: float
     """Of what all jobs would earn on time. Penalties can take it past 100."""

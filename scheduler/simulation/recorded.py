@@ -34,6 +34,8 @@ def scenario_of(records: Iterable[Record]) -> Scenario:
 
 
 class _Reader:
+    """Folds a log, and collects its inputs and each operation's real working time."""
+
     def __init__(self) -> None:
         self.site = Site()
         """The last one, and every resource, operator and calendar that there ever was."""

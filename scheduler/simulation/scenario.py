@@ -23,12 +23,16 @@ class Lapse(NamedTuple):
 
 
 class Input(NamedTuple):
+    """Something that the scheduler is told, and when."""
+
     time: int
     what: JobChange | DowntimeScheduled | DowntimeRemoved | Lapse
 
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
+    """A site, what its scheduler will be told, and the truth that only the floor knows."""
+
     site: Site
     inputs: Sequence[Input]
     """In order of time."""

@@ -7,6 +7,8 @@ from scheduler.planning.model.plan import Planner
 
 
 class News(StrEnum):
+    """What the scheduler hears of running work."""
+
     NONE = "none"
     """Only that an operation has ended, or has not."""
     ESTIMATES = "estimates"
@@ -15,13 +17,15 @@ class News(StrEnum):
 
 
 class Errors(StrEnum):
-    """Recorded motion, projected to a camera with landmark noise."""
+    """The data sets on which the estimator's errors were measured, as a camera would film them."""
 
     UI_PRMD = "ui-prmd"
     CRAFTS = "crafts"
 
 
 class Settings(NamedTuple):
+    """The planner, the news and the seed of one run."""
+
     planner: Planner = Planner.DEFAULT
     news: News = News.ESTIMATES
     seed: int = 0

@@ -1,4 +1,4 @@
-"""Scenarios with drawn overruns: the paper's workload, a generated plant, and a user's orders."""
+"""Scenarios with drawn overruns: that of Doulamis (2011), a generated plant, a user's orders."""
 
 from collections.abc import Iterable
 from random import Random
@@ -9,7 +9,7 @@ from scheduler.domain.work.jobs import id_of
 from scheduler.planning.model import problem
 from scheduler.planning.model.plan import Key
 from scheduler.planning.model.problem import Objective, Problem
-from scheduler.planning.model.workloads import MONDAY, generated_plant, paper_arrivals
+from scheduler.planning.model.workloads import MONDAY, doulamis_arrivals, generated_plant
 from scheduler.simulation.scenario import Input, Lapse, Scenario, order
 from taktsight_api.v1.site_pb2 import PlanningSettings, Site
 from taktsight_api.v1.work_pb2 import Job
@@ -19,9 +19,9 @@ OVERRUNNING = 0.8
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
-def paper(jobs: int, resources: int, spread: float | None, seed: int) -> Scenario:
+def doulamis(jobs: int, resources: int, spread: float | None, seed: int) -> Scenario:
     """A job that can no longer be on time pays its penalty and takes no resource."""
-    machines, arrivals = paper_arrivals(resources, seed=seed, jobs=jobs, spread=spread)
+    machines, arrivals = doulamis_arrivals(resources, seed=seed, jobs=jobs, spread=spread)
     messages = [job_message(job) for _, job in arrivals]
     inputs = [order(time, message) for (time, _), message in zip(arrivals, messages, strict=True)]
     for message in messages:

@@ -28,7 +28,9 @@ _WEEK_MINUTES = 10_080
 def simulate(
     orders: Annotated[
         Path | None,
-        typer.Argument(metavar="[ORDERS]", help="Your orders. Default: the paper's workload."),
+        typer.Argument(
+            metavar="[ORDERS]", help="Your orders. Default: the workload of Doulamis (2011)."
+        ),
     ] = None,
     site: SiteFile = None,
     now: Annotated[
@@ -41,8 +43,8 @@ def simulate(
         int | None,
         typer.Option(min=1, max=100_000, metavar="OPERATIONS", help="A generated machine shop."),
     ] = None,
-    jobs: Annotated[int, typer.Option(min=1, max=100_000, help="The paper's workload.")] = 1_000,
-    resources: Annotated[int, typer.Option(min=1, max=1_000, help="The paper's workload.")] = 50,
+    jobs: Annotated[int, typer.Option(min=1, max=100_000, help="Of the default workload.")] = 1_000,
+    resources: Annotated[int, typer.Option(min=1, max=1_000, help="Of the default workload.")] = 50,
     sweep: Annotated[
         bool, typer.Option("--sweep", help="Vary its load and its durations, as its Figure 3 does.")
     ] = False,
@@ -91,7 +93,7 @@ def simulate(
     elif orders:
         case = _own(orders, site, now, reading)
     else:
-        case = cases.plant(plant) if plant else cases.paper(jobs, resources)
+        case = cases.plant(plant) if plant else cases.doulamis(jobs, resources)
     chosen = [one for panel in panels.values() for one in panel.values()] or [case]
     loss = LOSSES[Objective(case.scenario(seed).site.planning.objective or Objective.TARDINESS)]
     runs = [

@@ -55,7 +55,7 @@ def solve(
     reading: Reading,
 ) -> None:
     """Plan a file of orders."""
-    from scheduler.planning.checks.delays import Explainer
+    from scheduler.planning.checks.delays import DelayExplainer
     from scheduler.planning.checks.pins import clashing_pins
     from scheduler.tables.gantt import check_picture, write_gantt
     from scheduler.tables.plans import check_destination, write_plan
@@ -78,7 +78,7 @@ def solve(
     notes = ((key, place.note) for key, place in plan.items() if place.note)
     faults = [printable(f"job {job} operation {name}: {note}") for (job, name), note in notes]
     with progress_bar("Writing", None, shown=bool(out)):
-        late = Explainer(problem, plan).late_notes()
+        late = DelayExplainer(problem, plan).late_notes()
         plan |= late
         keys = ((job.name, operation.name) for job in problem.jobs for operation in job.operations)
         write_plan(((key, plan[key]) for key in keys), out or sys.stdout, zone)

@@ -5,7 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.planning.search.makespan import Search, Shop, Solution, graph, moves, tabu, walker
+from scheduler.planning.search.makespan import (
+    JobShop,
+    MemeticSearch,
+    Solution,
+    graph,
+    moves,
+    tabu,
+    walker,
+)
 
 
 def random_shop(seed, jobs, steps, machines, options=1, releases=0, longest=20):
@@ -13,7 +21,7 @@ def random_shop(seed, jobs, steps, machines, options=1, releases=0, longest=20):
     random = np.random.default_rng(seed)
     job_start = np.cumsum([0, *random.integers((steps + 1) // 2, steps + 1, jobs)])
     option_start = np.cumsum([0, *random.integers(1, options + 1, job_start[-1])])
-    return Shop(
+    return JobShop(
         job_start,
         option_start,
         random.integers(machines, size=option_start[-1]) * 7,
@@ -68,12 +76,12 @@ shops = st.builds(
 
 @given(shops, st.integers(1, 3))
 def test_any_shop_gets_a_valid_plan(shop, threads):
-    assert_valid(shop, Search(shop, threads=threads).run(iterations=12_000))
+    assert_valid(shop, MemeticSearch(shop, threads=threads).run(iterations=12_000))
 
 
 @given(shops, st.floats(0, 0.5), st.floats(0.6, 1))
 def test_a_window_keeps_exact_times_and_never_harms_the_whole_plan(shop, low, high):
-    first = Search(shop).run(seconds=0)
+    first = MemeticSearch(shop).run(seconds=0)
     order, option = np.argsort(first.start, kind="stable"), first.option.copy()
     low, high = int(low * shop.size), int(high * shop.size)
     search = tabu.TabuSearch(shop, np.random.default_rng(0))
@@ -106,13 +114,13 @@ def test_runs_of_operations_join_to_the_longest_path_through_them():
 @pytest.mark.parametrize(("seed", "releases"), list(itertools.product(range(12), [0, 30])))
 def test_a_tiny_shop_gets_its_optimum(seed, releases):
     shop = random_shop(seed, jobs=3, steps=2, machines=3, options=2, releases=releases)
-    assert Search(shop).run(iterations=20_000).makespan == optimum(shop)
+    assert MemeticSearch(shop).run(iterations=20_000).makespan == optimum(shop)
 
 
 def test_a_large_shop_is_improved_window_by_window():
     shop = random_shop(1, jobs=50, steps=60, machines=40, options=2, releases=100)
     assert shop.size > 1.5 * walker.LEAST_WINDOW
-    search = Search(shop, threads=2)
+    search = MemeticSearch(shop, threads=2)
     first, later = search.run(iterations=1), search.run(iterations=10_000)
     assert_valid(shop, later)
     assert later.makespan < 0.97 * first.makespan
@@ -120,21 +128,21 @@ def test_a_large_shop_is_improved_window_by_window():
 
 def test_the_search_ends_when_it_reaches_the_lower_bound():
     shop = random_shop(2, jobs=200, steps=5, machines=6)
-    solution = Search(shop, threads=2).run(seconds=10**6)
+    solution = MemeticSearch(shop, threads=2).run(seconds=10**6)
     assert_valid(shop, solution)
     assert solution.optimal
 
 
 def test_a_seed_and_an_iteration_limit_repeat_exactly():
     shop = random_shop(3, jobs=15, steps=15, machines=12, options=2)
-    a, b, c = (Search(shop, seed, threads=3).run(iterations=40_000) for seed in (1, 1, 2))
+    a, b, c = (MemeticSearch(shop, seed, threads=3).run(iterations=40_000) for seed in (1, 1, 2))
     assert a.start.tolist() == b.start.tolist() != c.start.tolist()
     assert a.option.tolist() == b.option.tolist()
 
 
 def test_a_resumed_search_never_gets_worse():
     shop = random_shop(4, jobs=20, steps=20, machines=15)
-    search = Search(shop, threads=2)
+    search = MemeticSearch(shop, threads=2)
     found = [search.run(seconds=seconds) for seconds in (0, 0, 0.01, 0.05, 0.05)]
     for earlier, later in itertools.pairwise(found):
         assert_valid(shop, earlier)
@@ -143,12 +151,12 @@ def test_a_resumed_search_never_gets_worse():
 
 def test_the_result_is_no_worse_than_the_given_start():
     shop = random_shop(5, jobs=15, steps=15, machines=12, options=2)
-    good = Search(shop).run(iterations=20_000)
-    assert Search(shop, seed=9, start=good).run(iterations=1).makespan <= good.makespan
+    good = MemeticSearch(shop).run(iterations=20_000)
+    assert MemeticSearch(shop, seed=9, start=good).run(iterations=1).makespan <= good.makespan
 
 
 def test_no_work_takes_no_time():
-    solution = Search(Shop([0], [0], [], [])).run(seconds=1)
+    solution = MemeticSearch(JobShop([0], [0], [], [])).run(seconds=1)
     assert (solution.makespan, solution.optimal) == (0, True)
 
 
@@ -164,11 +172,11 @@ def test_no_work_takes_no_time():
 )
 def test_arrays_that_are_no_shop_are_refused(arrays):
     with pytest.raises(ValueError, match="must"):
-        Shop(*arrays)
+        JobShop(*arrays)
 
 
 @pytest.mark.parametrize(("option", "start"), [([0], [0]), ([1, 0], [0, 5]), ([0, 1], [5, 0])])
 def test_a_start_that_does_not_fit_the_shop_is_refused(option, start):
-    shop = Shop([0, 2], [0, 1, 2], [0, 1], [5, 5])
+    shop = JobShop([0, 2], [0, 1, 2], [0, 1], [5, 5])
     with pytest.raises(ValueError, match="a solution must"):
-        Search(shop, start=Solution(np.array(option), np.array(start)))
+        MemeticSearch(shop, start=Solution(np.array(option), np.array(start)))

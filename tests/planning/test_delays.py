@@ -1,6 +1,6 @@
 """Each late job says what held it."""
 
-from scheduler.planning.checks.delays import Explainer
+from scheduler.planning.checks.delays import DelayExplainer
 from scheduler.planning.model.problem import Operator, Outage, Pin, Resource, Running
 from scheduler.planning.solver import solve
 from tests.planning.making import at, job, minutes, problem, routed, shifts, step, with_progress
@@ -8,7 +8,7 @@ from tests.planning.making import at, job, minutes, problem, routed, shifts, ste
 
 def why(*things, **terms):
     whole = problem(*things, **terms)
-    delays = Explainer(whole, solve(whole, planner="edf")).delays("J")
+    delays = DelayExplainer(whole, solve(whole, planner="edf")).delays("J")
     return [(delay.kind, delay.duration_s // 60, delay.text) for delay in delays]
 
 

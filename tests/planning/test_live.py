@@ -8,7 +8,7 @@ import pytest
 
 from scheduler.planning.checks.scores import score
 from scheduler.planning.live.planner import LivePlanner
-from scheduler.planning.live.revising import Search
+from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import MoveKind
 from scheduler.planning.model.problem import Finished, Objective, Outage, Pin, Resource, Running
 from scheduler.planning.model.workloads import generated_plant
@@ -22,7 +22,7 @@ class Floor:
     def __init__(self, whole, published=None, planner="default"):
         self.jobs, self.plan = {one.name: one for one in whole.jobs}, dict(published or {})
         self.live = LivePlanner(
-            whole, self.plan, planner=planner, tolerance_s=300, search=Search(workers=1)
+            whole, self.plan, planner=planner, tolerance_s=300, search=SearchSettings(workers=1)
         )
         self.first = self.take(self.live.repair(whole.now))
 

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planning import peer
-from scheduler.planning.checks.delays import Explainer
+from scheduler.planning.checks.delays import DelayExplainer
 from scheduler.planning.checks.scores import score
 from scheduler.planning.checks.validator import validate
 from scheduler.planning.live.planner import LivePlanner
-from scheduler.planning.live.revising import Search
+from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.problem import Finished, Objective
-from scheduler.planning.model.workloads import generated_plant, paper_workload
+from scheduler.planning.model.workloads import doulamis_workload, generated_plant
 from scheduler.planning.solver import solve
 from scheduler.tables.fjs import read_fjs
 from tests.planning.making import PLANNERS
@@ -30,7 +30,9 @@ def test_any_plant_gets_a_valid_plan_and_every_late_job_a_reason(seed, planner):
     problem = any_plant(seed)
     plan = solve(problem, planner=planner, iterations=200, seed=seed)
     assert validate(problem, plan) == []
-    assert all("late by" in place.note for place in Explainer(problem, plan).late_notes().values())
+    assert all(
+        "late by" in place.note for place in DelayExplainer(problem, plan).late_notes().values()
+    )
 
 
 @settings(max_examples=80)
@@ -41,7 +43,7 @@ def test_the_published_plan_stays_valid_and_quiet_through_any_changes(seed, plan
         replace(any_plant(seed, 6 if seed % 3 else 70), freeze_s=3600 * (seed % 2)),
     )
     live, published = (
-        LivePlanner(problem, {}, planner=planner, tolerance_s=0, search=Search(workers=1)),
+        LivePlanner(problem, {}, planner=planner, tolerance_s=0, search=SearchSettings(workers=1)),
         {},
     )
     for turn in range(6):
@@ -114,7 +116,7 @@ def test_a_small_plant_gets_the_optimum_that_cp_sat_proves(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_few_jobs_on_identical_resources_get_the_best_gain(seed):
-    problem = paper_workload(3, seed=seed, intervals=3, jobs_each=8)
+    problem = doulamis_workload(3, seed=seed, intervals=3, jobs_each=8)
     gain = score(problem, solve(problem, iterations=20_000)).net_gain
     assert (gain, True) == peer.identical_resources(problem, 60)
 
@@ -129,7 +131,7 @@ def test_a_small_job_shop_gets_its_known_optimum(shared, name, optimum):
     "problem",
     [
         generated_plant(150, tightness=1.5),
-        paper_workload(5, intervals=3, jobs_each=30),
+        doulamis_workload(5, intervals=3, jobs_each=30),
         replace(generated_plant(80), objective=Objective.MAKESPAN),
     ],
     ids=["tardiness", "gain", "makespan"],
@@ -141,7 +143,7 @@ def test_a_seed_and_an_iteration_limit_repeat_exactly(problem):
 
 @pytest.mark.parametrize("resources", [20, 50, 80])
 def test_on_the_papers_workload_default_beats_spectral_and_that_both_baselines(resources):
-    problem = paper_workload(resources, seed=7)
+    problem = doulamis_workload(resources, seed=7)
     default, spectral, edf, mbf = (
         score(problem, solve(problem, planner=planner, iterations=20_000)).net_gain
         for planner in PLANNERS

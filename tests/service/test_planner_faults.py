@@ -81,9 +81,9 @@ FAULTY_PLANNER = """
 import os, pathlib, signal, sys
 
 if "scheduler.service.planner.process" in sys.orig_argv:
-    from scheduler.planning.placement.jobs import Work
+    from scheduler.planning.placement.jobs import JobTables
 
-    def add(work, jobs, now, add=Work.add):
+    def add(work, jobs, now, add=JobTables.add):
         families = {operation.family for job in jobs for operation in job.operations}
         if "crashes" in families:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -91,7 +91,7 @@ if "scheduler.service.planner.process" in sys.orig_argv:
             raise IndexError("no such row")
         add(work, jobs, now)
 
-    Work.add = add
+    JobTables.add = add
 """
 
 

@@ -24,7 +24,7 @@ from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes, reports
 from scheduler.planning.checks.validator import LASTING_RULES, check_capacities, validate
-from scheduler.planning.live.revising import Search
+from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.clock import SteppedClock
 from scheduler.service.delivery.boards import lamps_for
 from scheduler.service.planner.follower import Follower
@@ -144,7 +144,7 @@ class Scheduler(RuleBasedStateMachine):
 
     def start_planner(self):
         state, self.news = snapshot.load(snapshot.dump(self.writer.state)), []
-        self.follower = Follower(state, self.now, Search(workers=1, effort=2_000))
+        self.follower = Follower(state, self.now, SearchSettings(workers=1, effort=2_000))
         self.draft = None
 
     @property

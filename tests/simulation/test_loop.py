@@ -78,13 +78,13 @@ def test_an_oven_runs_several_at_once_and_a_step_with_no_time_waits_for_nothing(
 
 
 def test_a_seed_repeats_exactly():
-    first, second = (simulate(workloads.paper(30, 3, None, 1), quick(seed=1)) for _ in range(2))
+    first, second = (simulate(workloads.doulamis(30, 3, None, 1), quick(seed=1)) for _ in range(2))
     assert history(first) == history(second)
     assert [record[:4] for record in first] == [record[:4] for record in second]
 
 
 def test_a_job_that_can_no_longer_be_on_time_pays_and_takes_no_resource():
-    scenario = workloads.paper(40, 1, None, 0)
+    scenario = workloads.doulamis(40, 1, None, 0)
     log = simulate(scenario, quick("edf", "none"))
     jobs = {r.message().job.name[5:]: r.message().job for r in log if r.type == "JobCreated"}
     ran = {key[0]: place for key, place in history(log).items()}
@@ -129,7 +129,7 @@ def test_work_that_never_gets_a_place_ends_the_run_as_unfinished():
 
 
 def test_four_in_five_operations_overrun_by_up_to_their_whole_time():
-    stretches = list(workloads.paper(2_000, 1, None, 0).stretch.values())
+    stretches = list(workloads.doulamis(2_000, 1, None, 0).stretch.values())
     assert stretches.count(1) / 2_000 == pytest.approx(0.2, abs=0.03)
     assert sum(stretches) / 2_000 == pytest.approx(1.4, abs=0.03)
     assert max(stretches) <= 2

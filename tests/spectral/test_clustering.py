@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from benchmarks.clustering import dense_plan, overrun, paper_workload, turnover
+from benchmarks.clustering import dense_plan, doulamis_workload, overrun, turnover
 from scheduler.planning.spectral import Clustering, Intervals, affinity
 
 
@@ -73,7 +73,7 @@ def test_a_cluster_goes_to_a_resource_that_its_operations_may_use():
     assert list(map(set, choices.tolist())) == [{7}, {3}, {5}]
 
 
-@pytest.mark.parametrize("make", [paper_workload, dense_plan])
+@pytest.mark.parametrize("make", [doulamis_workload, dense_plan])
 def test_single_changes_are_followed_incrementally_and_keep_the_ky_fan_trace(make):
     random = np.random.default_rng(1)
     state = make(400, 10, random)
@@ -87,13 +87,13 @@ def test_single_changes_are_followed_incrementally_and_keep_the_ky_fan_trace(mak
 
 
 def test_a_wholly_different_plan_forces_a_restart():
-    clustering = Clustering(paper_workload(400, 10, np.random.default_rng(1)))
-    assert clustering.update(paper_workload(400, 10, np.random.default_rng(2))) == "restart"
+    clustering = Clustering(doulamis_workload(400, 10, np.random.default_rng(1)))
+    assert clustering.update(doulamis_workload(400, 10, np.random.default_rng(2))) == "restart"
     assert trace_kept(clustering.parts[0]) > 0.98
 
 
 def test_a_plant_that_fills_up_from_nothing_and_empties_again_keeps_the_trace():
-    full = paper_workload(300, 12, np.random.default_rng(3))
+    full = doulamis_workload(300, 12, np.random.default_rng(3))
     clustering = Clustering(intervals({}))
     for count in [*range(20, 300, 7), *range(300, 40, -37)]:
         options = full.option_start[: count + 1], full.option_resource[: 12 * count]
@@ -144,7 +144,7 @@ def test_operations_that_all_overlap_have_degree_zero_and_do_no_harm(count):
 
 
 def test_more_resources_than_clusters_all_get_one():
-    state = paper_workload(300, 150, np.random.default_rng(5))
+    state = doulamis_workload(300, 150, np.random.default_rng(5))
     distances = Clustering(state).distances().reshape(300, 150)
     assert len(np.unique(distances, axis=1).T) == 128
 

@@ -13,6 +13,8 @@ from taktsight_api.v1 import events_pb2 as events
 
 
 class Cause(NamedTuple):
+    """An event that may make a revision necessary, as a clause for its summary."""
+
     position: int
     job: str
     """The job that it changes; empty for a change of the plant, or of the time alone."""

@@ -13,6 +13,8 @@ _BLOCK_S = 28 * DAY_S
 
 
 class Hours:
+    """Sorted windows of open time with running totals, for arithmetic by binary search."""
+
     def __init__(self, windows: list[tuple[int, int]]) -> None:
         self._opens = [-FOREVER] + [opens for opens, _ in windows]
         self._closes = [-FOREVER] + [closes for _, closes in windows]
@@ -67,8 +69,11 @@ def open_time(
     return Hours(windows)
 
 
-class OpenHours:
-    """From `since`, at least four weeks before the problem's present, to the plan's end."""
+class PlanHours:
+    """The open time of each resource and operator over a plan, worked out on demand.
+
+    It reaches from `since`, at least four weeks before the problem's present, to the plan's end.
+    """
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self.resources = {resource.name: resource for resource in problem.resources}

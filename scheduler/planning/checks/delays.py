@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 
-from scheduler.planning.checks.calendar import OpenHours
+from scheduler.planning.checks.calendar import PlanHours
 from scheduler.planning.model.plan import Delay, Placement, Plan, duration_text
 from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Running
 
@@ -35,12 +35,14 @@ class _Queue:
         return ", ".join(named) + (f" and {more} more" if more > 0 else "")
 
 
-class Explainer:
+class DelayExplainer:
+    """Walks back along a job's critical path in a plan, and names the cause of each wait."""
+
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self._now, self._plan = problem.now, plan
         self._jobs = {job.name: job for job in problem.jobs}
         self._resources = {resource.name: resource for resource in problem.resources}
-        self._hours = OpenHours(problem, plan)
+        self._hours = PlanHours(problem, plan)
         bookings: dict[tuple[str, str], list[tuple[int, int, str]]] = defaultdict(list)
         for (job, _), place in plan.items():
             if place.start is not None and place.end is not None and place.end > place.start:

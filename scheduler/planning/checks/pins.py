@@ -12,8 +12,8 @@ _TRIES = 20_000
 """Of assignments, for one knot of pins. If they run out, planning finds what cannot be kept."""
 
 
-class Seat(NamedTuple):
-    """One way to keep a pin."""
+class PinSlot(NamedTuple):
+    """A resource, an operator and an end with which a pinned operation can start on time."""
 
     key: Key
     resource: Resource
@@ -32,7 +32,7 @@ def clashing_pins(problem: Problem) -> list[str]:
     return [*seat_pins(problem)[1], *(c for job in problem.jobs for c in _against_routing(job))]
 
 
-def seat_pins(problem: Problem) -> tuple[list[Seat], list[str]]:
+def seat_pins(problem: Problem) -> tuple[list[PinSlot], list[str]]:
     """A resource and an operator for each pin that can have them, and the clashes."""
     resources = {resource.name: resource for resource in problem.resources}
     choices = [
@@ -43,12 +43,12 @@ def seat_pins(problem: Problem) -> tuple[list[Seat], list[str]]:
         if operation.pin and not operation.progress
         if (seats := list(_seats(job, operation, resources, problem.operators)))
     ]
-    seated: list[Seat] = []
+    seated: list[PinSlot] = []
     clashes = []
     for knot in _knots(sorted(choices, key=lambda seats: seats[0].start)):
-        taken: list[Seat] = []
-        kept: list[list[Seat]] = []
-        near: list[Seat] = []
+        taken: list[PinSlot] = []
+        kept: list[list[PinSlot]] = []
+        near: list[PinSlot] = []
         tries = iter(range(_TRIES))
         for seats in knot:
             near = [other for other in near if _cleared(other) > seats[0].start]
@@ -68,7 +68,7 @@ def seat_pins(problem: Problem) -> tuple[list[Seat], list[str]]:
 
 def _seats(
     job: Job, operation: Operation, resources: dict[str, Resource], operators: tuple[Operator, ...]
-) -> Iterator[Seat]:
+) -> Iterator[PinSlot]:
     assert operation.pin
     start = operation.pin.start
     people = [o for o in operators if operation.skill in o.skills] if operation.skill else [None]
@@ -79,7 +79,7 @@ def _seats(
                 if (end := _end(start, work_s, *calendars)) is not None:
                     who = person.name if person else ""
                     key = job.name, operation.name
-                    yield Seat(key, resources[name], who, start, end, operation.family)
+                    yield PinSlot(key, resources[name], who, start, end, operation.family)
 
 
 def _end(start: int, work_s: int, first: Calendar | None, second: Calendar | None) -> int | None:
@@ -97,13 +97,13 @@ def _end(start: int, work_s: int, first: Calendar | None, second: Calendar | Non
     return None
 
 
-def _cleared(seat: Seat) -> int:
+def _cleared(seat: PinSlot) -> int:
     return seat.end + max(seat.resource.setups_s.values(), default=0)
 
 
-def _knots(choices: list[list[Seat]]) -> Iterator[list[list[Seat]]]:
+def _knots(choices: list[list[PinSlot]]) -> Iterator[list[list[PinSlot]]]:
     """Pins that are linked by time and by what they may use."""
-    knots: dict[int, list[list[Seat]]] = {}
+    knots: dict[int, list[list[PinSlot]]] = {}
     holders: dict[tuple[str, str], tuple[int, int]] = {}
     merged: dict[int, int] = {}
     for number, seats in enumerate(choices):
@@ -124,7 +124,7 @@ def _knots(choices: list[list[Seat]]) -> Iterator[list[list[Seat]]]:
     return (sorted(knot, key=lambda seats: seats[0].start) for knot in knots.values())
 
 
-def _rivals(seat: Seat, earlier: list[Seat]) -> list[Seat]:
+def _rivals(seat: PinSlot, earlier: list[PinSlot]) -> list[PinSlot]:
     """Those of the earlier seats that rule this one out."""
     here = [other for other in earlier if other.resource is seat.resource]
     busy = [other for other in here if other.end > seat.start]
@@ -139,11 +139,11 @@ def _rivals(seat: Seat, earlier: list[Seat]) -> list[Seat]:
     ]
 
 
-def _reseat(choices: list[list[Seat]], tries: Iterator[int]) -> list[Seat] | None:
+def _reseat(choices: list[list[PinSlot]], tries: Iterator[int]) -> list[PinSlot] | None:
     """Backtracking over every pin's seats."""
     if _crowded(choices):
         return None
-    taken: list[Seat] = []
+    taken: list[PinSlot] = []
     left = [iter(choices[0])]
     while left and next(tries, None) is not None:
         if seat := next((s for s in left[-1] if not _rivals(s, taken)), None):
@@ -157,7 +157,7 @@ def _reseat(choices: list[list[Seat]], tries: Iterator[int]) -> list[Seat] | Non
     return None
 
 
-def _crowded(choices: list[list[Seat]]) -> bool:
+def _crowded(choices: list[list[PinSlot]]) -> bool:
     """Whether more pins need the last one's resources, or its operators, than there is room for."""
     wanted = choices[-1]
     at_once = [seats for seats in choices if all(s.end > wanted[0].start for s in seats)]
@@ -168,7 +168,7 @@ def _crowded(choices: list[list[Seat]]) -> bool:
     return on_resources > sum(room.values()) or with_people > len(people)
 
 
-def _sentence(seats: list[Seat], earlier: list[Seat]) -> str:
+def _sentence(seats: list[PinSlot], earlier: list[PinSlot]) -> str:
     rivals = [(seat, rival) for seat in seats for rival in _rivals(seat, earlier)]
     others = ", ".join(list(dict.fromkeys(_named(rival.key) for _, rival in rivals))[:5])
     needs = dict.fromkeys(

@@ -7,6 +7,8 @@ from scheduler.planning.model.problem import Finished, Problem
 
 
 class Score(NamedTuple):
+    """A plan's value under each objective."""
+
     tardiness_s: float
     """Weighted. Like the other times, it covers only the work that is placed."""
     flow_s: int

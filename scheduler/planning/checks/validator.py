@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from operator import itemgetter
 from typing import TypeAlias
 
-from scheduler.planning.checks.calendar import FOREVER, OpenHours
+from scheduler.planning.checks.calendar import FOREVER, PlanHours
 from scheduler.planning.model.plan import Key, Placement, Plan
 from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Running
 
@@ -23,11 +23,11 @@ class InvalidPlan(RuntimeError):
     """A planner made a plan that breaks a rule. That is a fault of this program."""
 
 
-class Case:
+class IndexedPlan:
     """A problem and a plan, sorted once into the lists that the rules read."""
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
-        self.problem, self.plan, self.hours = problem, plan, OpenHours(problem, plan)
+        self.problem, self.plan, self.hours = problem, plan, PlanHours(problem, plan)
         self.ends: dict[Key, int | None] = {}
         """Of every operation that is finished or in the plan."""
         self.missing: list[Key] = []
@@ -68,57 +68,57 @@ class Case:
                     self.on_operator[operator].append(booking)
 
 
-def check_completeness(case: Case) -> Faults:
+def check_completeness(index: IndexedPlan) -> Faults:
     """The plan holds exactly the work that runs or waits."""
-    for key in case.missing:
+    for key in index.missing:
         yield key, "is missing from the plan"
-    if len(case.plan) > len(case.unplaced) + len(case.running) + len(case.waiting):
-        known = {*case.unplaced, *(row[0] for row in (*case.running, *case.waiting))}
-        for key in case.plan.keys() - known:
+    if len(index.plan) > len(index.unplaced) + len(index.running) + len(index.waiting):
+        known = {*index.unplaced, *(row[0] for row in (*index.running, *index.waiting))}
+        for key in index.plan.keys() - known:
             yield key, "is in the plan, but neither runs nor waits"
 
 
-def check_unplaced_work(case: Case) -> Faults:
+def check_unplaced_work(index: IndexedPlan) -> Faults:
     """Work without a place says why."""
-    for key in case.unplaced:
-        if not (note := case.plan[key].note) or case.plan[key] != Placement(note=note):
+    for key in index.unplaced:
+        if not (note := index.plan[key].note) or index.plan[key] != Placement(note=note):
             yield key, "is not placed, so it must have a reason and nothing else"
 
 
-def check_running_work(case: Case) -> Faults:
+def check_running_work(index: IndexedPlan) -> Faults:
     """Running work stays where, since when and with whom it was reported."""
-    for key, fact, place, _ in case.running:
+    for key, fact, place, _ in index.running:
         if (place.resource, place.start) != (fact.resource, fact.start):
             yield key, "is running, but the plan has it elsewhere or from another time"
         if fact.operator and place.operator != fact.operator:
             yield key, f"is being run by {fact.operator}"
 
 
-def check_remaining_work(case: Case) -> Faults:
+def check_remaining_work(index: IndexedPlan) -> Faults:
     """Running work has the open time that it still needs."""
-    hours = case.hours
-    for key, fact, _, end in case.running:
+    hours = index.hours
+    for key, fact, _, end in index.running:
         if fact.resource in hours.resources and fact.as_of >= hours.since:
             open_s = hours.of(fact.resource).seconds(fact.as_of, max(end, fact.as_of))
             if open_s < fact.remaining_s:
                 yield key, "ends before its remaining work is done"
 
 
-def check_the_present(case: Case) -> Faults:
+def check_the_present(index: IndexedPlan) -> Faults:
     """Nothing is planned in the past."""
-    now = case.problem.now
-    for key, _, _, end in case.running:
+    now = index.problem.now
+    for key, _, _, end in index.running:
         if end < now:
             yield key, "is running, but ends in the past"
-    for key, _, _, _, start, _ in case.waiting:
+    for key, _, _, _, start, _ in index.waiting:
         if start < now:
             yield key, "starts in the past"
 
 
-def check_durations(case: Case) -> Faults:
+def check_durations(index: IndexedPlan) -> Faults:
     """Work fills exactly its duration of open time, on a resource that can run it."""
-    hours_of = case.hours.of
-    for key, _, operation, place, start, end in case.waiting:
+    hours_of = index.hours.of
+    for key, _, operation, place, start, end in index.waiting:
         work_s = operation.durations_s.get(resource := place.resource)
         if work_s is None:
             yield key, f"cannot run on {resource}"
@@ -131,37 +131,37 @@ def check_durations(case: Case) -> Faults:
             yield key, "may not pause"
 
 
-def check_skills(case: Case) -> Faults:
+def check_skills(index: IndexedPlan) -> Faults:
     """Work that needs a skill has an operator with it, and other work has no operator."""
-    skills = {operator.name: operator.skills for operator in case.problem.operators}
-    for key, _, operation, place, start, end in case.waiting:
+    skills = {operator.name: operator.skills for operator in index.problem.operators}
+    for key, _, operation, place, start, end in index.waiting:
         is_staffed = place.operator or (operation.skill and end > start)
         if is_staffed and operation.skill not in skills.get(place.operator, ()):
             yield key, f"needs an operator with the skill {operation.skill!r}"
 
 
-def check_releases(case: Case) -> Faults:
+def check_releases(index: IndexedPlan) -> Faults:
     """Work waits for its job's release, and has no place while its job is withheld."""
-    for key, job, _, _, start, _ in case.waiting:
+    for key, job, _, _, start, _ in index.waiting:
         if job.withheld:
             yield key, "is withheld, but has been placed"
         if job.release is not None and start < job.release:
             yield key, "starts before its release"
 
 
-def check_precedences(case: Case) -> Faults:
+def check_precedences(index: IndexedPlan) -> Faults:
     """Work starts after each predecessor's end, plus its lag."""
-    ends = case.ends
-    for key, job, operation, _, start, _ in case.waiting:
+    ends = index.ends
+    for key, job, operation, _, start, _ in index.waiting:
         for name in operation.after:
             end = ends.get((job.name, name))
             if end is None or start < end + operation.lag_s:
                 yield key, f"starts too soon after operation {name}"
 
 
-def check_pins(case: Case) -> Faults:
+def check_pins(index: IndexedPlan) -> Faults:
     """Pinned work is on its resource, and starts at its pin or else later with a reason."""
-    for key, _, operation, place, start, _ in case.waiting:
+    for key, _, operation, place, start, _ in index.waiting:
         if pin := operation.pin:
             if pin.resource not in ("", place.resource):
                 yield key, f"is pinned to {pin.resource}"
@@ -169,32 +169,32 @@ def check_pins(case: Case) -> Faults:
                 yield key, "does not start at its pin"
 
 
-def check_capacities(case: Case) -> Faults:
+def check_capacities(index: IndexedPlan) -> Faults:
     """A resource runs no more than its capacity at once, and an operator one operation."""
-    for resource in case.problem.resources:
-        yield from _overloads(resource.name, resource.capacity, case.on_resource[resource.name])
-    for name, bookings in case.on_operator.items():
+    for resource in index.problem.resources:
+        yield from _overloads(resource.name, resource.capacity, index.on_resource[resource.name])
+    for name, bookings in index.on_operator.items():
         yield from _overloads(name, 1, bookings)
 
 
-def check_setups(case: Case) -> Faults:
+def check_setups(index: IndexedPlan) -> Faults:
     """Between two families a resource has the open time for its changeover."""
-    now = case.problem.now
-    for resource in (resource for resource in case.problem.resources if resource.setups_s):
-        hours, before = case.hours.of(resource.name), resource.family
+    now = index.problem.now
+    for resource in (resource for resource in index.problem.resources if resource.setups_s):
+        hours, before = index.hours.of(resource.name), resource.family
         free = now if resource.free_since is None else min(resource.free_since, now)
-        for start, end, waits, key, operation in case.on_resource[resource.name]:
+        for start, end, waits, key, operation in index.on_resource[resource.name]:
             family = operation.family
             if needed_s := waits and resource.setups_s.get((before, family)):
-                begun = case.plan[key].setup_start
+                begun = index.plan[key].setup_start
                 if begun is None or begun < free or hours.seconds(begun, start) < needed_s:
                     yield key, f"lacks time for the setup from {before!r} to {family!r}"
             before, free = family, max(free, end)
 
 
-Rule: TypeAlias = Callable[[Case], Faults]
+Check: TypeAlias = Callable[[IndexedPlan], Faults]
 
-LASTING_RULES: tuple[Rule, ...] = (
+LASTING_RULES: tuple[Check, ...] = (
     check_completeness,
     check_unplaced_work,
     check_durations,
@@ -205,7 +205,7 @@ LASTING_RULES: tuple[Rule, ...] = (
 )
 """The rules that neither passing time nor a report of progress can break in a published plan."""
 
-RULES: tuple[Rule, ...] = (
+RULES: tuple[Check, ...] = (
     *LASTING_RULES,
     check_running_work,
     check_remaining_work,
@@ -215,11 +215,11 @@ RULES: tuple[Rule, ...] = (
 )
 
 
-def validate(problem: Problem, plan: Plan, rules: Iterable[Rule] = RULES) -> list[str]:
+def validate(problem: Problem, plan: Plan, rules: Iterable[Check] = RULES) -> list[str]:
     """Returns one sentence for each broken rule, and none for a valid plan."""
-    case = Case(problem, plan)
+    index = IndexedPlan(problem, plan)
     return [
-        f"job {job} operation {name} {text}" for rule in rules for (job, name), text in rule(case)
+        f"job {job} operation {name} {text}" for rule in rules for (job, name), text in rule(index)
     ]
 
 

@@ -9,22 +9,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from scheduler.planning.placement.arrays import ANY, NEVER, Table
-from scheduler.planning.placement.compiled_problem import FAR_BACK, THRIFT, Model
-from scheduler.planning.search.construction import Draft, draft
+from scheduler.planning.placement.compiled_problem import FAR_BACK, WORK_WEIGHT, CompiledProblem
+from scheduler.planning.search.construction import Candidate, candidate_for
 
 _LOOK_BACK = 32
 _SLIPS = (0.25, 1.5)
 """In usual durations: how far work may be pushed before it has to give up its place."""
 
 
-def absorptions(model: Model, steps: Table, tolerance_s: int) -> Iterator[Draft]:
+def absorptions(model: CompiledProblem, steps: Table, tolerance_s: int) -> Iterator[Candidate]:
     """For steps with the times that they were meant to have, to which the model holds them."""
-    pushed = draft(
+    pushed = candidate_for(
         model,
         steps,
         kept=int(np.count_nonzero(steps["end"] < NEVER)),
         look_back=FAR_BACK,
-        thrift=THRIFT,
+        work_weight=WORK_WEIGHT,
     )
     yield pushed
     meant = np.full(len(model.shop.ops), NEVER)
@@ -36,19 +36,19 @@ def absorptions(model: Model, steps: Table, tolerance_s: int) -> Iterator[Draft]
         yield _displaced(model, steps, meant + int(slip * model.shop.terms["unit_s"][0]))
 
 
-def _unpaused(model: Model, steps: Table) -> Draft:
+def _unpaused(model: CompiledProblem, steps: Table) -> Candidate:
     """Work that ran without a pause waits for the next shift, and others pass it meanwhile."""
     ops, rows = model.shop.ops, steps["op"]
     splittable = ops["splittable"].copy()
     whole = steps["end"] - steps["start"] == model.shop.options["duration_s"][steps["option"]]
     ops["splittable"][rows[whole & ops["skilled"][rows] & ~ops["frozen"][rows]]] = False
     try:
-        return draft(model, steps, look_back=_LOOK_BACK, thrift=THRIFT)
+        return candidate_for(model, steps, look_back=_LOOK_BACK, work_weight=WORK_WEIGHT)
     finally:
         ops["splittable"] = splittable
 
 
-def _displaced(model: Model, steps: Table, latest_ends: Table) -> Draft:
+def _displaced(model: CompiledProblem, steps: Table, latest_ends: Table) -> Candidate:
     """What would end later leaves its queue with the rest of its job, and goes into gaps."""
     ops = model.shop.ops
     deadlines = ops["deadline"].copy()
@@ -58,4 +58,4 @@ def _displaced(model: Model, steps: Table, latest_ends: Table) -> Draft:
     left_out = steps["end"] == NEVER
     steps["option"][left_out] = steps["operator"][left_out] = ANY
     steps = np.take(steps, np.argsort(left_out, kind="stable"))
-    return draft(model, steps, kept=int(np.count_nonzero(~left_out)), look_back=FAR_BACK)
+    return candidate_for(model, steps, kept=int(np.count_nonzero(~left_out)), look_back=FAR_BACK)

@@ -3,16 +3,16 @@
 import numpy as np
 
 from scheduler.planning.placement.arrays import FINISHED, NEVER, Table
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 
 
 class LateJobs:
     """The jobs that are late in the published plan, judged by the work that they have left."""
 
-    def __init__(self, model: Model, planned: set[str]) -> None:
+    def __init__(self, model: CompiledProblem, planned: set[str]) -> None:
         self._names = _late_by(model, model.work.published["end"]) & planned
 
-    def turns(self, model: Model, times: Table) -> tuple[list[str], list[str]]:
+    def turns(self, model: CompiledProblem, times: Table) -> tuple[list[str], list[str]]:
         """The jobs that these times turn late, and on time. Held or finished jobs do neither."""
         work, late = model.work, _late_by(model, times["end"])
         recovered = [
@@ -28,7 +28,7 @@ class LateJobs:
         self._names.update(late)
 
 
-def _late_by(model: Model, ends: Table) -> set[str]:
+def _late_by(model: CompiledProblem, ends: Table) -> set[str]:
     work = model.work
     ends = np.where(work.ops["state"] == FINISHED, -NEVER, ends)
     return {work.keys[row][0] for row in work.job_table["first_op"][model.late_jobs(ends)].tolist()}

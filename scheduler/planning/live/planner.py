@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.planning.checks.delays import Explainer
+from scheduler.planning.checks.delays import DelayExplainer
 from scheduler.planning.checks.validator import LASTING_RULES, checked, validate
 from scheduler.planning.live.lateness import LateJobs
 from scheduler.planning.live.problem import LiveProblem
-from scheduler.planning.live.publication import Publication
-from scheduler.planning.live.revising import Reviser, Search
+from scheduler.planning.live.publication import PublishedPlan
+from scheduler.planning.live.revising import Reviser, SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Planner, Proposal
 from scheduler.planning.model.problem import Job, Problem, Resource
-from scheduler.planning.placement.arrays import Board, Table
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.arrays import Schedule, Table
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.placement.readout import read_plan, read_times
 
 STEADY_SHARE = 0.05
@@ -27,7 +27,7 @@ class _Offer(NamedTuple):
     """The last proposal, with what is needed to make it the published plan."""
 
     proposal: Proposal
-    model: Model
+    model: CompiledProblem
     times: Table
     edits: int
 
@@ -49,7 +49,7 @@ class LivePlanner:
         *,
         planner: str,
         tolerance_s: int,
-        search: Search = Search(),
+        search: SearchSettings = SearchSettings(),
     ) -> None:
         self._live = live = LiveProblem(problem, published)
         self._reviser = Reviser(live.model, Planner(planner), tolerance_s, search)
@@ -132,7 +132,7 @@ class LivePlanner:
         if offer and offer.model is live.model:
             live.publication.adopt(offer.times, proposal.moves, changes.jobs)
         else:
-            live.publication = Publication(live.model, live.publication.plan)
+            live.publication = PublishedPlan(live.model, live.publication.plan)
         if offer:
             changes.planned_edits = offer.edits
         changes.causes = {job: held for job, held in changes.causes.items() if job in changes.jobs}
@@ -142,15 +142,15 @@ class LivePlanner:
 
     def forecast(self, now: int) -> Plan:
         """Returns the published order, pushed through the present estimates."""
-        board, model = self._reviser.foresee(self._follow(now)), self._live.model
-        return read_plan(model, read_times(model, board))
+        schedule, model = self._reviser.foresee(self._follow(now)), self._live.model
+        return read_plan(model, read_times(model, schedule))
 
     def explain(self, job: str) -> list[Delay]:
         """Returns what holds the job up in the forecast, the longest delay first."""
         if job not in self._live.model.work.jobs:
             return []
         plan = self.forecast(self._now)
-        return Explainer(self._live.model.problem(), plan).delays(job)
+        return DelayExplainer(self._live.model.problem(), plan).delays(job)
 
     def _is_of_other_orders(self, problem: Problem) -> bool:
         model, publication = self._live.model, self._live.publication
@@ -164,17 +164,17 @@ class LivePlanner:
         self.settled = self._reviser.planner is not Planner.DEFAULT
         """More search is pointless until something changes."""
 
-    def _follow(self, now: int, steady_share: float = 0.0) -> Board:
+    def _follow(self, now: int, steady_share: float = 0.0) -> Schedule:
         self._now = now
         self._live.publication.price_moves(now, self._reviser.is_first)
         self._live.model.refresh(now, steady_share)
         return self._reviser.follow()
 
     def _propose(
-        self, board: Board, causes: dict[str, list[str]], clustering: str
+        self, schedule: Schedule, causes: dict[str, list[str]], clustering: str
     ) -> Proposal | None:
         live, model = self._live, self._live.model
-        times = read_times(model, board)
+        times = read_times(model, schedule)
         if not (moves := live.publication.moves(times, causes)):
             return None
         checked(model.problem(), live.publication.plan | {m.key: m.placement for m in moves})
@@ -186,7 +186,7 @@ class LivePlanner:
         followed = self._follow(now)
         if not np.array_equal(improvement.frozen, self._live.model.work.ops["frozen"]):
             self._unsettle()
-        elif board := self._reviser.confirm(steps, followed):
+        elif schedule := self._reviser.confirm(steps, followed):
             self._improvement = None
-            return self._propose(board, {}, "unchanged")
+            return self._propose(schedule, {}, "unchanged")
         return None

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from scheduler.planning.live.publication import Publication
+from scheduler.planning.live.publication import PublishedPlan
 from scheduler.planning.model.plan import Plan
 from scheduler.planning.model.problem import Job, Problem, Resource
 from scheduler.planning.placement.arrays import FINISHED, NEVER, Table
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 
 
 @dataclass(slots=True)
@@ -62,8 +62,8 @@ class LiveProblem:
             self._blame(job, [work.running[row].resource, *self._holders(job)])
 
     def _build(self, problem: Problem, published: Plan) -> None:
-        self.model = Model(problem, live=True)
-        self.publication = Publication(self.model, published)
+        self.model = CompiledProblem(problem, live=True)
+        self.publication = PublishedPlan(self.model, published)
         self.model.keep_seats(published)
         self.changes.unclustered = True
 

@@ -1,4 +1,4 @@
-"""The published plan beside a model, and the moves that would turn it into another."""
+"""The published plan, and the moves that would turn it into another."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from scheduler.planning.placement.arrays import (
     WAITING,
     Table,
 )
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.placement.readout import open_rows, read_plan
 
 _MOVE_SHARE = 0.01, 0.5
@@ -26,8 +26,10 @@ _FADE = 16
 _UNPLACED = NEVER, NEVER, NEVER, 0.0, ANY, ANY
 
 
-class Publication:
-    def __init__(self, model: Model, plan: Plan) -> None:
+class PublishedPlan:
+    """The published plan, as placements by name and as arrays beside the compiled problem."""
+
+    def __init__(self, model: CompiledProblem, plan: Plan) -> None:
         self._model = model
         self.plan = {key: plan[key] for key in self._open_keys() if key in plan}
         self._mismatched: set[int] = set()

@@ -1,4 +1,4 @@
-"""How a published plan is followed, mended and bettered, where moving its work has a price."""
+"""Repairs and improves a published plan, in which moving work has a price."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,22 +7,22 @@ import numpy as np
 
 from scheduler.planning.live.absorbing import absorptions
 from scheduler.planning.model.plan import Planner
-from scheduler.planning.placement.arrays import NEVER, WAITING, Board, Table, new_steps
-from scheduler.planning.placement.compiled_problem import THRIFT, Model
-from scheduler.planning.placement.dispatch import Rule
+from scheduler.planning.placement.arrays import NEVER, WAITING, Schedule, Table, new_steps
+from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
+from scheduler.planning.placement.dispatch import DispatchRule
 from scheduler.planning.placement.readout import read_times
 from scheduler.planning.search.construction import (
     BASELINES,
-    Draft,
+    Candidate,
     anchor,
+    candidate_for,
+    candidate_of,
     dispatched,
-    draft,
-    draft_of,
     rounded,
     vary,
 )
-from scheduler.planning.search.guide import Guide
-from scheduler.planning.search.threads import LOOK_BACK, Round, cores
+from scheduler.planning.search.guide import ClusterGuide
+from scheduler.planning.search.threads import LOOK_BACK, OrderAnnealing, cores
 
 _WORTH = 0.01
 """A better plan is published if, after paying for its moves, it saves this share of the cost."""
@@ -40,7 +40,7 @@ _RETIMED_AT_ONCE = 16
 """Waiting operations that a repair moves in the clustering. `improvements` moves the rest."""
 
 
-class Search(NamedTuple):
+class SearchSettings(NamedTuple):
     """How a plan is improved in the background. With one worker, a seed repeats exactly."""
 
     seed: int = 0
@@ -50,18 +50,23 @@ class Search(NamedTuple):
 
 
 class Reviser:
-    """Works on the model as it was last refreshed."""
+    """Repairs and improves the published plan, with a price on each move.
 
-    def __init__(self, model: Model, planner: Planner, tolerance_s: int, search: Search) -> None:
+    It works on the compiled problem as that was last refreshed.
+    """
+
+    def __init__(
+        self, model: CompiledProblem, planner: Planner, tolerance_s: int, search: SearchSettings
+    ) -> None:
         self.model, self.planner, self.tolerance_s = model, planner, tolerance_s
         self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
-        self._guide: Guide | None = None
+        self._guide: ClusterGuide | None = None
         self._streak = 0
         """Improvements since the last repair. Each must save more, so that the plan settles."""
         self.is_first = False
         """Whether most of the plan was made in haste by a repair, and has not been searched yet."""
 
-    def for_model(self, model: Model) -> "Reviser":
+    def for_model(self, model: CompiledProblem) -> "Reviser":
         """Returns a new one with the same settings."""
         return Reviser(model, self.planner, self.tolerance_s, self._search)
 
@@ -70,17 +75,17 @@ class Reviser:
         if self.planner in BASELINES:
             return "unchanged"
         if self._guide is None:
-            self._guide = Guide(self.model, self._search.seed, times)
+            self._guide = ClusterGuide(self.model, self._search.seed, times)
             return "restart"
         return self._guide.update(times, self.tolerance_s, _RETIMED_AT_ONCE)
 
-    def follow(self) -> Board:
+    def follow(self) -> Schedule:
         """The published order and assignment. New work goes wherever it delays none of that."""
         steps = self._published_steps(self.model.shop.published["start"])
         self.model.hold(steps)
         return self.model.place_in_order(steps)
 
-    def foresee(self, followed: Board) -> Board:
+    def foresee(self, followed: Schedule) -> Schedule:
         """Where a delay would spread through the plant, a repair is going to contain it."""
         model, published = self.model, self.model.shop.published
         ends = followed.slots["end"][: len(published)]
@@ -90,7 +95,7 @@ class Reviser:
         steps = self._published_steps(published["start"])
         return model.finish(self._cheapest(absorptions(model, steps, self.tolerance_s)).steps)
 
-    def repair(self, *, afresh: bool) -> Board:
+    def repair(self, *, afresh: bool) -> Schedule:
         """`afresh`: orders or resources have changed, so that a plan built anew may be better."""
         model = self.model
         steps = self._published_steps(model.shop.published["start"])
@@ -106,31 +111,31 @@ class Reviser:
             return model.finish(dispatched(model, anchored, BASELINES[self.planner]).steps)
         if self.planner is Planner.SPECTRAL:
             return model.finish(rounded(model, anchored).steps)
-        drafts = [dispatched(model, anchored, Rule(), THRIFT)] if afresh else []
+        candidates = [dispatched(model, anchored, DispatchRule(), WORK_WEIGHT)] if afresh else []
         model.hold(steps)
         if afresh and (steps["end"] == NEVER).any():
-            drafts.append(self._with_new_work_by_due_date())
-        best = self._cheapest([*absorptions(model, steps, self.tolerance_s), *drafts])
+            candidates.append(self._with_new_work_by_due_date())
+        best = self._cheapest([*absorptions(model, steps, self.tolerance_s), *candidates])
         model.hold(best.steps)
         search = self._round(best.steps, 1, min(_REPAIR_EFFORT, 200 * len(steps) ** 2 + 1))
         search.run()
-        best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
+        best = self._cheapest([best, candidate_for(model, search.best(), look_back=LOOK_BACK)])
         return model.finish(best.steps)
 
-    def improvements(self, followed: Board) -> Iterator[Table | None]:
+    def improvements(self, followed: Schedule) -> Iterator[Table | None]:
         """Yields after every few milliseconds: steps that are worth publishing, or None."""
         model = self.model
-        best = published = draft_of(model, followed)
+        best = published = candidate_of(model, followed)
         count = len(best.steps)
         if self._guide and self._guide.behind:
             self._guide.update(read_times(model, followed), self.tolerance_s, count)
             self._guide.advise()
             yield None
-        rule = Rule()
+        rule = DispatchRule()
         for _ in range(_RULES if count else 0):
             model.hold(None)
             varied = vary(rule, self._random, 0.6)
-            other = dispatched(model, anchor(model), varied, THRIFT)
+            other = dispatched(model, anchor(model), varied, WORK_WEIGHT)
             if self._cheapest([best, other]) is other:
                 best, rule = other, varied
             yield None
@@ -142,29 +147,29 @@ class Reviser:
                 search.run(until=0.0)
                 yield None
             model.hold(None)
-            best = self._cheapest([best, draft(model, search.best(), look_back=LOOK_BACK)])
+            best = self._cheapest([best, candidate_for(model, search.best(), look_back=LOOK_BACK)])
             is_clear = self._price(best) < (1 - _CLEAR_GAIN) * self._price(published)
             is_due = effort == most or (is_clear and not self.is_first)
             if is_due and self._worth_it(best, published):
                 yield best.steps
         self.is_first = False
 
-    def confirm(self, steps: Table, followed: Board) -> Board | None:
-        """The final board, if steps that were found on older estimates are still worth it."""
+    def confirm(self, steps: Table, followed: Schedule) -> Schedule | None:
+        """The final schedule, if steps that were found on older estimates are still worth it."""
         model = self.model
-        published = draft_of(model, followed)
+        published = candidate_of(model, followed)
         model.hold(steps)
         best = self._cheapest(absorptions(model, steps, self.tolerance_s))
-        board = model.finish(best.steps)
-        if not self._worth_it(draft_of(model, board), published):
+        schedule = model.finish(best.steps)
+        if not self._worth_it(candidate_of(model, schedule), published):
             return None
         self._streak, self.is_first = self._streak + 1, False
-        return board
+        return schedule
 
-    def _cheapest(self, drafts: Iterable[Draft]) -> Draft:
-        return min(drafts, key=lambda one: (one.cost.faults, self._price(one)))
+    def _cheapest(self, candidates: Iterable[Candidate]) -> Candidate:
+        return min(candidates, key=lambda one: (one.cost.faults, self._price(one)))
 
-    def _price(self, plan: Draft) -> float:
+    def _price(self, plan: Candidate) -> float:
         """Its cost with its moves, its retimings, and the jobs that it makes late."""
         shop, steps = self.model.shop, plan.steps
         was, jobs = np.take(shop.published, steps["op"]), shop.ops["job"][steps["op"]]
@@ -176,7 +181,7 @@ class Reviser:
         promises = _BROKEN_PROMISE * broken * was["move_cost"].max(initial=0)
         return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + promises)
 
-    def _worth_it(self, new: Draft, old: Draft) -> bool:
+    def _worth_it(self, new: Candidate, old: Candidate) -> bool:
         if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:
             return new.cost.faults < old.cost.faults
         terms = self.model.shop.terms[0]
@@ -187,12 +192,14 @@ class Reviser:
         saved = old.rank[1] - self._price(new)
         return bool(saved > least + terms["flow_weight"] * self.tolerance_s)
 
-    def _with_new_work_by_due_date(self) -> Draft:
+    def _with_new_work_by_due_date(self) -> Candidate:
         shop = self.model.shop
         ops, starts = shop.ops, shop.published["start"]
         wanted = shop.jobs["due"][ops["job"]] - 2 * (ops["tail_s"] + ops["shortest_s"])
         keys = np.where(starts < NEVER, starts, np.maximum(ops["earliest"], wanted))
-        return draft(self.model, self._published_steps(keys), look_back=LOOK_BACK, thrift=THRIFT)
+        return candidate_for(
+            self.model, self._published_steps(keys), look_back=LOOK_BACK, work_weight=WORK_WEIGHT
+        )
 
     def _published_steps(self, keys: Table) -> Table:
         """In the order of the keys. Work that is new, or follows new work, has no times."""
@@ -205,6 +212,8 @@ class Reviser:
             steps[field] = np.where(placed, was[field], NEVER)
         return steps
 
-    def _round(self, steps: Table, workers: int, effort: float) -> Round:
+    def _round(self, steps: Table, workers: int, effort: float) -> OrderAnnealing:
         seed = int(self._random.integers(2**63))
-        return Round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=0.3)
+        return OrderAnnealing(
+            self.model, steps, seed=seed, workers=workers, effort=effort, heat=0.3
+        )

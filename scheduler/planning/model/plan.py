@@ -9,6 +9,8 @@ Key: TypeAlias = tuple[str, str]
 
 
 class Planner(StrEnum):
+    """The methods by which a plan can be made."""
+
     DEFAULT = "default"
     """The best of the plans built in one pass, improved by search."""
     SPECTRAL = "spectral"
@@ -20,7 +22,10 @@ class Planner(StrEnum):
 
 
 class Placement(NamedTuple):
-    """Work that cannot be placed has no resource and no times, and its reason in `note`."""
+    """Where and when one operation runs.
+
+    Work that cannot be placed has no resource and no times, and its reason in `note`.
+    """
 
     resource: str = ""
     start: int | None = None
@@ -36,6 +41,8 @@ Plan: TypeAlias = dict[Key, Placement]
 
 
 class MoveKind(StrEnum):
+    """How an operation's place differs from that in the plan before."""
+
     PLACED = "placed"
     RETIMED = "retimed"
     REORDERED = "reordered"
@@ -44,6 +51,8 @@ class MoveKind(StrEnum):
 
 
 class Move(NamedTuple):
+    """One operation's new place in a revision."""
+
     key: Key
     kind: MoveKind
     placement: Placement

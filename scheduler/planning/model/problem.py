@@ -11,6 +11,8 @@ from scheduler.calendars import Calendar
 
 
 class Objective(StrEnum):
+    """What makes one valid plan better than another."""
+
     TARDINESS = "tardiness"
     """Weighted tardiness, then flow time."""
     GAIN = "gain"
@@ -20,6 +22,8 @@ class Objective(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Outage:
+    """A time in which a resource cannot work, whatever its calendar says."""
+
     start: int
     end: int | None
     """None: until further notice."""
@@ -28,6 +32,8 @@ class Outage:
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """A machine or a station, which runs up to `capacity` operations at once."""
+
     name: str
     capacity: int = 1
     calendar: Calendar | None = None
@@ -43,6 +49,8 @@ class Resource:
 
 @dataclass(frozen=True, slots=True)
 class Operator:
+    """A person who attends one operation at a time, from its start to its end."""
+
     name: str
     skills: frozenset[str]
     calendar: Calendar | None = None
@@ -50,6 +58,8 @@ class Operator:
 
 @dataclass(frozen=True, slots=True)
 class Pin:
+    """A start that the planner has to keep if it can."""
+
     start: int
     resource: str = ""
     """Empty: any eligible resource."""
@@ -57,8 +67,9 @@ class Pin:
 
 @dataclass(frozen=True, slots=True)
 class Running:
-    """A fact, so it may be out of order, on a resource that is not eligible, or over capacity.
+    """The progress of an operation that has started.
 
+    It is a fact, so it may be out of order, on a resource that is not eligible, or over capacity.
     It ends after `remaining_s` of open time from `as_of`, and never before the problem's `now`.
     """
 
@@ -71,11 +82,15 @@ class Running:
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """The progress of an operation that is over."""
+
     end: int
 
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """One step of a job's routing."""
+
     name: str
     durations_s: Mapping[str, int]
     """The working time that is left, on each eligible resource."""
@@ -91,6 +106,8 @@ class Operation:
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A work order: a routing, its dates, and what being late costs."""
+
     name: str
     operations: tuple[Operation, ...]
     release: int | None = None
@@ -104,6 +121,8 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """All that a plan is made from."""
+
     now: int
     """Nothing that waits starts earlier."""
     jobs: tuple[Job, ...]

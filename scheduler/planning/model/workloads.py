@@ -17,7 +17,7 @@ _CREWS = [Calendar.parse(_ZONE, [f"Mon-Fri {hours}"]) for hours in ("06:00-18:00
 _FAMILIES = ("steel", "brass", "aluminium", "titanium", "nylon")
 
 
-def paper_arrivals(
+def doulamis_arrivals(
     resources: int,
     *,
     seed: int = 0,
@@ -53,11 +53,11 @@ def paper_arrivals(
     return tuple(map(Resource, names)), arrivals
 
 
-def paper_workload(
+def doulamis_workload(
     resources: int, *, seed: int = 0, intervals: int = 10, jobs_each: int = 100
 ) -> Problem:
-    """`paper_arrivals`, all known at the start."""
-    machines, arrivals = paper_arrivals(
+    """`doulamis_arrivals`, all known at the start."""
+    machines, arrivals = doulamis_arrivals(
         resources, seed=seed, intervals=intervals, jobs=intervals * jobs_each
     )
     return Problem(MONDAY, tuple(job for _, job in arrivals), machines, objective=Objective.GAIN)

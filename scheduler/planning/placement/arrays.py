@@ -58,7 +58,7 @@ TERMS = record(i8="now", f8="flow_weight unit_cost unit_s", i4="objective", b1="
 
 
 class Shop(NamedTuple):
-    """Read-only while planning, so threads share it."""
+    """A problem's arrays. They are read-only while planning, so threads share them."""
 
     ops: Table
     options: Table
@@ -81,11 +81,11 @@ STEP = record(i8="start end", i4="op option operator")
 SLOT = record(i8="start end", i4="before after family lane was_last option operator")
 """A booking, in its lane's ring of bookings."""
 
-RULES = record(f8="thrift guidance_s", i4="look_back placed", b1="drop_late mend reserving")
+RULES = record(f8="work_weight guidance_s", i4="look_back placed", b1="drop_late mend reserving")
 """How the placer works, and how many steps it has placed.
 
 - `look_back`: how many of a lane's latest bookings it looks behind for a gap. 0 keeps the order.
-- `thrift`: how many seconds of delay it accepts to save one second of work or setup.
+- `work_weight`: how many seconds of delay it accepts to save one second of work or setup.
 - `drop_late`: work that would miss its deadline is left out.
 - `guidance_s`: if above 0, a step takes the nearest cluster in which it ends as hoped. A unit of
   distance then counts as much as leaving so many seconds idle.
@@ -93,8 +93,8 @@ RULES = record(f8="thrift guidance_s", i4="look_back placed", b1="drop_late mend
 """
 
 
-class Board(NamedTuple):
-    """A plan in the making.
+class Schedule(NamedTuple):
+    """A partial schedule: each lane's bookings, as a doubly linked ring.
 
     With n operations, slot i is operation i on its resource, slot n + i is the same on its
     operator, and slot 2n + k closes the ring of lane k: it ends when the lane is free.
@@ -108,17 +108,17 @@ class Board(NamedTuple):
     rules: Table
 
 
-def new_board(shop: Shop, *, look_back: int = 0, **rules: float) -> Board:
+def new_schedule(shop: Shop, *, look_back: int = 0, **rules: float) -> Schedule:
     ops, lanes = len(shop.ops), len(shop.lanes)
-    board = Board(
+    schedule = Schedule(
         np.zeros(2 * ops + lanes, SLOT),
         np.zeros(lanes, np.int32),
         np.zeros(ops, np.int32),
         np.zeros(1, RULES),
     )
     for name, value in {"look_back": look_back, **rules}.items():
-        board.rules[name] = value
-    return board
+        schedule.rules[name] = value
+    return schedule
 
 
 def copied(table: Table) -> Table:

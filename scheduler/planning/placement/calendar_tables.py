@@ -1,4 +1,4 @@
-"""Shifts and outages, written out as the windows and the index that `open_time` reads."""
+"""Shifts and outages, written out as the windows and the index that `calendar` reads."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,12 +10,14 @@ from scheduler.calendars import DAY_S, HORIZON_S, Calendar
 from scheduler.planning.model.problem import Outage
 from scheduler.planning.placement.arrays import CALENDAR, NEVER, WINDOW, Table
 
-Hours: TypeAlias = tuple[Calendar | None, tuple[Outage, ...]]
+Availability: TypeAlias = tuple[Calendar | None, tuple[Outage, ...]]
 _BUCKETS, _ALL_BUCKETS = 4096, 1 << 23
 """In one calendar's index, and in all together. With fewer, a look-up passes over more windows."""
 
 
-class OpenTime(NamedTuple):
+class CalendarTables(NamedTuple):
+    """The arrays of the same names in a `Shop`."""
+
     calendars: Table
     buckets: Table
     windows: Table
@@ -41,8 +43,11 @@ class _Spans(NamedTuple):
 
 
 def write_out(
-    resources: Sequence[Hours], operators: Sequence[Calendar | None], origin: int, horizon: int
-) -> OpenTime:
+    resources: Sequence[Availability],
+    operators: Sequence[Calendar | None],
+    origin: int,
+    horizon: int,
+) -> CalendarTables:
     """One calendar for each pair of a resource's hours and an operator's.
 
     Short of the furthest horizon, all time after `horizon` counts as open. So work never fails for
@@ -67,7 +72,7 @@ def write_out(
         buckets.append((window_count + firsts).astype(np.int32))
         windows.append(spans)
         window_count += len(spans)
-    return OpenTime(
+    return CalendarTables(
         calendars.ravel(), np.concatenate(buckets), np.concatenate(windows).view(WINDOW).ravel()
     )
 

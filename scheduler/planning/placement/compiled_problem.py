@@ -1,4 +1,4 @@
-"""A problem in the kernels' form, kept up to date, and the way from steps to a finished board."""
+"""A problem in the kernels' form, and the calls that turn steps into a finished schedule."""
 
 from typing import NamedTuple
 
@@ -17,17 +17,17 @@ from scheduler.planning.placement.arrays import (
     TARDINESS,
     TERMS,
     WAITING,
-    Board,
+    Schedule,
     Shop,
     Table,
-    new_board,
+    new_schedule,
     new_steps,
 )
-from scheduler.planning.placement.jobs import Work
-from scheduler.planning.placement.resources import Occupation, Plant
+from scheduler.planning.placement.jobs import JobTables
+from scheduler.planning.placement.resources import Occupation, ResourceTables
 from scheduler.planning.placement.running import occupations
 
-THRIFT = 3.0
+WORK_WEIGHT = 3.0
 """A second of work or setup saved is worth this many of waiting: others wait for it too."""
 FAR_BACK = 256
 """A look-back that finds nearly every gap, and still keeps very long queues linear."""
@@ -43,17 +43,21 @@ _FLOW_SHARE = 0.02
 
 
 class Cost(NamedTuple):
+    """The parts of a schedule's cost, as `costs.costs` describes them."""
+
     faults: float
     objective: float
     flow_s: float
     prices: float
 
 
-class Model:
+class CompiledProblem:
+    """A problem as arrays, with the calls that place steps on it and price the result."""
+
     def __init__(self, problem: Problem, *, live: bool = False) -> None:
         self.objective, self.freeze_s, self.now = problem.objective, problem.freeze_s, problem.now
-        self.plant = Plant(problem.resources, problem.operators, problem.now)
-        self.work = Work(self.plant)
+        self.plant = ResourceTables(problem.resources, problem.operators, problem.now)
+        self.work = JobTables(self.plant)
         self.work.add(problem.jobs, problem.now)
         self.live = live
         self.overrun = 0.0
@@ -137,65 +141,65 @@ class Model:
         keys, ops = self.routed(keys), self.waiting()
         return ops[np.lexsort((keys[ops], ~self.shop.ops["frozen"][ops]))]
 
-    def board(self, **rules: float) -> Board:
-        """A board with the facts and the pins on it."""
+    def schedule(self, **rules: float) -> Schedule:
+        """A schedule with the facts and the pins on it."""
         shop = self.shop
-        board = new_board(shop, reserving=True)
-        placer.clear(shop, board)
+        schedule = new_schedule(shop, reserving=True)
+        placer.clear(shop, schedule)
         if len(pinned := np.flatnonzero(shop.ops["pin"] != NEVER)):
-            empty = board.last.copy()
-            placer.place(shop, board, self._pin_steps(pinned))
-            board.last[:] = empty
-        board.rules[:] = 0
+            empty = schedule.last.copy()
+            placer.place(shop, schedule, self._pin_steps(pinned))
+            schedule.last[:] = empty
+        schedule.rules[:] = 0
         for name, value in rules.items():
-            board.rules[name] = value
-        return board
+            schedule.rules[name] = value
+        return schedule
 
     def place(
         self, steps: Table, *, kept: float = 0, look_back: float = 0, **rules: float
-    ) -> Board:
+    ) -> Schedule:
         """On calendars that are long enough. The first `kept` steps keep their order."""
         while True:
-            board = self.board(**rules)
-            placer.place(self.shop, board, steps[: int(kept)])
-            board.rules["look_back"] = look_back
-            placer.place(self.shop, board, steps[int(kept) :])
-            if not self.lengthen_calendars(board):
-                return board
+            schedule = self.schedule(**rules)
+            placer.place(self.shop, schedule, steps[: int(kept)])
+            schedule.rules["look_back"] = look_back
+            placer.place(self.shop, schedule, steps[int(kept) :])
+            if not self.lengthen_calendars(schedule):
+                return schedule
 
-    def place_for_good(self, steps: Table, **rules: float) -> Board:
+    def place_for_good(self, steps: Table, **rules: float) -> Schedule:
         """Also gives up the pins that these steps miss. Their work starts later."""
         while True:
-            board = self.place(steps, **rules)
-            if not len(missed := self.missed_pins(board)):
-                return board
+            schedule = self.place(steps, **rules)
+            if not len(missed := self.missed_pins(schedule)):
+                return schedule
             self.shop.ops["pin"][missed] = NEVER
             costs.bound_times(self.shop)
 
-    def finish(self, steps: Table) -> Board:
-        """The final board, for steps with starts. Placing it again in order changes nothing."""
+    def finish(self, steps: Table) -> Schedule:
+        """The final schedule, for steps with starts. Placing it again in order changes nothing."""
         self.hold(steps)
-        board = self.place_for_good(_by_start(steps), drop_late=self.drops_late)
+        schedule = self.place_for_good(_by_start(steps), drop_late=self.drops_late)
         if self.drops_late:
-            board = self.place_for_good(self._late_work_last(board), look_back=FAR_BACK)
+            schedule = self.place_for_good(self._late_work_last(schedule), look_back=FAR_BACK)
         for _ in range(_SETTLINGS):
-            before, steps = board.slots["end"], _by_start(self.steps_of(board))
+            before, steps = schedule.slots["end"], _by_start(self.steps_of(schedule))
             self.hold(steps)
-            board = self.place_in_order(steps)
+            schedule = self.place_in_order(steps)
             if np.array_equal(
-                before[: len(self.shop.ops)], board.slots["end"][: len(self.shop.ops)]
+                before[: len(self.shop.ops)], schedule.slots["end"][: len(self.shop.ops)]
             ):
                 break
-        return board
+        return schedule
 
-    def place_in_order(self, steps: Table) -> Board:
+    def place_in_order(self, steps: Table) -> Schedule:
         """Steps that have no end yet come last, and go wherever they delay none of the others."""
         kept = int(np.count_nonzero(steps["end"] < NEVER))
-        return self.place_for_good(steps, kept=kept, look_back=FAR_BACK, thrift=THRIFT)
+        return self.place_for_good(steps, kept=kept, look_back=FAR_BACK, work_weight=WORK_WEIGHT)
 
-    def steps_of(self, board: Board) -> Table:
-        """The board's assignments by start. Unplaced work comes where it can displace nothing."""
-        slots, dropping = board.slots[: len(self.shop.ops)], board.rules["drop_late"][0]
+    def steps_of(self, schedule: Schedule) -> Table:
+        """Returns the assignments by start. Unplaced work comes where it can displace nothing."""
+        slots, dropping = schedule.slots[: len(self.shop.ops)], schedule.rules["drop_late"][0]
         latest = np.minimum(self.shop.ops["deadline"] if dropping else NEVER, NEVER // 2)
         keys = self.routed(np.where(slots["end"] < NEVER, slots["start"], latest))
         steps = new_steps(self.in_order(keys))
@@ -204,21 +208,21 @@ class Model:
             steps[field] = slots[field][steps["op"]]
         return steps
 
-    def cost(self, board: Board) -> Cost:
-        return Cost(*costs.measure(self.shop, board))
+    def cost(self, schedule: Schedule) -> Cost:
+        return Cost(*costs.measure(self.shop, schedule))
 
     def rank(self, cost: Cost) -> tuple[float, float, float]:
         """Sorts plans, the best first."""
         return costs.rank(self.shop.terms.view(np.recarray)[0], cost)
 
-    def missed_pins(self, board: Board) -> Table:
+    def missed_pins(self, schedule: Schedule) -> Table:
         missed = np.zeros(len(self.shop.ops), np.bool_)
         if (self.shop.ops["pin"] != NEVER).any():
-            costs.find_missed_pins(self.shop, board, missed)
+            costs.find_missed_pins(self.shop, schedule, missed)
         return np.flatnonzero(missed)
 
-    def lengthen_calendars(self, board: Board) -> bool:
-        ends = board.slots["end"][: len(self.shop.ops)]
+    def lengthen_calendars(self, schedule: Schedule) -> bool:
+        ends = schedule.slots["end"][: len(self.shop.ops)]
         if longer := self.plant.reach(
             self._since(), ends.max(initial=self.now, where=ends < NEVER)
         ):
@@ -232,9 +236,9 @@ class Model:
         late = (ends > due) & ((ends < NEVER) | (ops["state"] == WAITING))
         return np.bincount(ops["job"][late], minlength=len(jobs)) > 0
 
-    def _late_work_last(self, board: Board) -> Table:
-        steps, ops = self.steps_of(board), self.shop.ops
-        lost = self.late_jobs(board.slots["end"][: len(ops)])[ops["job"]] & (
+    def _late_work_last(self, schedule: Schedule) -> Table:
+        steps, ops = self.steps_of(schedule), self.shop.ops
+        lost = self.late_jobs(schedule.slots["end"][: len(ops)])[ops["job"]] & (
             ops["deadline"] < NEVER
         )
         late = new_steps(self.in_order(np.minimum(self.shop.published["start"], NEVER // 2)))
@@ -252,7 +256,7 @@ class Model:
         self.shop = Shop(
             work.ops, work.options, work.links, work.job_table, work.published,
             plant.table, plant.lanes(self.now, np.zeros(len(plant.table)), ()), plant.roster,
-            plant.setups_s, *plant.open_time, self._terms(),
+            plant.setups_s, *plant.calendar_tables, self._terms(),
         )  # fmt: skip
         self.running = occupations(self.shop, work, plant, self.now, self.steady_share)
         running = self.running.values()

@@ -8,8 +8,8 @@ from scheduler.planning.placement.arrays import (
     TARDINESS,
     WAITING,
     WITHHELD,
-    Board,
     Row,
+    Schedule,
     Shop,
     Table,
 )
@@ -20,12 +20,12 @@ _LOST_WITHOUT_MARGIN = 0.7
 
 
 @kernel
-def measure(shop: Shop, board: Board) -> tuple[float, float, float, float]:
-    return costs(shop, board)
+def measure(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
+    return costs(shop, schedule)
 
 
 @part
-def costs(shop: Shop, board: Board) -> tuple[float, float, float, float]:
+def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
     """Faults (unplaced work, missed pins), the objective, flow time, and what only a live plan
     pays for: its moves and its risks.
     """
@@ -35,16 +35,16 @@ def costs(shop: Shop, board: Board) -> tuple[float, float, float, float]:
         job = shop.jobs[number]
         finish, unplaced = job.release, 0
         for at in range(job.first_op, job.end_op):
-            op, end = shop.ops[at], board.slots[at].end
+            op, end = shop.ops[at], schedule.slots[at].end
             if end < NEVER:
                 finish = max(finish, end)
             elif op.state == WAITING:
                 unplaced += 1
             if op.pin != NEVER:
-                missed_s = pin_missed_s(shop, board, at)
+                missed_s = pin_missed_s(shop, schedule, at)
                 faults += 0.0 if missed_s == 0 else 2.0 - 1.0 / (1.0 + missed_s / terms.unit_s)
             if terms.live and op.state == WAITING:
-                prices += _move_cost(shop, board, at)
+                prices += _move_cost(shop, schedule, at)
         lost = unplaced > 0 or finish > job.due
         if terms.objective == GAIN and lost:
             objective += job.stake
@@ -98,24 +98,24 @@ def _risk(terms: Row, job: Row, finish: int) -> float:
 
 
 @inlined
-def pin_missed_s(shop: Shop, board: Board, at: int) -> int:
+def pin_missed_s(shop: Shop, schedule: Schedule, at: int) -> int:
     op = shop.ops[at]
     if op.state != WAITING:
         return 0
-    if board.slots[at].end == NEVER:
+    if schedule.slots[at].end == NEVER:
         return NEVER
-    return max(ready_time(shop, board, op) - int(op.pin), 0)
+    return max(ready_time(shop, schedule, op) - int(op.pin), 0)
 
 
 @kernel
-def find_missed_pins(shop: Shop, board: Board, missed: Table) -> None:
+def find_missed_pins(shop: Shop, schedule: Schedule, missed: Table) -> None:
     for at in range(len(shop.ops)):
-        missed[at] = shop.ops[at].pin != NEVER and pin_missed_s(shop, board, at) > 0
+        missed[at] = shop.ops[at].pin != NEVER and pin_missed_s(shop, schedule, at) > 0
 
 
 @inlined
-def _move_cost(shop: Shop, board: Board, at: int) -> float:
-    slot, was = board.slots[at], shop.published[at]
+def _move_cost(shop: Shop, schedule: Schedule, at: int) -> float:
+    slot, was = schedule.slots[at], shop.published[at]
     if was.option == ANY or slot.end == NEVER:
         return 0.0
     if slot.option != was.option:
@@ -123,7 +123,7 @@ def _move_cost(shop: Shop, board: Board, at: int) -> float:
     cost = 0.0 if slot.operator == was.operator else 0.5 * was.move_cost
     if slot.lane != ANY and slot.before < len(shop.ops):
         other = shop.published[slot.before]
-        if was.start < other.start < NEVER and other.option == board.slots[slot.before].option:
+        if was.start < other.start < NEVER and other.option == schedule.slots[slot.before].option:
             cost += was.move_cost
     return float(cost)
 

@@ -11,8 +11,8 @@ from scheduler.planning.placement.arrays import (
     MAKESPAN,
     NEVER,
     WAITING,
-    Board,
     Row,
+    Schedule,
     Shop,
     Table,
     new_steps,
@@ -29,8 +29,8 @@ _ENTRY = record(f8="key", i4="item")
 _QUEUE = record(i8="wake", i4="first size")
 
 
-class Rule(NamedTuple):
-    """The numbers shape the apparent tardiness cost (Vepsalainen and Morton), with setups."""
+class DispatchRule(NamedTuple):
+    """A priority rule. The numbers shape the apparent tardiness cost (Vepsalainen and Morton)."""
 
     kind: int = APPARENT_COST
     lead: float = 2.0
@@ -46,6 +46,8 @@ class Rule(NamedTuple):
 
 
 class _Floor(NamedTuple):
+    """The queues of a dispatching run."""
+
     queues: Table
     """A binary heap of options for each resource, then one of work that is not yet ready."""
     entries: Table
@@ -53,24 +55,24 @@ class _Floor(NamedTuple):
     """How many predecessors each operation still waits for; ANY once it has had its turn."""
 
 
-def dispatch(shop: Shop, board: Board, rule: Rule, benefits: Table) -> Table:
-    """Places all waiting work that has not had its turn on the board, and returns those steps."""
+def dispatch(shop: Shop, schedule: Schedule, rule: DispatchRule, benefits: Table) -> Table:
+    """Places all waiting work that the schedule has not tried yet, and returns those steps."""
     sizes = np.bincount(shop.options["resource"], minlength=len(shop.resources))
     queues = np.zeros(len(sizes) + 1, _QUEUE)
     queues["first"][1:], queues["wake"] = np.cumsum(sizes), NEVER
     unmet = np.where(shop.ops["state"] == WAITING, 0, ANY).astype(np.int32)
-    unmet[board.history[: board.rules["placed"][0]]] = ANY
+    unmet[schedule.history[: schedule.rules["placed"][0]]] = ANY
     steps = new_steps(np.flatnonzero(unmet == 0))
     entries = np.empty(len(shop.options) + len(shop.ops), _ENTRY)
-    _dispatch(shop, board, _Floor(queues, entries, unmet), rule, benefits, steps)
+    _dispatch(shop, schedule, _Floor(queues, entries, unmet), rule, benefits, steps)
     return steps
 
 
 @kernel
 def _dispatch(
-    shop: Shop, board: Board, floor: _Floor, rule: Rule, benefits: Table, steps: Table
+    shop: Shop, schedule: Schedule, floor: _Floor, rule: DispatchRule, benefits: Table, steps: Table
 ) -> None:
-    _count_predecessors(shop, board, floor)
+    _count_predecessors(shop, schedule, floor)
     coming, done = floor.queues[-1], 0
     while done < len(steps):
         resource = _first_awake(floor)
@@ -78,27 +80,27 @@ def _dispatch(
         if coming.size > 0 and floor.entries[coming.first].key <= time:
             op = floor.entries[coming.first].item
             _remove(floor.entries, coming, 0)
-            if _join_queues(shop, board, floor, rule, benefits, op):
+            if _join_queues(shop, schedule, floor, rule, benefits, op):
                 continue
         else:
-            op = _most_urgent(shop, board, floor, rule, resource)
+            op = _most_urgent(shop, schedule, floor, rule, resource)
             if op == ANY:
                 continue
         steps[done].op = op
-        place_steps(shop, board, steps, done, done + 1)
+        place_steps(shop, schedule, steps, done, done + 1)
         done += 1
-        _pass_on(shop, board, floor, op)
+        _pass_on(shop, schedule, floor, op)
 
 
 @part
-def _count_predecessors(shop: Shop, board: Board, floor: _Floor) -> None:
+def _count_predecessors(shop: Shop, schedule: Schedule, floor: _Floor) -> None:
     for at in range(len(shop.ops)):
         op = shop.ops[at]
         if floor.unmet[at] == 0:
             for link in range(op.first_before, op.end_before):
                 floor.unmet[at] += floor.unmet[shop.links[link]] != ANY
             if floor.unmet[at] == 0:
-                _push(floor.entries, floor.queues[-1], float(ready_time(shop, board, op)), at)
+                _push(floor.entries, floor.queues[-1], float(ready_time(shop, schedule, op)), at)
 
 
 @inlined
@@ -112,11 +114,11 @@ def _first_awake(floor: _Floor) -> int:
 
 @inlined
 def _join_queues(
-    shop: Shop, board: Board, floor: _Floor, rule: Rule, benefits: Table, at: int
+    shop: Shop, schedule: Schedule, floor: _Floor, rule: DispatchRule, benefits: Table, at: int
 ) -> bool:
     """False for work that has nothing to queue for."""
     op = shop.ops[at]
-    ready = ready_time(shop, board, op)
+    ready = ready_time(shop, schedule, op)
     if op.shortest_s == 0 or op.pin != NEVER or ready == NEVER:
         return False
     key = float(shop.jobs[op.job].due)
@@ -128,24 +130,26 @@ def _join_queues(
         resource = shop.options[option].resource
         queue = floor.queues[resource]
         if queue.size == 0:
-            queue.wake = _free_at(shop, board, resource, ready)
+            queue.wake = _free_at(shop, schedule, resource, ready)
         _push(floor.entries, queue, key, option)
     return True
 
 
 @inlined
-def _free_at(shop: Shop, board: Board, number: int, time: int) -> int:
+def _free_at(shop: Shop, schedule: Schedule, number: int, time: int) -> int:
     resource, free = shop.resources[number], NEVER
     for lane in range(resource.first_lane, resource.end_lane):
-        free = min(free, board.slots[board.last[lane]].end)
+        free = min(free, schedule.slots[schedule.last[lane]].end)
     return min(fit(shop, resource.calendar, max(free, time), 1, True)[0], NEVER - 1)
 
 
 @inlined
-def _most_urgent(shop: Shop, board: Board, floor: _Floor, rule: Rule, number: int) -> int:
+def _most_urgent(
+    shop: Shop, schedule: Schedule, floor: _Floor, rule: DispatchRule, number: int
+) -> int:
     """Work that another resource has taken leaves the queue here."""
     queue, resource = floor.queues[number], shop.resources[number]
-    family = board.slots[board.last[resource.first_lane]].family
+    family = schedule.slots[schedule.last[resource.first_lane]].family
     chosen, highest, at = ANY, -math.inf, 0
     while at < min(queue.size, _VIEW if rule.kind == APPARENT_COST else 1):
         option = shop.options[floor.entries[queue.first + at].item]
@@ -163,7 +167,7 @@ def _most_urgent(shop: Shop, board: Board, floor: _Floor, rule: Rule, number: in
 
 
 @inlined
-def _apparent_cost(shop: Shop, rule: Rule, option: Row, change_s: int, time: int) -> float:
+def _apparent_cost(shop: Shop, rule: DispatchRule, option: Row, change_s: int, time: int) -> float:
     """What delaying the operation would cost, for each second of capacity that it takes."""
     terms, op = shop.terms[0], shop.ops[option.op]
     job = shop.jobs[op.job]
@@ -177,20 +181,20 @@ def _apparent_cost(shop: Shop, rule: Rule, option: Row, change_s: int, time: int
 
 
 @inlined
-def _pass_on(shop: Shop, board: Board, floor: _Floor, at: int) -> None:
-    op, slot = shop.ops[at], board.slots[at]
+def _pass_on(shop: Shop, schedule: Schedule, floor: _Floor, at: int) -> None:
+    op, slot = shop.ops[at], schedule.slots[at]
     floor.unmet[at] = ANY
     if slot.lane != ANY:
         resource = shop.options[slot.option].resource
         queue = floor.queues[resource]
         if queue.size > 0:
-            queue.wake = _free_at(shop, board, resource, queue.wake)
+            queue.wake = _free_at(shop, schedule, resource, queue.wake)
     for link in range(op.first_after, op.end_after):
         after = shop.links[link]
         if floor.unmet[after] > 0:
             floor.unmet[after] -= 1
             if floor.unmet[after] == 0:
-                ready = ready_time(shop, board, shop.ops[after])
+                ready = ready_time(shop, schedule, shop.ops[after])
                 _push(floor.entries, floor.queues[-1], float(ready), after)
 
 

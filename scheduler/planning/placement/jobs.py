@@ -23,11 +23,13 @@ from scheduler.planning.placement.arrays import (
     WITHHELD,
     Table,
 )
-from scheduler.planning.placement.resources import Plant
+from scheduler.planning.placement.resources import ResourceTables
 
 
-class Work:
-    def __init__(self, plant: Plant) -> None:
+class JobTables:
+    """The arrays of jobs, operations, options and precedences, and the names behind them."""
+
+    def __init__(self, plant: ResourceTables) -> None:
         self._plant = plant
         self.ops, self.options = np.zeros(0, OPERATION), np.zeros(0, OPTION)
         self.job_table, self.published = np.zeros(0, JOB), np.zeros(0, PUBLISHED)

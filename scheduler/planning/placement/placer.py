@@ -2,68 +2,68 @@
 
 It is a serial schedule generation scheme. Pins are booked first. Then each step takes the earliest
 time at which its predecessors are over and its resource and operator are open and free, with room
-for the setups on both sides. A booking never moves another, so the board is always valid.
+for the setups on both sides. A booking never moves another, so the schedule is always valid.
 """
 
 import math
 
-from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Board, Row, Shop, Table
+from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Row, Schedule, Shop, Table
 from scheduler.planning.placement.calendar import fit, retreat
 from taktsight_common.kernels import inlined, kernel, part
 
 
 @kernel
-def clear(shop: Shop, board: Board) -> None:
+def clear(shop: Shop, schedule: Schedule) -> None:
     """Leaves only the facts: what has finished, and what runs."""
     count = len(shop.ops)
     for op in range(count):
-        slot = board.slots[op]
+        slot = schedule.slots[op]
         slot.start = slot.end = NEVER if shop.ops[op].state == WAITING else shop.ops[op].end
-        slot.lane = slot.option = slot.operator = board.slots[count + op].lane = ANY
+        slot.lane = slot.option = slot.operator = schedule.slots[count + op].lane = ANY
     for lane in range(len(shop.lanes)):
-        ring = board.slots[2 * count + lane]
+        ring = schedule.slots[2 * count + lane]
         ring.start, ring.end, ring.family = NEVER, shop.lanes[lane].free, shop.lanes[lane].family
-        ring.before = ring.after = board.last[lane] = 2 * count + lane
-    board.rules[0].placed = 0
+        ring.before = ring.after = schedule.last[lane] = 2 * count + lane
+    schedule.rules[0].placed = 0
 
 
 @kernel
-def place(shop: Shop, board: Board, steps: Table) -> None:
-    place_steps(shop, board, steps, 0, len(steps))
+def place(shop: Shop, schedule: Schedule, steps: Table) -> None:
+    place_steps(shop, schedule, steps, 0, len(steps))
 
 
 @part
-def place_steps(shop: Shop, board: Board, steps: Table, first: int, end: int) -> None:
-    """Adds steps to the board. Their predecessors must have had their turn."""
-    rules = board.rules[0]
+def place_steps(shop: Shop, schedule: Schedule, steps: Table, first: int, end: int) -> None:
+    """Adds steps to the schedule. Their predecessors must have had their turn."""
+    rules = schedule.rules[0]
     for at in range(first, end):
         step = steps[at]
         op = shop.ops[step.op]
         if rules.reserving or op.pin == NEVER:
-            ready = op.pin if rules.reserving else ready_time(shop, board, op)
-            _place_one(shop, board, step, max(ready, shop.terms[0].now))
-        board.history[rules.placed] = step.op
+            ready = op.pin if rules.reserving else ready_time(shop, schedule, op)
+            _place_one(shop, schedule, step, max(ready, shop.terms[0].now))
+        schedule.history[rules.placed] = step.op
         rules.placed += 1
 
 
 @inlined
-def rewind(shop: Shop, board: Board, placed: int) -> None:
+def rewind(shop: Shop, schedule: Schedule, placed: int) -> None:
     """Takes steps back, the latest first, until so many are left."""
-    rules = board.rules[0]
+    rules = schedule.rules[0]
     while rules.placed > placed:
         rules.placed -= 1
-        op = board.history[rules.placed]
+        op = schedule.history[rules.placed]
         if shop.ops[op].pin == NEVER:
-            _unlink(board, op)
-            _unlink(board, len(shop.ops) + op)
-            board.slots[op].start = board.slots[op].end = NEVER
+            _unlink(schedule, op)
+            _unlink(schedule, len(shop.ops) + op)
+            schedule.slots[op].start = schedule.slots[op].end = NEVER
 
 
 @inlined
-def ready_time(shop: Shop, board: Board, op: Row) -> int:
+def ready_time(shop: Shop, schedule: Schedule, op: Row) -> int:
     ready: int = max(op.release, shop.terms[0].now)
     for link in range(op.first_before, op.end_before):
-        ready = max(ready, board.slots[shop.links[link]].end + op.lag_s)
+        ready = max(ready, schedule.slots[shop.links[link]].end + op.lag_s)
     return min(ready, NEVER)
 
 
@@ -74,18 +74,18 @@ def setup_s(shop: Shop, resource: Row, before: int, after: int) -> int:
 
 
 @inlined
-def _place_one(shop: Shop, board: Board, step: Row, ready: int) -> None:
+def _place_one(shop: Shop, schedule: Schedule, step: Row, ready: int) -> None:
     """Tries the step's own assignment, and every other if that has none or will not do."""
-    rules, op, slot = board.rules[0], shop.ops[step.op], board.slots[step.op]
+    rules, op, slot = schedule.rules[0], shop.ops[step.op], schedule.slots[step.op]
     slot.option, slot.operator = step.option, step.operator
     option, operator, best, exhausted = step.option, step.operator, math.inf, ANY
     while ready < NEVER:
         first, end = (op.first_option, op.end_option) if option == ANY else (option, option + 1)
         for candidate in range(first, end):
             work_s = shop.options[candidate].duration_s
-            at_best = ready + work_s - shop.terms[0].now + rules.thrift * work_s - 0.5
+            at_best = ready + work_s - shop.terms[0].now + rules.work_weight * work_s - 0.5
             if candidate != exhausted and (at_best < best or rules.guidance_s > 0):
-                best = _try_option(shop, board, step, candidate, operator, ready, best)
+                best = _try_option(shop, schedule, step, candidate, operator, ready, best)
         will_do = slot.end < NEVER and (op.frozen or not rules.mend or slot.end <= step.end)
         if will_do or (option == ANY and operator == ANY) or (rules.drop_late and not rules.mend):
             break
@@ -94,29 +94,29 @@ def _place_one(shop: Shop, board: Board, step: Row, ready: int) -> None:
             option, exhausted = ANY, option
         operator = ANY
     if slot.end < NEVER:
-        _link(board, step.op)
-        _link(board, len(shop.ops) + step.op)
+        _link(schedule, step.op)
+        _link(schedule, len(shop.ops) + step.op)
 
 
 @inlined
 def _try_option(
-    shop: Shop, board: Board, step: Row, number: int, operator: int, ready: int, best: float
+    shop: Shop, schedule: Schedule, step: Row, number: int, operator: int, ready: int, best: float
 ) -> float:
     """Pencils the step in on this resource if that scores below `best`. Returns the lower score."""
-    rules, op, option = board.rules[0], shop.ops[step.op], shop.options[number]
-    slot, beside = board.slots[step.op], board.slots[len(shop.ops) + step.op]
+    rules, op, option = schedule.rules[0], shop.ops[step.op], shop.options[number]
+    slot, beside = schedule.slots[step.op], schedule.slots[len(shop.ops) + step.op]
     resource = shop.resources[option.resource]
     attended = op.skilled and option.duration_s > 0
     first, end = (op.first_operator, op.end_operator) if attended and operator == ANY else (0, 1)
     for member in range(first, end):
         person = ANY if not attended else shop.roster[member] if operator == ANY else operator
         for lane in range(resource.first_lane, resource.end_lane):
-            start, finish, before, aside = _earliest(shop, board, number, lane, person, ready)
+            start, finish, before, aside = _earliest(shop, schedule, number, lane, person, ready)
             if finish >= NEVER or (rules.drop_late and finish > op.deadline):
                 continue
             if rules.reserving and start != op.pin:
                 continue
-            score = _score(shop, board, step, option, before, aside, start, finish)
+            score = _score(shop, schedule, step, option, before, aside, start, finish)
             if score < best:
                 best = score
                 slot.start, slot.end, slot.option, slot.operator = start, finish, number, person
@@ -130,37 +130,48 @@ def _try_option(
 
 @inlined
 def _score(
-    shop: Shop, board: Board, step: Row, option: Row, before: int, aside: int, start: int, end: int
+    shop: Shop,
+    schedule: Schedule,
+    step: Row,
+    option: Row,
+    before: int,
+    aside: int,
+    start: int,
+    end: int,
 ) -> float:
     """Lower is better: an early end and little work; of equals, the least idle time before it."""
-    rules, resource = board.rules[0], shop.resources[option.resource]
-    work_s = option.duration_s + setup_s(shop, resource, board.slots[before].family, option.family)
-    idle_s = abs(2 * start - board.slots[before].end - board.slots[aside].end) / 2
+    rules, resource = schedule.rules[0], shop.resources[option.resource]
+    work_s = option.duration_s + setup_s(
+        shop, resource, schedule.slots[before].family, option.family
+    )
+    idle_s = abs(2 * start - schedule.slots[before].end - schedule.slots[aside].end) / 2
     if rules.guidance_s > 0 and end <= step.end:
-        return float(rules.guidance_s * option.distance + idle_s + rules.thrift * work_s - 1e12)
-    return float(end - shop.terms[0].now + rules.thrift * work_s - 0.5 / (1 + 1e-3 * idle_s))
+        return float(
+            rules.guidance_s * option.distance + idle_s + rules.work_weight * work_s - 1e12
+        )
+    return float(end - shop.terms[0].now + rules.work_weight * work_s - 0.5 / (1 + 1e-3 * idle_s))
 
 
 @inlined
 def _earliest(
-    shop: Shop, board: Board, number: int, lane: int, operator: int, ready: int
+    shop: Shop, schedule: Schedule, number: int, lane: int, operator: int, ready: int
 ) -> tuple[int, int, int, int]:
     """The first start and end on a lane with an operator, and the bookings that it would follow."""
-    option, slots = shop.options[number], board.slots
+    option, slots = shop.options[number], schedule.slots
     op, resource = shop.ops[option.op], shop.resources[option.resource]
-    look_back = 0 if op.frozen else board.rules[0].look_back
-    before = aside = _look_back(board, lane, ready, look_back)
+    look_back = 0 if op.frozen else schedule.rules[0].look_back
+    before = aside = _look_back(schedule, lane, ready, look_back)
     if option.duration_s == 0:
         return ready, ready, before, aside
     calendar = resource.calendar
     if operator != ANY:
         calendar += shop.lanes[operator].calendar
-        aside = _look_back(board, operator, ready, look_back)
+        aside = _look_back(schedule, operator, ready, look_back)
         ready = max(ready, slots[aside].end)
     while True:
         after = slots[slots[before].after]
         if max(ready, slots[before].end) + option.duration_s <= after.start:
-            time = max(ready, _set_up_by(shop, board, number, lane, before))
+            time = max(ready, _set_up_by(shop, schedule, number, lane, before))
             start, end = fit(shop, calendar, time, option.duration_s, op.splittable)
             if end <= after.start and _leaves_setup_time(shop, resource, option, end, after):
                 if operator == ANY or end <= slots[slots[aside].after].start:
@@ -174,19 +185,19 @@ def _earliest(
 
 
 @inlined
-def _look_back(board: Board, lane: int, ready: int, count: int) -> int:
+def _look_back(schedule: Schedule, lane: int, ready: int, count: int) -> int:
     """The booking after which the search for a gap begins."""
-    at: int = board.last[lane]
-    while count > 0 and ready < board.slots[at].start < NEVER:
-        at = board.slots[at].before
+    at: int = schedule.last[lane]
+    while count > 0 and ready < schedule.slots[at].start < NEVER:
+        at = schedule.slots[at].before
         count -= 1
     return at
 
 
 @inlined
-def _set_up_by(shop: Shop, board: Board, number: int, lane: int, before: int) -> int:
+def _set_up_by(shop: Shop, schedule: Schedule, number: int, lane: int, before: int) -> int:
     """When the lane can be free and set up after a booking. A setup needs no work to be ready."""
-    option, previous = shop.options[number], board.slots[before]
+    option, previous = shop.options[number], schedule.slots[before]
     resource = shop.resources[option.resource]
     seconds = setup_s(shop, resource, previous.family, option.family)
     since: int = previous.end
@@ -206,35 +217,35 @@ def _leaves_setup_time(shop: Shop, resource: Row, option: Row, end: int, after: 
 
 
 @inlined
-def _link(board: Board, at: int) -> None:
-    slot = board.slots[at]
+def _link(schedule: Schedule, at: int) -> None:
+    slot = schedule.slots[at]
     if slot.lane != ANY:
-        slot.after = board.slots[slot.before].after
-        board.slots[slot.before].after = board.slots[slot.after].before = at
-        slot.was_last = board.last[slot.lane]
-        if board.slots[slot.was_last].end <= slot.start:
-            board.last[slot.lane] = at
+        slot.after = schedule.slots[slot.before].after
+        schedule.slots[slot.before].after = schedule.slots[slot.after].before = at
+        slot.was_last = schedule.last[slot.lane]
+        if schedule.slots[slot.was_last].end <= slot.start:
+            schedule.last[slot.lane] = at
 
 
 @inlined
-def _unlink(board: Board, at: int) -> None:
-    slot = board.slots[at]
+def _unlink(schedule: Schedule, at: int) -> None:
+    slot = schedule.slots[at]
     if slot.lane != ANY:
-        board.slots[slot.before].after = slot.after
-        board.slots[slot.after].before = slot.before
-        board.last[slot.lane] = slot.was_last
+        schedule.slots[slot.before].after = slot.after
+        schedule.slots[slot.after].before = slot.before
+        schedule.last[slot.lane] = slot.was_last
         slot.lane = ANY
 
 
 @kernel
-def find_setups(shop: Shop, board: Board, setup_starts: Table) -> None:
+def find_setups(shop: Shop, schedule: Schedule, setup_starts: Table) -> None:
     """When each setup has to begin; NEVER for an operation that needs none."""
     for op in range(len(shop.ops)):
-        slot = board.slots[op]
+        slot = schedule.slots[op]
         setup_starts[op] = NEVER
         if slot.lane != ANY:
             resource = shop.resources[shop.options[slot.option].resource]
-            seconds = setup_s(shop, resource, board.slots[slot.before].family, slot.family)
+            seconds = setup_s(shop, resource, schedule.slots[slot.before].family, slot.family)
             if seconds > 0:
                 setup_starts[op] = retreat(shop, resource.calendar, slot.start, seconds)
 

@@ -1,4 +1,4 @@
-"""Reads a board back as placements, with the reason for whatever could not be done as asked."""
+"""Reads a schedule back as placements, with the reason for whatever could not be done as asked."""
 
 import numpy as np
 
@@ -14,18 +14,18 @@ from scheduler.planning.placement.arrays import (
     RUNNING,
     WAITING,
     WITHHELD,
-    Board,
+    Schedule,
     Table,
 )
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 
 
-def read_times(model: Model, board: Board) -> Table:
+def read_times(model: CompiledProblem, schedule: Schedule) -> Table:
     """Each operation's times and assignment, in the form in which published ones are kept."""
     ops = model.shop.ops
-    slots, times = board.slots[: len(ops)], np.zeros(len(ops), PUBLISHED)
+    slots, times = schedule.slots[: len(ops)], np.zeros(len(ops), PUBLISHED)
     setup_starts = np.empty(len(ops), np.int64)
-    placer.find_setups(model.shop, board, setup_starts)
+    placer.find_setups(model.shop, schedule, setup_starts)
     times["start"], times["end"], times["setup_start"] = slots["start"], slots["end"], setup_starts
     if (too_far := (slots["end"] > LATEST_S) & (ops["state"] == WAITING)).any():
         for field in ("start", "end", "setup_start"):
@@ -39,12 +39,12 @@ def read_times(model: Model, board: Board) -> Table:
     return times
 
 
-def open_rows(model: Model) -> Table:
+def open_rows(model: CompiledProblem) -> Table:
     states = model.shop.ops["state"]
     return np.flatnonzero((states != FINISHED) & (states != GONE))
 
 
-def read_plan(model: Model, times: Table, rows: Table | None = None) -> Plan:
+def read_plan(model: CompiledProblem, times: Table, rows: Table | None = None) -> Plan:
     """The placements of these rows; by default, of all that run or wait."""
     rows = open_rows(model) if rows is None else rows
     work, plant = model.work, model.plant
@@ -67,7 +67,7 @@ def read_plan(model: Model, times: Table, rows: Table | None = None) -> Plan:
     return plan
 
 
-def _annotated(model: Model, times: Table, row: int, place: Placement) -> Placement:
+def _annotated(model: CompiledProblem, times: Table, row: int, place: Placement) -> Placement:
     work, state = model.work, model.work.ops["state"][row]
     if state == WITHHELD:
         return Placement(note=work.jobs[work.keys[row][0]].withheld)
@@ -83,13 +83,13 @@ def _annotated(model: Model, times: Table, row: int, place: Placement) -> Placem
     return place._replace(note=f"its pin cannot be kept: {_why_off_pin(model, times, row)}")
 
 
-def _predecessors(model: Model, row: int) -> list[int]:
+def _predecessors(model: CompiledProblem, row: int) -> list[int]:
     op = model.shop.ops[row]
     rows: list[int] = model.shop.links[op["first_before"] : op["end_before"]].tolist()
     return rows
 
 
-def _why_unplaced(model: Model, times: Table, row: int) -> str:
+def _why_unplaced(model: CompiledProblem, times: Table, row: int) -> str:
     operation, plant = model.work.operations[row], model.plant
     for before in _predecessors(model, row):
         if times["end"][before] == NEVER:
@@ -113,7 +113,7 @@ def _why_unplaced(model: Model, times: Table, row: int) -> str:
     return f"{names} has no open time{staffed} for it within ten years"
 
 
-def _why_off_pin(model: Model, times: Table, row: int) -> str:
+def _why_off_pin(model: CompiledProblem, times: Table, row: int) -> str:
     work = model.work
     pin, job = work.pins[row], work.jobs[work.keys[row][0]]
     if pin < model.now:

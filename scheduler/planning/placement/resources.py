@@ -9,7 +9,7 @@ import numpy as np
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar
 from scheduler.planning.model.problem import Operator, Resource
 from scheduler.planning.placement.arrays import ANY, LANE, RESOURCE, Table
-from scheduler.planning.placement.calendar_tables import Hours, write_out
+from scheduler.planning.placement.calendar_tables import Availability, write_out
 
 _FIRST_SPAN_S = 84 * DAY_S
 
@@ -24,8 +24,11 @@ class Occupation(NamedTuple):
     family: str
 
 
-class Plant:
-    """Operator k is lane k. The resources' lanes follow."""
+class ResourceTables:
+    """The arrays of resources, operators, setups and calendars.
+
+    Operator k is lane k. The resources' lanes follow.
+    """
 
     def __init__(self, resources: tuple[Resource, ...], operators: tuple[Operator, ...], now: int):
         self.resources, self.operators = resources, operators
@@ -55,7 +58,7 @@ class Plant:
     def write_calendars(self, since: int) -> None:
         self.origin = since // DAY_S * DAY_S - 7 * DAY_S
         self.horizon = self.origin + self._span_s
-        hours: dict[Hours, int] = {}
+        hours: dict[Availability, int] = {}
         shifts: dict[Calendar | None, int] = {None: 0}
         self.operator_calendars = [
             shifts.setdefault(o.calendar, len(shifts)) for o in self.operators
@@ -65,7 +68,7 @@ class Plant:
             for r in self.resources
         ]
         self.has_shifts = len(shifts) > 1 or any(calendar for calendar, _ in hours)
-        self.open_time = write_out(list(hours), list(shifts), self.origin, self.horizon)
+        self.calendar_tables = write_out(list(hours), list(shifts), self.origin, self.horizon)
 
     def reach(self, since: int, until: int) -> bool:
         """Writes out more open time if a plan up to `until` comes near its end. True if it did."""

@@ -4,12 +4,12 @@ import numpy as np
 
 from scheduler.planning.placement import placer
 from scheduler.planning.placement.arrays import ANY, NEVER, Shop, Table
-from scheduler.planning.placement.jobs import Work
-from scheduler.planning.placement.resources import Occupation, Plant
+from scheduler.planning.placement.jobs import JobTables
+from scheduler.planning.placement.resources import Occupation, ResourceTables
 
 
 def occupations(
-    shop: Shop, work: Work, plant: Plant, now: int, steady_share: float
+    shop: Shop, work: JobTables, plant: ResourceTables, now: int, steady_share: float
 ) -> dict[int, Occupation]:
     """By row. Work that started with no word of its operator has the one who was planned.
 

@@ -13,8 +13,8 @@ from scheduler.planning.placement.arrays import (
     MAKESPAN,
     NEVER,
     WAITING,
-    Board,
     Row,
+    Schedule,
     Shop,
     Table,
     copied,
@@ -44,7 +44,7 @@ def new_walk(shop: Shop, steps: Table, seed: int, stream: int) -> Walk:
 
 
 @kernel
-def anneal(shop: Shop, board: Board, walk: Walk, temperature: float, effort: int) -> int:
+def anneal(shop: Shop, schedule: Schedule, walk: Walk, temperature: float, effort: int) -> int:
     """Runs until it has placed about `effort` steps, and returns how many it did place."""
     state, spent = walk.state[0], 0
     while spent < effort:
@@ -55,14 +55,14 @@ def anneal(shop: Shop, board: Board, walk: Walk, temperature: float, effort: int
         allowed = exponential(state, temperature)
         state.trials += 1
         first = min(state.clean, state.low)
-        complete = _place_trial(shop, board, walk, first, allowed)
-        spent += board.rules[0].placed - first + _STRIDE
+        complete = _place_trial(shop, schedule, walk, first, allowed)
+        spent += schedule.rules[0].placed - first + _STRIDE
         state.clean = state.low
         if complete:
-            cost = costs(shop, board)
+            cost = costs(shop, schedule)
             spent += len(walk.trial) // 8
             if total(shop, cost) <= state.cost + allowed:
-                _accept(shop, board, walk, cost)
+                _accept(shop, schedule, walk, cost)
                 continue
         for at in range(state.low, state.high):
             walk.trial[at] = walk.steps[at]
@@ -71,22 +71,22 @@ def anneal(shop: Shop, board: Board, walk: Walk, temperature: float, effort: int
 
 
 @inlined
-def _place_trial(shop: Shop, board: Board, walk: Walk, at: int, allowed: float) -> bool:
+def _place_trial(shop: Shop, schedule: Schedule, walk: Walk, at: int, allowed: float) -> bool:
     state, count = walk.state[0], len(walk.trial)
-    rewind(shop, board, at)
+    rewind(shop, schedule, at)
     foreseen = 0.0
     # Moves that change no time are mostly a waste, but a few keep the assignments stirring.
     matters = state.cost == math.inf or state.faulty or state.trials % 8 == 0
     while at < count:
         changed = at >= state.low
         end = min(at + _STRIDE, count) if changed else state.low
-        board.rules[0].mend = changed and state.mend
-        place_steps(shop, board, walk.trial, at, end)
+        schedule.rules[0].mend = changed and state.mend
+        place_steps(shop, schedule, walk.trial, at, end)
         if changed and state.cost < math.inf and not state.faulty:
             for position in range(at, end):
                 step = walk.trial[position]
-                matters |= board.slots[step.op].end != step.end
-                foreseen = _foresee(shop, board, walk, step, foreseen)
+                matters |= schedule.slots[step.op].end != step.end
+                foreseen = _foresee(shop, schedule, walk, step, foreseen)
             if end >= state.high and not matters:
                 return False
             hopeless = foreseen > allowed + _LENIENCE * shop.terms[0].unit_cost
@@ -97,9 +97,9 @@ def _place_trial(shop: Shop, board: Board, walk: Walk, at: int, allowed: float) 
 
 
 @inlined
-def _foresee(shop: Shop, board: Board, walk: Walk, step: Row, foreseen: float) -> float:
+def _foresee(shop: Shop, schedule: Schedule, walk: Walk, step: Row, foreseen: float) -> float:
     """Hopes that a job keeps all the time that it has won, and makes up what it has lost."""
-    state, op, end = walk.state[0], shop.ops[step.op], board.slots[step.op].end
+    state, op, end = walk.state[0], shop.ops[step.op], schedule.slots[step.op].end
     outlook = walk.outlooks[op.job]
     if shop.terms[0].objective == MAKESPAN:
         longer_s = end + op.tail_s - shop.terms[0].now - state.objective
@@ -117,13 +117,15 @@ def _foresee(shop: Shop, board: Board, walk: Walk, step: Row, foreseen: float) -
 
 
 @inlined
-def _accept(shop: Shop, board: Board, walk: Walk, cost: tuple[float, float, float, float]) -> None:
+def _accept(
+    shop: Shop, schedule: Schedule, walk: Walk, cost: tuple[float, float, float, float]
+) -> None:
     """Writes the placer's choices into the trial, and sorts it by the starts that came of them."""
     state, trial = walk.state[0], walk.trial
     state.cost, state.objective, state.faulty = total(shop, cost), cost[1], cost[0] > 0
     state.least_objective = min(state.least_objective, cost[1])
     for at in range(state.low, len(trial)):
-        step, slot = trial[at], board.slots[trial[at].op]
+        step, slot = trial[at], schedule.slots[trial[at].op]
         step.end, step.option, step.operator = slot.end, slot.option, slot.operator
     ranking = rank(shop.terms[0], cost)
     if ranking < (state.best_faults, state.best_objective, state.best_flow_s):
@@ -134,7 +136,7 @@ def _accept(shop: Shop, board: Board, walk: Walk, cost: tuple[float, float, floa
     state.low = len(trial)
     for at in range(first, len(trial)):
         step = trial[at]
-        step.start = _sorting_start(shop, board, walk, step)
+        step.start = _sorting_start(shop, schedule, walk, step)
         if at > state.floor and (trial[at - 1].start, trial[at - 1].op) > (step.start, step.op):
             resort(walk, at, at + 1)
     state.clean = state.low
@@ -144,15 +146,17 @@ def _accept(shop: Shop, board: Board, walk: Walk, cost: tuple[float, float, floa
         finish = shop.jobs[job].release
         for op in range(shop.jobs[job].first_op, shop.jobs[job].end_op):
             if shop.ops[op].state == WAITING:
-                finish = max(finish, board.slots[op].end)
+                finish = max(finish, schedule.slots[op].end)
         walk.outlooks[job].finish = finish
 
 
 @inlined
-def _sorting_start(shop: Shop, board: Board, walk: Walk, step: Row) -> int:
+def _sorting_start(shop: Shop, schedule: Schedule, walk: Walk, step: Row) -> int:
     """Unplaced work comes where it can displace nothing, and nothing passes its predecessors."""
     op = shop.ops[step.op]
-    start: int = min(op.deadline, NEVER // 2) if step.end == NEVER else board.slots[step.op].start
+    start: int = (
+        min(op.deadline, NEVER // 2) if step.end == NEVER else schedule.slots[step.op].start
+    )
     for link in range(op.first_before, op.end_before):
         before = walk.position[shop.links[link]]
         if before >= walk.state[0].floor:

@@ -11,41 +11,54 @@ import numpy as np
 from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement import placer
-from scheduler.planning.placement.arrays import NEVER, Board, Table, new_steps
-from scheduler.planning.placement.compiled_problem import FAR_BACK, THRIFT, Cost, Model
-from scheduler.planning.placement.dispatch import EARLIEST_DEADLINE, MAXIMUM_BENEFIT, Rule, dispatch
-from scheduler.planning.search.threads import LOOK_BACK, Round
+from scheduler.planning.placement.arrays import NEVER, Schedule, Table, new_steps
+from scheduler.planning.placement.compiled_problem import (
+    FAR_BACK,
+    WORK_WEIGHT,
+    CompiledProblem,
+    Cost,
+)
+from scheduler.planning.placement.dispatch import (
+    EARLIEST_DEADLINE,
+    MAXIMUM_BENEFIT,
+    DispatchRule,
+    dispatch,
+)
+from scheduler.planning.search.threads import LOOK_BACK, OrderAnnealing
 
-BASELINES = {Planner.EDF: Rule(EARLIEST_DEADLINE), Planner.MBF: Rule(MAXIMUM_BENEFIT)}
+BASELINES = {
+    Planner.EDF: DispatchRule(EARLIEST_DEADLINE),
+    Planner.MBF: DispatchRule(MAXIMUM_BENEFIT),
+}
 _GUIDANCE = 0.2
 """A unit of distance to a cluster counts as much as leaving this share of a usual duration idle."""
 _LOWER_TIERS = (0.05, 0.2, 0.35, 0.5)
 """Shares of the work that rounding tries putting last. The fuller the plant, the more is best."""
 
 
-class Draft(NamedTuple):
-    """Steps sorted by start, and what they cost."""
+class Candidate(NamedTuple):
+    """A plan that may be chosen: its steps, sorted by start, and what they cost."""
 
     steps: Table
     cost: Cost
     rank: tuple[float, float, float]
 
 
-def best_of(*drafts: Draft) -> Draft:
+def best_of(*candidates: Candidate) -> Candidate:
     """The first, of equals."""
-    return min(drafts, key=lambda one: one.rank)
+    return min(candidates, key=lambda one: one.rank)
 
 
-def draft_of(model: Model, board: Board) -> Draft:
-    cost = model.cost(board)
-    return Draft(model.steps_of(board), cost, model.rank(cost))
+def candidate_of(model: CompiledProblem, schedule: Schedule) -> Candidate:
+    cost = model.cost(schedule)
+    return Candidate(model.steps_of(schedule), cost, model.rank(cost))
 
 
-def draft(model: Model, steps: Table, **rules: float) -> Draft:
-    return draft_of(model, model.place(steps, drop_late=model.drops_late, **rules))
+def candidate_for(model: CompiledProblem, steps: Table, **rules: float) -> Candidate:
+    return candidate_of(model, model.place(steps, drop_late=model.drops_late, **rules))
 
 
-def anchor(model: Model) -> Table:
+def anchor(model: CompiledProblem) -> Table:
     """The anchored steps, in an order that keeps as many pins as can be. The rest are given up."""
     ops, published = model.shop.ops, model.shop.published
     anchored = ops["frozen"] | (ops["needed_by"] < NEVER)
@@ -55,27 +68,31 @@ def anchor(model: Model) -> Table:
     steps = new_steps(order[anchored[order]])
     for field in ("option", "operator"):
         steps[field] = np.where(ops["frozen"], published[field], -1)[steps["op"]]
-    board = model.place(steps, look_back=LOOK_BACK)
-    if len(model.missed_pins(board)):
-        steps = model.steps_of(board)
-        search = Round(model, steps[anchored[steps["op"]]], seed=0, workers=1, effort=50_000)
+    schedule = model.place(steps, look_back=LOOK_BACK)
+    if len(model.missed_pins(schedule)):
+        steps = model.steps_of(schedule)
+        search = OrderAnnealing(
+            model, steps[anchored[steps["op"]]], seed=0, workers=1, effort=50_000
+        )
         search.run()
         steps = search.best()
         model.place_for_good(steps, look_back=LOOK_BACK)
     return steps
 
 
-def dispatched(model: Model, anchored: Table, rule: Rule, thrift: float = 0.0) -> Draft:
+def dispatched(
+    model: CompiledProblem, anchored: Table, rule: DispatchRule, work_weight: float = 0.0
+) -> Candidate:
     while True:
-        board = model.board(look_back=LOOK_BACK, drop_late=model.drops_late)
-        placer.place(model.shop, board, anchored)
-        board.rules["thrift"] = thrift
-        dispatch(model.shop, board, rule, model.work.benefits)
-        if not model.lengthen_calendars(board):
-            return draft_of(model, board)
+        schedule = model.schedule(look_back=LOOK_BACK, drop_late=model.drops_late)
+        placer.place(model.shop, schedule, anchored)
+        schedule.rules["work_weight"] = work_weight
+        dispatch(model.shop, schedule, rule, model.work.benefits)
+        if not model.lengthen_calendars(schedule):
+            return candidate_of(model, schedule)
 
 
-def rounded(model: Model, anchored: Table) -> Draft:
+def rounded(model: CompiledProblem, anchored: Table) -> Candidate:
     """Placement-aware rounding: the most valuable work first, each operation into the nearest
     cluster where it still fits, and where it ends soonest if it fits in none.
     """
@@ -88,17 +105,21 @@ def rounded(model: Model, anchored: Table) -> Draft:
         share = 0.5 * ops["shortest_s"] / np.maximum(ops["shortest_s"] + ops["tail_s"], 1)
         hopes = soonest + (share * slack_s).astype(np.int64)
     guidance_s = _GUIDANCE * model.shop.terms["unit_s"][0]
-    drafts = []
+    candidates = []
     for keys in _rounding_orders(model):
         steps = new_steps(model.in_order(keys))
         steps = steps[~np.isin(steps["op"], anchored["op"])]
         steps["end"] = hopes[steps["op"]]
         steps = np.concatenate([anchored, steps], dtype=steps.dtype)
-        drafts.append(draft(model, steps, look_back=FAR_BACK, guidance_s=guidance_s, thrift=THRIFT))
-    return best_of(*drafts)
+        candidates.append(
+            candidate_for(
+                model, steps, look_back=FAR_BACK, guidance_s=guidance_s, work_weight=WORK_WEIGHT
+            )
+        )
+    return best_of(*candidates)
 
 
-def _rounding_orders(model: Model) -> Iterator[Table]:
+def _rounding_orders(model: CompiledProblem) -> Iterator[Table]:
     """By latest start. For gain, in two tiers by gain per minute, each by due date."""
     ops, jobs = model.shop.ops, model.shop.jobs
     due = np.minimum(jobs["due"], NEVER // 4)[ops["job"]]
@@ -116,7 +137,7 @@ def _rounding_orders(model: Model) -> Iterator[Table]:
         yield due - ops["tail_s"] + np.where(rates < least, NEVER // 2, 0)
 
 
-def vary(rule: Rule, random: np.random.Generator, spread: float) -> Rule:
+def vary(rule: DispatchRule, random: np.random.Generator, spread: float) -> DispatchRule:
     """A rule near this one, for a search among rules."""
     numbers = np.array(rule[1:]) * random.lognormal(0.0, spread, len(rule) - 1)
-    return Rule(rule.kind, *numbers.tolist())
+    return DispatchRule(rule.kind, *numbers.tolist())

@@ -5,14 +5,16 @@ from functools import cache
 import numpy as np
 
 from scheduler.planning.placement.arrays import NEVER, RUNNING, WAITING, Table
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.spectral import Clustering, Intervals, warm
 
 load = cache(warm)
 
 
-class Guide:
-    def __init__(self, model: Model, seed: int, times: Table | None = None) -> None:
+class ClusterGuide:
+    """Feeds the operations' times to the clustering, and gives each option its distance."""
+
+    def __init__(self, model: CompiledProblem, seed: int, times: Table | None = None) -> None:
         """An operation's interval is in `times` or, where it is not placed there, its earliest."""
         self._model = model
         self._intervals = np.zeros((0, 2), np.int64)

@@ -8,10 +8,11 @@ import numpy as np
 
 from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement.arrays import ANY, NEVER, Table, new_steps
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.search.random_numbers import first_state
 from scheduler.planning.search.selection import CANDIDATE, STATE, Selection, select
-from scheduler.planning.search.threads import Cooling
+from scheduler.planning.search.support import Specialised, supports
+from scheduler.planning.search.threads import AnnealingRun
 
 ALIKE = 40
 _CELLS_A_JOB = 600
@@ -22,29 +23,32 @@ _ENOUGH = 300
 """Trials for each pair of jobs, beyond which a fresh start gains more."""
 
 
-def is_interchangeable(model: Model) -> bool:
+def is_interchangeable(model: CompiledProblem) -> bool:
+    """Whether each waiting job is one operation with a due time, alike on every resource."""
     shop = model.shop
     ops, resources = shop.ops[model.waiting()], shop.resources
     if model.objective is not Objective.GAIN or not len(ops):
         return False
     alone = (ops["first_before"] == ops["end_before"]) & (ops["first_after"] == ops["end_after"])
-    plain = alone & ~ops["skilled"] & (ops["deadline"] < NEVER) & (ops["shortest_s"] > 0)
+    plain = alone & (ops["deadline"] < NEVER) & (ops["shortest_s"] > 0)
     used = np.unique(shop.options["resource"])
     return bool(
         plain.all()
         and len(np.unique(ops["job"])) == len(ops)
         and (ops["end_option"] - ops["first_option"] == len(used)).all()
         and (shop.options["duration_s"] == shop.ops["shortest_s"][shop.options["op"]]).all()
-        and not (resources["families"] | resources["unlimited"])[used].any()
-        and not shop.calendars["buckets"][resources["calendar"][used]].any()
+        and not resources["unlimited"][used].any()
         and len(shop.lanes) < 10_000
         and (ops["deadline"].max() - ops["earliest"].min()) // _cell_s(ops) < _MOST_CELLS
+        and supports(Specialised.INTERCHANGEABLE, model.problem())
     )
 
 
-class SelectionRound(Cooling):
+class SelectionAnnealing(AnnealingRun):
+    """Simulated annealing over which jobs run and when, against one load profile."""
+
     def __init__(
-        self, model: Model, *, seed: int, workers: int, effort: float, deadline: float
+        self, model: CompiledProblem, *, seed: int, workers: int, effort: float, deadline: float
     ) -> None:
         self._rows = model.waiting()
         super().__init__(workers, min(effort, _ENOUGH * len(self._rows) ** 2), deadline)

@@ -3,31 +3,27 @@
 import numpy as np
 
 from scheduler.planning.model.problem import Objective
-from scheduler.planning.placement.arrays import NEVER, WAITING, Table, new_steps
-from scheduler.planning.placement.compiled_problem import Model
+from scheduler.planning.placement.arrays import Table, new_steps
+from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.search import makespan
+from scheduler.planning.search.support import Specialised, supports
 
 
-def as_job_shop(model: Model) -> makespan.Shop | None:
-    """None unless jobs are chains of waiting work, on plain resources that are always open."""
+def as_job_shop(model: CompiledProblem) -> makespan.JobShop | None:
+    """None unless the problem is supported, and each job is a chain of steps that take time."""
     shop = model.shop
-    ops, resources = shop.ops, shop.resources[np.unique(shop.options["resource"])]
-    if model.objective is not Objective.MAKESPAN or not len(ops):
-        return None
-    follows = np.append(False, np.diff(ops["job"]) == 0)
-    plain = (ops["state"] == WAITING) & (ops["pin"] == NEVER) & (ops["shortest_s"] > 0)
-    plain &= (
-        ~ops["skilled"] & (ops["lag_s"] == 0) & (ops["end_before"] - ops["first_before"] == follows)
-    )
-    if (
-        not plain.all()
-        or (shop.links[ops["first_before"][follows]] != np.flatnonzero(follows) - 1).any()
-        or (resources["end_lane"] - resources["first_lane"] > 1).any()
-        or (resources["families"] | resources["unlimited"]).any()
-        or shop.calendars["buckets"][resources["calendar"]].any()
+    ops = shop.ops
+    if model.objective is not Objective.MAKESPAN or not supports(
+        Specialised.JOB_SHOP, model.problem()
     ):
         return None
-    return makespan.Shop(
+    follows = np.append(False, np.diff(ops["job"]) == 0)
+    is_chained = (ops["end_before"] - ops["first_before"] == follows).all() and (
+        shop.links[ops["first_before"][follows]] == np.flatnonzero(follows) - 1
+    ).all()
+    if not (is_chained and (ops["shortest_s"] > 0).all()):
+        return None
+    return makespan.JobShop(
         np.append(shop.jobs["first_op"], len(ops)),
         np.append(ops["first_option"], len(shop.options)),
         shop.options["resource"],

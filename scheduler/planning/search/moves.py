@@ -15,7 +15,7 @@ STATE = record(
     f8="cost objective least_objective best_faults best_objective best_flow_s",
     u8="random",
     i8="trials",
-    # Steps before `floor` are frozen. A trial differs in `low:high`, the board from `clean` on.
+    # Steps before `floor` are frozen. A trial differs in `low:high`, the schedule from `clean` on.
     i4="floor focus low high clean",
     b1="mend faulty",
 )

@@ -18,6 +18,8 @@ STATE = record(u8="random")
 
 
 class Selection(NamedTuple):
+    """One thread's choice of jobs and starts, and the load profile that it makes."""
+
     jobs: Table
     excess: Table
     """For each cell, the jobs that run less the resources that are free."""

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 
 from scheduler.planning.placement.arrays import Table, copied
-from scheduler.planning.placement.compiled_problem import THRIFT, Model
+from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
 from scheduler.planning.search.annealing import anneal, new_walk
 
 LOOK_BACK = 16
@@ -21,8 +21,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Cooling(ABC):
-    """One run from hot to cold for each worker. It is over after `effort` or at `deadline`."""
+class AnnealingRun(ABC):
+    """One cooling from hot to cold on each worker. It is over after `effort` or at `deadline`."""
 
     look_back = 0
     """With which the best steps are to be placed."""
@@ -66,14 +66,14 @@ class Cooling(ABC):
         return max(self._spent[worker] / self._effort if self._effort > 0 else 1.0, by_time)
 
 
-class Round(Cooling):
-    """The general search. Its effort is in placed steps."""
+class OrderAnnealing(AnnealingRun):
+    """The general search: simulated annealing over lists of steps. Effort is in placed steps."""
 
     look_back = LOOK_BACK
 
     def __init__(
         self,
-        model: Model,
+        model: CompiledProblem,
         steps: Table,
         *,
         seed: int,
@@ -85,8 +85,8 @@ class Round(Cooling):
         shop = model.shop
         # The model moves on with the facts while a round is paused.
         self._shop = shop._replace(ops=copied(shop.ops), resources=copied(shop.resources))
-        rules = {"look_back": LOOK_BACK, "thrift": THRIFT, "drop_late": model.drops_late}
-        self._boards = [model.board(**rules) for _ in range(workers)]
+        rules = {"look_back": LOOK_BACK, "work_weight": WORK_WEIGHT, "drop_late": model.drops_late}
+        self._schedules = [model.schedule(**rules) for _ in range(workers)]
         self._walks = [new_walk(shop, steps, seed, worker) for worker in range(workers)]
         self._hot = heat * _HOT
         all_frozen = shop.ops["frozen"][steps["op"]].all()
@@ -104,4 +104,4 @@ class Round(Cooling):
             unit = terms["flow_weight"] * terms["unit_s"]
         temperature = unit * self._hot * min(_COLD / self._hot, 1.0) ** progress
         chunk = int(min(_CHUNK, self._effort / 12 + 1))
-        return anneal(self._shop, self._boards[worker], walk, temperature, chunk)
+        return anneal(self._shop, self._schedules[worker], walk, temperature, chunk)

@@ -21,7 +21,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import is_open
 from scheduler.domain.work.overruns import Overruns
 from scheduler.planning.live.planner import LivePlanner
-from scheduler.planning.live.revising import Search
+from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Proposal
 from scheduler.planning.model.problem import Problem, Resource
 from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
@@ -31,7 +31,7 @@ from taktsight_api.v1.events_pb2 import OperationFinished, ScheduleRevised, Site
 class Replica:
     """A state, and a `LivePlanner` that is told what has changed in it only when it is needed."""
 
-    def __init__(self, state: State, search: Search = Search()) -> None:
+    def __init__(self, state: State, search: SearchSettings = SearchSettings()) -> None:
         self.state, self._search = state, search
         self.planner: LivePlanner | None = None
         """None: to be built from the state."""
@@ -91,7 +91,7 @@ class Follower:
     If a repair fails, the plan is made afresh. If that fails, the jobs at fault are set aside.
     """
 
-    def __init__(self, state: State, now: int, search: Search = Search()) -> None:
+    def __init__(self, state: State, now: int, search: SearchSettings = SearchSettings()) -> None:
         self.state, self.replica, self._now = state, Replica(state, search), now
         self.needs_repair = True
         self.failures: list[str] = []

@@ -4,7 +4,7 @@
 improves by `tabu` search, which tries `moves` on a `graph`. `bound` says when to stop.
 """
 
-from scheduler.planning.search.makespan.search import Search, warm
-from scheduler.planning.search.makespan.shop import Shop, Solution
+from scheduler.planning.search.makespan.search import MemeticSearch, warm
+from scheduler.planning.search.makespan.shop import JobShop, Solution
 
-__all__ = ["Search", "Shop", "Solution", "warm"]
+__all__ = ["JobShop", "MemeticSearch", "Solution", "warm"]

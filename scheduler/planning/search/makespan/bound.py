@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from scheduler.planning.search.makespan.shop import Ints, Shop
+from scheduler.planning.search.makespan.shop import Ints, JobShop
 from taktsight_common.kernels import kernel
 
 
-def lower_bound(shop: Shop) -> int:
+def lower_bound(shop: JobShop) -> int:
     """The longest job, or the most work that is confined to one set of machines."""
     if shop.size == 0:
         return 0

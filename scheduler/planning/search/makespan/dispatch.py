@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from scheduler.planning.search.makespan.shop import Ints, Shop, Solution
+from scheduler.planning.search.makespan.shop import Ints, JobShop, Solution
 from taktsight_common.kernels import kernel
 
 # One rule's priority is the job's work after an operation, less this many times its duration.
@@ -18,7 +18,7 @@ THRIFTS = (2.5, 7.0, 20.0)
 STRETCH = 1.3
 
 
-def dispatched(shop: Shop, random: np.random.Generator, noise: float) -> Iterator[Solution]:
+def dispatched(shop: JobShop, random: np.random.Generator, noise: float) -> Iterator[Solution]:
     """A few plans. With `noise`, each job's priority is off by up to that share of a long job.
 
     A plan made backwards from the end shows how long each operation's tail really is, queues
@@ -44,7 +44,7 @@ def dispatched(shop: Shop, random: np.random.Generator, noise: float) -> Iterato
 
 
 def paced(
-    shop: Shop, option: Ints, horizon: int, random: np.random.Generator, noise: float
+    shop: JobShop, option: Ints, horizon: int, random: np.random.Generator, noise: float
 ) -> Ints:
     """Ranks operations as if no job ever waited, with the jobs spread over the horizon.
 
@@ -60,7 +60,7 @@ def paced(
 
 
 def _turns(
-    shop: Shop, option: Ints, random: np.random.Generator, noise: float
+    shop: JobShop, option: Ints, random: np.random.Generator, noise: float
 ) -> NDArray[np.float64]:
     """For each operation, how late (0 to 1) its job should go, by Palmer's slope index.
 
@@ -75,7 +75,7 @@ def _turns(
     return ((np.argsort(np.argsort(-slope, kind="stable")) + 0.5) / len(slope))[shop.job]
 
 
-def _pass(shop: Shop, priority: Ints, thrift: float, step: int) -> Solution:
+def _pass(shop: JobShop, priority: Ints, thrift: float, step: int) -> Solution:
     options = shop.option_start, shop.option_machine, shop.option_duration
     release = shop.release if step > 0 else np.zeros_like(shop.release)
     option, start = _dispatch(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from scheduler.planning.search.makespan.shop import Ints, Shop
+from scheduler.planning.search.makespan.shop import Ints, JobShop
 from taktsight_common.kernels import kernel
 
 Records = Any  # A structured array or one of its rows; Numba reads the fields as attributes.
@@ -51,7 +51,7 @@ class Graph(NamedTuple):
     option_duration: Ints
 
 
-def empty_graph(shop: Shop) -> Graph:
+def empty_graph(shop: JobShop) -> Graph:
     size, operations = shop.size, np.arange(shop.size)
     nodes = np.zeros(size + 1, NODE)
     nodes["release"][:size] = shop.release

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scheduler.planning.search.makespan.shop import Ints, Shop, Solution
+from scheduler.planning.search.makespan.shop import Ints, JobShop, Solution
 
 # The population starts small, to be good soon, and grows whenever it has stopped improving.
 FIRST_SIZE = 4
@@ -16,7 +16,9 @@ SPREAD = 0.15
 
 
 class Population:
-    def __init__(self, shop: Shop) -> None:
+    """A pool of good solutions that differ from each other, for the memetic search."""
+
+    def __init__(self, shop: JobShop) -> None:
         self._shop = shop
         self._members: list[tuple[Solution, Ints]] = []
         self._size = FIRST_SIZE

@@ -10,18 +10,18 @@ import numpy as np
 
 from scheduler.planning.search.makespan.bound import lower_bound
 from scheduler.planning.search.makespan.population import Population
-from scheduler.planning.search.makespan.shop import Shop, Solution
+from scheduler.planning.search.makespan.shop import JobShop, Solution
 from scheduler.planning.search.makespan.walker import Walker
 
 NO_LIMIT = 2**62
 FRESH_NOISE = 0.5
 
 
-class Search:
+class MemeticSearch:
     """Minimises a shop's makespan. The result is never worse than `start`, if one is given."""
 
     def __init__(
-        self, shop: Shop, seed: int = 0, threads: int = 1, start: Solution | None = None
+        self, shop: JobShop, seed: int = 0, threads: int = 1, start: Solution | None = None
     ) -> None:
         self._shop = shop
         self._bound = lower_bound(shop)
@@ -99,5 +99,5 @@ class Search:
 
 def warm() -> None:
     """Compiles the kernels or loads them from the cache, so that no timed call has to."""
-    above_its_bound = Shop([0, 1, 2, 3], [0, 2, 4, 6], [0, 1] * 3, [2] * 6)
-    Search(above_its_bound).run(iterations=2)
+    above_its_bound = JobShop([0, 1, 2, 3], [0, 2, 4, 6], [0, 1] * 3, [2] * 6)
+    MemeticSearch(above_its_bound).run(iterations=2)

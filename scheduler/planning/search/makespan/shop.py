@@ -10,7 +10,7 @@ from taktsight_common.kernels import kernel
 Ints = NDArray[np.int64]
 
 
-class Shop:
+class JobShop:
     """Chains of operations on resources that are always open and do one thing at a time.
 
     Job `j` is the operations `job_start[j]:job_start[j + 1]`, in order. Operation `i` takes one of

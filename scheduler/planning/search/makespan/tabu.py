@@ -11,7 +11,7 @@ from scheduler.planning.search.makespan.graph import (
     wide,
 )
 from scheduler.planning.search.makespan.moves import ARC_TABLE_SIZE, Tabu, arc_key, choose_move
-from scheduler.planning.search.makespan.shop import Ints, Shop
+from scheduler.planning.search.makespan.shop import Ints, JobShop
 from taktsight_common.kernels import kernel
 
 WALK = np.dtype(
@@ -37,7 +37,9 @@ WORK_WEIGHT = (0.05, 1.0)
 
 
 class TabuSearch:
-    def __init__(self, shop: Shop, random: np.random.Generator) -> None:
+    """Tabu search on the disjunctive graph, with N7 moves and changes of machine."""
+
+    def __init__(self, shop: JobShop, random: np.random.Generator) -> None:
         self._random = random
         self._graph = empty_graph(shop)
         self._tabu = Tabu(

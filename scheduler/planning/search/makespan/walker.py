@@ -7,7 +7,7 @@ import numpy as np
 from scheduler.planning.search.makespan.dispatch import dispatched, paced
 from scheduler.planning.search.makespan.graph import empty_graph, load
 from scheduler.planning.search.makespan.moves import MOST_REASSIGNED
-from scheduler.planning.search.makespan.shop import Ints, Shop, Solution
+from scheduler.planning.search.makespan.shop import Ints, JobShop, Solution
 from scheduler.planning.search.makespan.tabu import TabuSearch
 
 # A slice retimes about this many operations, which takes a few milliseconds.
@@ -23,7 +23,9 @@ IDLE_SWEEPS = 4
 
 
 class Walker:
-    def __init__(self, shop: Shop, goal: int, random: np.random.Generator) -> None:
+    """Improves one solution by tabu search; in a large shop, one window of it at a time."""
+
+    def __init__(self, shop: JobShop, goal: int, random: np.random.Generator) -> None:
         self.random = random
         self._shop, self._goal = shop, goal
         self._tabu = TabuSearch(shop, random)
