@@ -15,6 +15,7 @@ from taktsight_api.errors import Failure, Forbidden, Unauthenticated, Unavailabl
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.camera_service_pb2_grpc import CameraServiceStub
 from taktsight_api.v1.observation_pb2 import Observation
+from taktsight_common.observations import is_alarming
 
 BATCH_SIZE = 1000
 BATCH_S = 0.25
@@ -26,10 +27,6 @@ SKEW_S = 1.0
 """Clocks that differ by less are taken to agree, so that the briefing does not jitter."""
 
 log = structlog.get_logger()
-
-
-def is_alarming(observation: Observation) -> bool:
-    return observation.WhichOneof("detail") in ("anomaly", "sight")
 
 
 class Uplink:
@@ -61,6 +58,8 @@ class Uplink:
         self._unsent: list[Observation] = []
         self._alarming: deque[Observation] = deque(maxlen=BATCH_SIZE)
         """This run's anomalies and changes of sight that the scheduler may not have yet."""
+        self._delivered = 0
+        """The last sequence number of this run up to which the scheduler has taken all."""
         self._offered = 0
         """The last sequence number of this run that the present attempt has sent."""
         self._loop_turned = self._hurry = self._closing = False
@@ -179,6 +178,8 @@ class Uplink:
         """Halves a refused batch, so that one bad observation takes no other with it."""
         try:
             self._call(run, observations)
+            if run == self._run:
+                self._delivered = observations[-1].sequence
         except (Unavailable, Unauthenticated, Forbidden):
             raise
         except Failure as refusal:
@@ -193,6 +194,7 @@ class Uplink:
 
     def _call(self, run: str, observations: Sequence[Observation]) -> None:
         request = ReportObservationsRequest(camera=self._camera, run=run, observations=observations)
+        request.acknowledged_sequence = self._delivered if run == self._run else 0
         self._loop_turned = False
         if observations and run == self._run:
             self._offered = observations[-1].sequence

@@ -23,11 +23,12 @@ from scheduler.service.api.plans import PlanService
 from scheduler.service.api.site import SiteService, check_outputs
 from scheduler.service.clock import Clock, SystemClock
 from scheduler.service.delivery.boards import Boards
+from scheduler.service.delivery.live_alarms import LiveAlarms
 from scheduler.service.delivery.webhooks import Webhooks
 from scheduler.service.feed import Feed
 from scheduler.service.health import Health, Part
 from scheduler.service.planner.supervisor import Replanner
-from scheduler.service.timekeeper import Roll, keep_deadlines
+from scheduler.service.timekeeper import Heartbeats, keep_deadlines
 from scheduler.service.transport import web
 from scheduler.service.transport.credentials import Credentials
 from scheduler.service.transport.health_checks import HealthChecks
@@ -106,21 +107,23 @@ class Server:
             await writer.execute(lambda state, now: import_site_file(state, file, now), "site file")
         stack.push_async_callback(self._finish)
 
-        feed, roll = Feed(writer), Roll(writer)
-        boards, replanner = Boards(writer, settings.serial), Replanner(writer)
-        webhooks = Webhooks(writer, feed)
+        live, feed, replanner = LiveAlarms(writer), Feed(writer), Replanner(writer)
+        boards, webhooks = Boards(writer, live, settings.serial), Webhooks(writer, feed, live)
+        heartbeats = Heartbeats(live)
         api = Api(
             SiteService(writer),
             JobService(writer, replanner),
             PlanService(writer, feed, replanner),
-            AlarmService(writer, boards),
+            AlarmService(writer, live, boards, webhooks),
             EventService(writer, feed),
-            CameraService(writer, feed, roll),
+            CameraService(writer, feed, live, heartbeats),
             self._credentials,
         )
         health = Health(writer)
         health.watch(Part.PLANNER, replanner.trouble, alarm="plan_stale")
         health.watch(Part.STORE, lambda: writer.trouble)
+        health.watch(Part.OUTPUTS, boards.trouble)
+        health.watch(Part.OUTPUTS, webhooks.trouble)
         checks = HealthChecks(health, self._credentials)
         rpc = RpcServer(api, checks)
         self.address = str(await rpc.start(address))
@@ -137,7 +140,8 @@ class Server:
             replanner.run(),
             boards.run(),
             webhooks.run(),
-            roll.run(),
+            live.run(),
+            heartbeats.run(),
             keep_deadlines(writer, feed, self._clock),
             health.run(),
             self._update_metrics(replanner),

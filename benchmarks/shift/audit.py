@@ -18,6 +18,7 @@ from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
+from scheduler.outputs.webhook.messages import message_id
 from scheduler.planning.checks.validator import validate
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT
@@ -34,6 +35,8 @@ class Spell:
     """
 
     confirmation: Record
+    message: str
+    """The id of the webhook's message."""
     start: float
     end: float = inf
 
@@ -101,7 +104,7 @@ def alarms(records: Sequence[Record], plant: Plant, supervisor: Supervisor) -> l
             event = spell.confirmation
             known += event.observed_us / 1e6 < at - SLACK_S
             heard = next(iter(buzzes[bisect_left(buzzes, event.recorded_us / 1e6) :]), None)
-            posted = plant.receiver.arrivals.get(event.position)
+            posted = plant.receiver.arrivals.get(spell.message)
             board[name], webhook[name] = heard and heard - at, posted and posted - at
     note = f"{known} of them in an alarm that was confirmed already"
     return [
@@ -128,7 +131,7 @@ def _written_by_mes(records: Sequence[Record]) -> Iterator[tuple[str, str, str]]
 
 
 def _confirmed_spells(records: Sequence[Record]) -> dict[str, list[Spell]]:
-    """By camera. A fall that comes within 10 s of another's end goes on under its confirmation."""
+    """By camera."""
     state, spells = State(), defaultdict(list)
     confirmations, suspected, lasting = {}, {}, dict[str, Spell]()
     for record in (r for r in records if r.type.startswith("Alarm")):
@@ -143,7 +146,8 @@ def _confirmed_spells(records: Sequence[Record]) -> dict[str, list[Spell]]:
             suspected.pop(name, None)
         if alarm.state == Alarm.STATE_CONFIRMED and alarm.tracks and alarm.kind not in FAULTS:
             if name not in lasting:
-                lasting[name] = Spell(confirmations[name], suspected[name])
+                message = message_id(confirmations[name], alarm)
+                lasting[name] = Spell(confirmations[name], message, suspected[name])
                 spells[alarm.camera].append(lasting[name])
         elif name in lasting:
             lasting.pop(name).end = at

@@ -1,7 +1,5 @@
 """The far end of the webhook."""
 
-import base64
-import hmac
 import secrets
 import threading
 import time
@@ -10,14 +8,16 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
+from standardwebhooks import Webhook
+
 
 class Receiver(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.secret = f"http://127.0.0.1:{self.server_port}/", secrets.token_hex()
         self.is_up = True
-        self.arrivals: dict[int, float] = {}
-        """By its event's position, when a message with a true signature first came."""
+        self.arrivals: dict[str, float] = {}
+        """By its id, when a message with a true signature first came."""
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -38,15 +38,10 @@ class _Handler(BaseHTTPRequestHandler):
     server: Receiver
 
     def do_POST(self) -> None:
-        body, name = (
-            self.rfile.read(int(self.headers["content-length"])),
-            self.headers["webhook-id"],
-        )
-        signed = f"{name}.{self.headers['webhook-timestamp']}.".encode() + body
-        digest = base64.b64encode(hmac.digest(self.server.secret.encode(), signed, "sha256"))
-        taken = self.server.is_up and self.headers["webhook-signature"] == f"v1,{digest.decode()}"
-        if taken:
-            self.server.arrivals.setdefault(int(name.split("_")[1]), time.time())
+        body = self.rfile.read(int(self.headers["content-length"]))
+        Webhook(self.server.secret).verify(body, dict(self.headers))
+        if taken := self.server.is_up:
+            self.server.arrivals.setdefault(self.headers["webhook-id"], time.time())
         self.send_response(204 if taken else 503)
         self.end_headers()
 

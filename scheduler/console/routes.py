@@ -99,7 +99,9 @@ class Console:
         )
 
     async def _status(self, request: Request) -> Response:
-        status = status_of(self._writer.state, self._writer.now(), self._boards())
+        state = self._api.alarms.live.over(self._writer.latest)
+        status = status_of(state, self._writer.now(), self._boards())
+        status["unrecorded"] = bool(self._writer.trouble)
         zone = offset_table(zone_named(status["timezone"]))
         if request.query_params.get("zone") != zone["key"]:
             status["zone"] = zone

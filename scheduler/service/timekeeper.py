@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from functools import partial
 
 from scheduler.domain import deadlines, fold, limits
-from scheduler.domain.cameras import observations
+from scheduler.domain.alarms import sight
 from scheduler.domain.facts import Facts
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State
 from scheduler.service.clock import Clock, rest_s, wait_until
+from scheduler.service.delivery.live_alarms import LiveAlarms
 from scheduler.service.feed import Feed
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Failure
@@ -38,11 +38,11 @@ async def keep_deadlines(writer: Writer, feed: Feed, clock: Clock) -> None:
             await wait_until(clock, deadline, changed)
 
 
-class Roll:
-    """Who has been heard. Heartbeats are not events; only their absence is."""
+class Heartbeats:
+    """Counts how long each camera has been quiet, and raises a fault for one that stays so."""
 
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, live: LiveAlarms) -> None:
+        self._live = live
         self._quiet_s: dict[str, int] = {}
 
     def heard(self, camera: str) -> None:
@@ -50,16 +50,17 @@ class Roll:
             self._quiet_s[camera] = 0
 
     async def run(self) -> None:
+        self._live.submit(sight.restore_faults)
         # Seconds are counted, not read from a clock: a busy loop must not make cameras seem silent.
         while True:
             await asyncio.sleep(1)
-            with suppress(Failure):
-                expected = observations.expected_cameras(self._writer.state)
-                self._quiet_s = {name: self._quiet_s.get(name, -GRACE_S) + 1 for name in expected}
-                for camera in sorted(expected):
-                    if self._quiet_s[camera] > SILENCE_S:
-                        await self._writer.execute(partial(_fall_silent, camera))
+            state = self._live.state
+            expected = sorted(sight.expected_cameras(state) - state.silent_cameras)
+            self._quiet_s = {name: self._quiet_s.get(name, -GRACE_S) + 1 for name in expected}
+            for camera, quiet_s in self._quiet_s.items():
+                if quiet_s > SILENCE_S:
+                    self._live.submit(partial(_fall_silent, camera))
 
 
 def _fall_silent(camera: str, state: State, now: float) -> Facts:
-    return observations.fall_silent(state, camera, now)
+    return sight.fall_silent(state, camera, now)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from taktsight.options import DEFAULT_SERVER, Format, Out, OutputFormat, Server
-from taktsight_api.errors import BadInput
+from taktsight_api.errors import BadInput, Failure
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
@@ -95,7 +95,7 @@ def verify(alarm: Number, by: Person = "", server: Server = DEFAULT_SERVER) -> N
 def reset(
     alarm: Number,
     force: Annotated[
-        bool, typer.Option("--force", help="Although its cause is still reported.")
+        bool, typer.Option("--force", help="Although its cause may still be there.")
     ] = False,
     by: Person = "",
     server: Server = DEFAULT_SERVER,
@@ -105,14 +105,40 @@ def reset(
 
 
 @app.command()
-def test(server: Server = DEFAULT_SERVER) -> None:
+def retire(camera: str, by: Person = "", server: Server = DEFAULT_SERVER) -> None:
+    """Forget a camera that was mistyped or has been taken down, and close its faults."""
+    from taktsight_api.client import Client
+    from taktsight_api.v1.alarm_service_pb2 import RetireCameraRequest
+
+    request = RetireCameraRequest(camera=camera, person=by or getpass.getuser())
+    with Client(server) as client:
+        client.alarms.RetireCamera(request)
+    print(f"Camera {camera} is retired. It comes back if its `watch` starts again.")
+
+
+@app.command()
+def test(
+    webhooks: Annotated[
+        bool, typer.Option("--webhooks", help="Send each webhook a test message instead.")
+    ] = False,
+    server: Server = DEFAULT_SERVER,
+) -> None:
     """Light every lamp and sound every buzzer for 3 s."""
     from taktsight_api.client import Client
-    from taktsight_api.v1.alarm_service_pb2 import TestLampsRequest
+    from taktsight_api.v1.alarm_service_pb2 import TestLampsRequest, TestWebhooksRequest
 
     with Client(server) as client:
-        client.alarms.TestLamps(TestLampsRequest())
-    print("Every lamp should now be lit, and every buzzer sounding.")
+        if not webhooks:
+            client.alarms.TestLamps(TestLampsRequest())
+            print("Every lamp should now be lit, and every buzzer sounding.")
+            return
+        failures = client.alarms.TestWebhooks(TestWebhooksRequest()).failures
+    if not failures:
+        raise Failure("the site has no webhooks")
+    for name, cause in sorted(failures.items()):
+        print(f"{name}: {cause or 'delivered'}")
+    if any(failures.values()):
+        raise typer.Exit(1)
 
 
 def _answer(server: str, verb: str, number: str, **fields: Any) -> None:

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from scheduler.outputs.virtual_board import VirtualBoard
 from scheduler.service import timekeeper
+from scheduler.service.delivery import boards
 from taktsight_api.errors import Failure
 from taktsight_api.v1 import alarm_service_pb2 as api
 from tests.domain.plant import HOUR, MONDAY, SQUARE, anomaly, sight, site
@@ -18,7 +21,7 @@ def test_a_fall_sounds_through_a_restart_until_the_button_and_shows_until_the_re
             running.see(anomaly("suspected"))
             eventually(lambda: board.panel().leds[0])
             assert not board.panel().buzzer
-            running.see(anomaly("confirmed"), sight("ended"))
+            running.see(anomaly("confirmed"), anomaly("cleared"))
             eventually(lambda: board.panel().buzzer)
         with Running(tmp_path, serial=board.url) as running:
             eventually(lambda: board.press() or not board.panel().buzzer)
@@ -29,13 +32,31 @@ def test_a_fall_sounds_through_a_restart_until_the_button_and_shows_until_the_re
             assert running.client.alarms.GetAlarm(api.GetAlarmRequest(name="alarms/1")) == closed
 
 
+def test_a_press_answers_one_fall_and_a_double_press_no_more(tmp_path, monkeypatch, no_silence):
+    presses, pressed = [], boards.Boards._pressed
+    monkeypatch.setattr(boards.Boards, "_pressed", lambda *given: presses.append(pressed(*given)))
+
+    def answered():
+        return [bool(alarm.acknowledger) for alarm in open_alarms(running)]
+
+    with VirtualBoard() as board, Running(tmp_path, serial=board.url) as running:
+        running.see(anomaly("confirmed"), anomaly("confirmed", track=2))
+        eventually(lambda: board.panel().buzzer)
+        began = time.monotonic()
+        eventually(lambda: board.press() or any(answered()))
+        assert answered() == [True, False] or time.monotonic() - began > boards.DOUBLE_PRESS_S
+        eventually(lambda: board.press() or not board.panel().buzzer)
+        assert answered() == [True, True] and len(presses) > 2
+        assert time.monotonic() - began > boards.DOUBLE_PRESS_S
+
+
 def test_a_board_shows_its_own_zones_and_those_that_no_board_has(tmp_path):
     with VirtualBoard() as east, VirtualBoard() as west:
-        boards = {
+        listed = {
             "east": {"port": east.url, "zones": ["cam/east"]},
             "west": {"port": west.url, "zones": ["cam/west"]},
         }
-        hall = site(cameras={"cam": {"zones": {"east": SQUARE, "west": SQUARE}}}, boards=boards)
+        hall = site(cameras={"cam": {"zones": {"east": SQUARE, "west": SQUARE}}}, boards=listed)
         with Running(tmp_path, site=hall) as running:
             running.see(anomaly("confirmed", zone="east"))
             eventually(lambda: east.panel().buzzer)

@@ -44,6 +44,14 @@ def test_an_anomaly_goes_at_once_and_takes_along_what_waited(scheduler, connect,
     assert [o.sequence for o in scheduler.requests[0].observations] == [1, 2, 3]
 
 
+def test_each_batch_says_how_much_was_taken_before_so_that_a_loss_shows(scheduler, connect):
+    with connect() as uplink:
+        for text in "ab":
+            uplink.report([worker(text)])
+            uplink.flush()
+    assert [r.acknowledged_sequence for r in scheduler.requests if r.observations] == [0, 1]
+
+
 def test_heartbeats_stop_when_the_frame_loop_hangs(scheduler, connect, monkeypatch):
     monkeypatch.setattr(settings, "HEARTBEAT_S", 0.01)
     monkeypatch.setattr(settings, "BATCH_S", 0.01)

@@ -82,6 +82,11 @@ class AlarmServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestLampsRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.TestWebhooks = channel.unary_unary(
+                '/taktsight_api.v1.AlarmService/TestWebhooks',
+                request_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksResponse.FromString,
+                _registered_method=True)
 
 
 class AlarmServiceServicer:
@@ -152,6 +157,13 @@ class AlarmServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TestWebhooks(self, request, context):
+        """Sends each webhook a message of the type "alarm.test", and says what came of it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AlarmServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -199,6 +211,11 @@ def add_AlarmServiceServicer_to_server(servicer, server):
                     servicer.TestLamps,
                     request_deserializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestLampsRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'TestWebhooks': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestWebhooks,
+                    request_deserializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -445,6 +462,33 @@ class AlarmService:
             '/taktsight_api.v1.AlarmService/TestLamps',
             taktsight__api_dot_v1_dot_alarm__service__pb2.TestLampsRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestWebhooks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.AlarmService/TestWebhooks',
+            taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_alarm__service__pb2.TestWebhooksResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,8 @@ class AlarmServiceStub:
     """Forgets a camera that is not the site's and no longer reports, and closes its faults."""
     TestLamps: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.TestLampsRequest, _empty_pb2.Empty]
     """Lights every lamp and sounds the buzzer of every board for 3 s."""
+    TestWebhooks: _grpc.UnaryUnaryMultiCallable[_alarm_service_pb2.TestWebhooksRequest, _alarm_service_pb2.TestWebhooksResponse]
+    """Sends each webhook a message of the type "alarm.test", and says what came of it."""
 
 @_typing.type_check_only
 class AlarmServiceAsyncStub(AlarmServiceStub):
@@ -81,6 +83,8 @@ class AlarmServiceAsyncStub(AlarmServiceStub):
     """Forgets a camera that is not the site's and no longer reports, and closes its faults."""
     TestLamps: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.TestLampsRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Lights every lamp and sounds the buzzer of every board for 3 s."""
+    TestWebhooks: _aio.UnaryUnaryMultiCallable[_alarm_service_pb2.TestWebhooksRequest, _alarm_service_pb2.TestWebhooksResponse]  # type: ignore[assignment]
+    """Sends each webhook a message of the type "alarm.test", and says what came of it."""
 
 class AlarmServiceServicer(metaclass=_abc_1.ABCMeta):
     """Alarms. Answering one needs the role planner or MES."""
@@ -158,5 +162,13 @@ class AlarmServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Lights every lamp and sounds the buzzer of every board for 3 s."""
+
+    @_abc_1.abstractmethod
+    def TestWebhooks(
+        self,
+        request: _alarm_service_pb2.TestWebhooksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alarm_service_pb2.TestWebhooksResponse, _abc.Awaitable[_alarm_service_pb2.TestWebhooksResponse]]:
+        """Sends each webhook a message of the type "alarm.test", and says what came of it."""
 
 def add_AlarmServiceServicer_to_server(servicer: AlarmServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1314,27 +1314,23 @@ Global___AlarmClosed: _TypeAlias = AlarmClosed  # noqa: Y015
 
 @_typing.final
 class WebhookDelivered(_message.Message):
-    """A webhook's receiver has taken the message for an event. Delivery resumes after it."""
+    """A webhook's receiver needs no more messages up to an event. Delivery resumes after it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     WEBHOOK_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
-    REFUSAL_FIELD_NUMBER: _builtins.int
     webhook: _builtins.str
     position: _builtins.int
-    refusal: _builtins.int
-    """If it refused the message for good instead: its HTTP status."""
     def __init__(
         self,
         *,
         webhook: _builtins.str = ...,
         position: _builtins.int = ...,
-        refusal: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "refusal", b"refusal", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -76,7 +76,7 @@ def restore_faults(state: State, now: float) -> Facts:
 
 def retirable_cameras(state: State) -> set[str]:
     """Those that are not the site's, and have ended or fallen silent."""
-    quiet = ({*state.sight, *state.received} - expected_cameras(state)) | state.silent_cameras
+    quiet = (state.sight.keys() - expected_cameras(state)) | state.silent_cameras
     return quiet - {*cameras_of(state.site)}
 
 

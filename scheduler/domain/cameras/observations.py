@@ -32,8 +32,6 @@ OBSERVATION_BYTES = 2_000
 CLOCK_ERROR_S = 2
 """A smaller difference between the two clocks is taken for time in transit."""
 
-expected_cameras, fall_silent = sight.expected_cameras, sight.fall_silent
-
 
 def unseen(state: State, batch: ReportObservationsRequest) -> list[Observation]:
     """Checks a batch, and returns the observations that have not been taken before, in order."""

@@ -78,7 +78,6 @@ def alarm_closed(state: State, event: events.AlarmClosed, record: Record) -> Non
 
 def camera_retired(state: State, event: events.CameraRetired, record: Record) -> None:
     state.sight.pop(event.camera, None)
-    state.received.pop(event.camera, None)
     state.silent_cameras.discard(event.camera)
 
 

@@ -4,20 +4,22 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-from scheduler.domain import limits
+from scheduler.domain import limits, lost_events
 from scheduler.domain.cameras import observations
 from scheduler.domain.cameras.briefing import brief
-from scheduler.domain.facts import stamp
+from scheduler.domain.facts import Facts, stamp
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State
 from scheduler.service.api.calls import Answering
 from scheduler.service.clock import rest_s, wait_for
+from scheduler.service.delivery.live_alarms import LiveAlarms
 from scheduler.service.feed import Feed
-from scheduler.service.timekeeper import Roll
+from scheduler.service.timekeeper import Heartbeats
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Unavailable
 from taktsight_api.v1 import camera_service_pb2 as api
 from taktsight_api.v1.observation_pb2 import Briefing
+from taktsight_common.observations import is_alarming
 
 RATE, BURST = 1_000, 250_000
 """One camera's observations: a second, and at once, which is more than its spool holds. One that
@@ -30,22 +32,34 @@ _CHANGES_BRIEFINGS |= {name for name in EVENT_TYPES if name.startswith(("Job", "
 class CameraService:
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["CameraService"]
 
-    def __init__(self, writer: Writer, feed: Feed, roll: Roll) -> None:
-        self._writer, self._feed, self._roll = writer, feed, roll
+    def __init__(
+        self, writer: Writer, feed: Feed, live: LiveAlarms, heartbeats: Heartbeats
+    ) -> None:
+        self._writer, self._feed, self._live, self._heartbeats = writer, feed, live, heartbeats
         self._even_at: dict[str, float] = {}
         """By camera: when it would have sent as much at the steady rate."""
 
     async def report_observations(
         self, request: api.ReportObservationsRequest, actor: str
     ) -> api.ReportObservationsResponse:
+        camera = request.camera
+        limits.refuse(limits.name_faults(camera, "camera"))
+        self._heartbeats.heard(camera)
+
         def command(state: State, now: float) -> Answering[api.ReportObservationsResponse]:
             new = observations.unseen(state, request)
-            self._roll.heard(request.camera)
-            self._admit(request.camera, len(new), now)
+            self._admit(camera, len(new), self._writer.clock.steady())
+            yield from lost_events.noticed_by(state, request, now)
             yield from observations.observe(state, request, new, now)
             return api.ReportObservationsResponse(accepted=len(new), receive_time=stamp(now))
 
-        response: api.ReportObservationsResponse = await self._writer.execute(command, actor)
+        def alarming_part(state: State, now: float) -> Facts:
+            new = [o for o in observations.unseen(state, request) if is_alarming(o)]
+            return observations.observe(state, request, new, now)
+
+        response: api.ReportObservationsResponse = await self._live.execute_in_part(
+            command, alarming_part, actor
+        )
         return response
 
     def _admit(self, camera: str, count: int, now: float) -> None:

@@ -57,6 +57,7 @@ ROLES = {
     "RetireCamera": _WRITERS,
     "ShelveAlarm": _WRITERS,
     "TestLamps": _WRITERS,
+    "TestWebhooks": _WRITERS,
     "UnpinOperation": _WRITERS,
     "UnshelveAlarm": _WRITERS,
     "UpdateDowntime": _WRITERS,

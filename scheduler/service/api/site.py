@@ -10,8 +10,8 @@ from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
 from scheduler.outputs.link import check_url
+from scheduler.outputs.webhook.receiver import receivers_of
 from scheduler.service.api.calls import Answering, page_by_name, write
-from scheduler.service.delivery.webhooks import receivers_of
 from scheduler.service.writer import Writer
 from taktsight_api.v1 import site_service_pb2 as api
 from taktsight_api.v1.events_pb2 import SiteConfigured

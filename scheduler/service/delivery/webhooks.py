@@ -1,131 +1,95 @@
-"""Delivers alarms to each webhook at least once and in order, from a position kept in the log."""
+"""Hands each step of an alarm to the outbox of every webhook of the site."""
 
 import asyncio
-import json
-import os
-import time
-from contextlib import aclosing
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from contextlib import aclosing, suppress
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
 
-import httpx
-import structlog
+import tenacity
 
-from scheduler.domain.facts import Fact
+from scheduler.domain.alarms import faults
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.records import ArchiveKind, Record
-from scheduler.outputs import webhook
-from scheduler.service import metrics
+from scheduler.outputs.webhook.messages import ANNOUNCED, Message
+from scheduler.outputs.webhook.receiver import NotTaken, Receiver, receivers_of
 from scheduler.service.api import archive
+from scheduler.service.delivery.live_alarms import LiveAlarms
+from scheduler.service.delivery.outbox import Outbox
 from scheduler.service.feed import Feed
 from scheduler.service.writer import Writer
-from taktsight_api.errors import BadInput, Failure, Unavailable
+from taktsight_api.errors import Failure, NotFound
 from taktsight_api.v1.alarm_pb2 import Alarm
-from taktsight_api.v1.events_pb2 import WebhookDelivered
-from taktsight_api.v1.site_pb2 import Site, Webhook
-
-ATTEMPT_S = 10
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 60
-
-log = structlog.get_logger()
-
-
-class Receiver(NamedTuple):
-    url: str
-    key: bytes
-    min_priority: int
-
-
-def receivers_of(site: Site) -> dict[str, Receiver]:
-    """Raises BadInput for a variable that this process lacks. No message holds its value."""
-    return {name: _receiver(f"webhooks.{name}", hook) for name, hook in site.webhooks.items()}
-
-
-def _receiver(path: str, hook: Webhook) -> Receiver:
-    for variable in (hook.url_env, hook.secret_env):
-        if not os.environ.get(variable):
-            raise BadInput(f"{path}: the scheduler's environment has no {variable}")
-    try:
-        url, key = (
-            os.environ[hook.url_env].strip(),
-            webhook.signing_key(os.environ[hook.secret_env]),
-        )
-        if urlsplit(url).scheme in ("http", "https") and httpx.URL(url).host:
-            return Receiver(url, key, hook.min_priority)
-    except (ValueError, httpx.InvalidURL):
-        pass
-    raise BadInput(f"{path}: {hook.url_env} holds no http URL, or {hook.secret_env} no secret")
 
 
 class Webhooks:
-    def __init__(self, writer: Writer, feed: Feed) -> None:
-        self._writer, self._feed = writer, feed
-        self._receivers = receivers_of(writer.state.site)
-        self._posted: dict[str, int] = {}
-        """By webhook: the last position that it took, which the log may have failed to record."""
+    """Keeps an outbox for each webhook, so that a dead receiver delays no other."""
+
+    def __init__(self, writer: Writer, feed: Feed, live: LiveAlarms) -> None:
+        self._writer, self._feed, self._live = writer, feed, live
+        self._receivers = receivers_of(live.state.site)
+        self._outboxes: dict[str, tuple[Outbox, asyncio.Task[None]]] = {}
+        live.on_change.append(self._add_unrecorded)
+
+    def trouble(self) -> str:
+        return "; ".join(filter(None, (outbox.trouble for outbox, _ in self._outboxes.values())))
+
+    async def test(self) -> dict[str, str]:
+        """Sends each webhook a test message. By name: why it was not taken, or ""."""
+        now = datetime.fromtimestamp(self._writer.now(), zone_of(self._live.state.site))
+        alarm = Alarm(text="Taktsight's alarms will arrive here")
+
+        async def send(outbox: Outbox) -> tuple[str, str]:
+            try:
+                await outbox.post(Message(f"msg_{uuid4().hex}", "alarm.test", now, "Test", alarm))
+            except NotTaken as failure:
+                return outbox.name, failure.cause
+            return outbox.name, ""
+
+        return dict(await asyncio.gather(*(send(outbox) for outbox, _ in self._outboxes.values())))
 
     async def run(self) -> None:
-        """A task for each receiver, so that a dead one delays no other."""
         with self._feed.signal(["SiteConfigured"]) as changed:
-            while True:
-                async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(self._serve(*r)) for r in self._receivers.items()]
-                    await self._until_receivers_change(changed)
-                    for task in tasks:
-                        task.cancel()
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    self._follow_site(group, self._receivers)
+                    await changed.wait()
+                    changed.clear()
+                    self._receivers = receivers_of(self._live.state.site)
 
-    async def _until_receivers_change(self, changed: asyncio.Event) -> None:
-        before = self._receivers
-        while self._receivers == before:
-            await changed.wait()
-            changed.clear()
-            if self._writer.is_sound:
-                self._receivers = receivers_of(self._writer.state.site)
+    def _follow_site(self, group: asyncio.TaskGroup, receivers: dict[str, Receiver]) -> None:
+        for name, (outbox, task) in list(self._outboxes.items()):
+            if receivers.get(name) != outbox.receiver:
+                task.cancel()
+                del self._outboxes[name]
+        for name in receivers.keys() - self._outboxes.keys():
+            outbox = Outbox(name, receivers[name], self._writer, self._live)
+            self._outboxes[name] = outbox, group.create_task(self._serve(outbox))
+        for fault in faults.lasting(self._live.state, "webhook_failing"):
+            if fault.subject not in receivers:
+                self._live.set_fault(fault.kind, "", subject=fault.subject)
 
-    async def _serve(self, name: str, receiver: Receiver) -> None:
-        pause_s = FIRST_PAUSE_S
-        # Loading the system's certificates takes long enough to delay an alarm.
-        async with await asyncio.to_thread(httpx.AsyncClient, timeout=ATTEMPT_S) as client:
-            while True:
-                try:
-                    after = self._writer.state.delivered.get(name, self._writer.position)
-                    after = max(after, self._posted.get(name, 0))
-                    async with aclosing(self._feed.watch(after, webhook.ANNOUNCED)) as batches:
-                        async for batch in batches:
-                            for record in batch.records:
-                                if await self._deliver(client, name, receiver, record):
-                                    pause_s = FIRST_PAUSE_S
-                except Unavailable:  # The log, not the receiver: alarms may wait once it is back.
-                    await asyncio.sleep(FIRST_PAUSE_S)
-                except (Failure, httpx.HTTPError, TimeoutError) as error:
-                    # httpx's own messages hold the URL, which is often a secret.
-                    cause = str(error) if isinstance(error, Failure) else type(error).__name__
-                    log.warning("an alarm was not delivered", webhook=name, cause=cause)
-                    metrics.FAILED_DELIVERIES.labels(name).inc()
-                    await asyncio.sleep(pause_s)
-                    pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+    async def _serve(self, outbox: Outbox) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(outbox.run())
+            group.create_task(self._add_recorded(outbox))
 
-    async def _deliver(
-        self, client: httpx.AsyncClient, name: str, receiver: Receiver, record: Record
-    ) -> bool:
-        """The message is made anew for each attempt, so that it is true when it arrives."""
-        writer = self._writer
+    @tenacity.retry(retry=tenacity.retry_if_exception_type(Failure), wait=tenacity.wait_fixed(0.5))
+    async def _add_recorded(self, outbox: Outbox) -> None:
+        after = min(outbox.position, self._writer.position)
+        async with aclosing(self._feed.watch(after, ANNOUNCED)) as batches:
+            async for batch in batches:
+                for record in batch.records:
+                    with suppress(NotFound):  # The alarm was lost in a failover.
+                        outbox.add(record, await self._alarm_of(record), recorded=True)
+
+    async def _alarm_of(self, record: Record) -> Alarm:
         event: Any = record.message()
-        alarm = writer.state.alarms.get(event.name) or await archive.find(
-            writer.log, ArchiveKind.ALARM, event.name, Alarm
+        return self._live.recorded.alarms.get(event.name) or await archive.find(
+            self._writer.log, ArchiveKind.ALARM, event.name, Alarm
         )
-        message = webhook.announcement(record, alarm, zone_of(writer.state.site), writer.now())
-        if message is None or alarm.priority < receiver.min_priority:
-            return False
-        body = json.dumps(message).encode()
-        headers = webhook.signed_headers(record, body, receiver.key, time.time())
-        async with (
-            asyncio.timeout(ATTEMPT_S),
-            client.stream("POST", receiver.url, content=body, headers=headers) as response,
-        ):
-            if not response.is_success:
-                raise Failure(f"the receiver answered {response.status_code}")
-        self._posted[name] = record.position
-        delivered = WebhookDelivered(webhook=name, position=record.position)
-        await writer.execute(lambda *_: [Fact(delivered)])
-        return True
+
+    def _add_unrecorded(self) -> None:
+        for record, alarm in self._live.unrecorded:
+            for outbox, _ in self._outboxes.values() if record.type in ANNOUNCED else ():
+                outbox.add(record, alarm, recorded=False)

@@ -1,0 +1,1 @@
+"""What a webhook is told, in which format, and what its answer means."""
