@@ -8,6 +8,8 @@ from taktsight_api.errors import BadInput, Unavailable
 
 
 class Address(NamedTuple):
+    """A host's name or number, and a port."""
+
     host: str
     port: int
 

@@ -25,11 +25,15 @@ class BadInput(Failure):
 
 
 class NotFound(Failure):
+    """What the request names does not exist."""
+
     status = "NOT_FOUND"
     exit_status = 2
 
 
 class AlreadyExists(Failure):
+    """The name is taken."""
+
     status = "ALREADY_EXISTS"
     exit_status = 2
 
@@ -53,8 +57,12 @@ class EventsLost(Failure):
 
 
 class Unauthenticated(Failure):
+    """The token is missing or not known."""
+
     status = "UNAUTHENTICATED"
 
 
 class Forbidden(Failure):
+    """The token's role may not call the method."""
+
     status = "PERMISSION_DENIED"

@@ -37,6 +37,8 @@ def goes_back(record: Record, previous_us: int) -> bool:
 
 
 class ArchiveKind(StrEnum):
+    """What an archived entry is: a closed job, a closed alarm or a request's answer."""
+
     JOB = "job"
     ALARM = "alarm"
     REQUEST = "request"

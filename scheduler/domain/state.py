@@ -15,6 +15,8 @@ from taktsight_api.v1.work_pb2 import Downtime, Job, Operation
 
 @dataclass(slots=True)
 class State:
+    """The site, its work, its plan and its alarms, as the events so far have made them."""
+
     position: int = 0
     recorded_us: int = 0
 
@@ -63,5 +65,8 @@ class State:
         """A shallow copy for a thread to read: its collections stay as they are now, while the
         messages in them go on changing.
         """
-        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        return State(**{k: copy(v) if isinstance(v, dict | set) else v for k, v in values.items()})
+        view = copy(self)
+        for entry in fields(self):
+            if isinstance(value := getattr(self, entry.name), dict | set):
+                setattr(view, entry.name, copy(value))
+        return view

@@ -64,6 +64,8 @@ class Receipt(NamedTuple):
 
 @dataclass(slots=True)
 class _Waiting:
+    """A command in the queue, and the future that takes its answer."""
+
     command: Command
     actor: str
     receipt: Receipt | None
@@ -112,10 +114,6 @@ class Writer:
         return not self._failed.is_set()
 
     @property
-    def is_in_batch(self) -> bool:
-        return self._held is not None
-
-    @property
     def trouble(self) -> str:
         """Why the log takes no writes; empty while it does."""
         if self._slow_since and time.monotonic() - self._slow_since > HUNG_S:
@@ -150,7 +148,8 @@ class Writer:
     async def batch(self) -> AsyncIterator[None]:
         """Holds back all commands but the urgent ones, for work that takes many commits."""
         async with self._batch:
-            self._held = held = []
+            held: list[_Waiting] = []
+            self._held = held
             try:
                 await self.execute(_nothing, urgent=True)  # Those that were waiting come first.
                 yield

@@ -4,8 +4,6 @@ The copy is an SQLite file whatever the source, so `serve` and `replay` open it 
 """
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +15,14 @@ from scheduler.store.log import EventLog
 from scheduler.store.verify import Fault, event_faults
 from scheduler.store.writer import LogWriter, open_writer
 from taktsight_api.errors import AlreadyExists, NotFound
+from taktsight_common.files import replacing
 
 _PAGE_ROWS = {schema.events: 1000, schema.archive: 1000, schema.snapshots: 1}
 
 
 class Backup(NamedTuple):
+    """The result of a backup: the position that it reaches, and a fault if it has one."""
+
     position: int
     fault: Fault | None
     """The first that reading the copy back has found. A damaged log is still worth a copy."""
@@ -34,19 +35,16 @@ def back_up(log: EventLog, file: Path, on_position: Callable[[int], object]) -> 
             raise AlreadyExists(f"{taken} exists, and a backup replaces nothing; name a new file")
     if not file.parent.is_dir():
         raise NotFound(f"{file}: there is no folder {file.parent}")
-    folder = Path(tempfile.mkdtemp(prefix=f".{file.name}.", dir=file.parent))
-    try:
-        draft = folder / "partial"
-        with open_writer(sa.URL.create("sqlite", database=str(draft))) as copy:
-            _copy(log, copy, on_position)
-            position = copy.head()
-            fault = next(event_faults(copy.rows(0, position)), None)
-            with copy.database.explaining():
-                copy.database.scrub()  # Closing empties the journal too, but fails in silence.
-        draft.rename(file)
-        _sync_folder(file.parent)
-    finally:
-        shutil.rmtree(folder)
+    with (
+        replacing(file) as draft,
+        open_writer(sa.URL.create("sqlite", database=str(draft))) as copy,
+    ):
+        _copy(log, copy, on_position)
+        position = copy.head()
+        fault = next(event_faults(copy.rows(0, position)), None)
+        with copy.database.explaining():
+            copy.database.scrub()  # Closing empties the journal too, but fails in silence.
+    _sync_folder(file.parent)
     return Backup(position, fault)
 
 
@@ -73,9 +71,8 @@ def _pages(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[Any]
 
 
 def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

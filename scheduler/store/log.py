@@ -9,8 +9,9 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from scheduler.domain.records import EVENT_TYPES, Archived, ArchiveKind, Record
-from scheduler.store import schema, versions
-from scheduler.store.database import Database, open_database
+from scheduler.store import schema
+from scheduler.store.databases import versions
+from scheduler.store.databases.database import Database, open_database
 from scheduler.store.errors import Damaged
 from scheduler.store.schema import EventRow, archive, checksum, events, snapshots
 from taktsight_api.errors import Failure, NotFound
@@ -58,7 +59,7 @@ ERASABLE = sa.and_(
 
 
 class EventLog:
-    """Safe to share between threads. A database's trouble comes out as a `Failure`."""
+    """Reads a log, from any thread. A database's error is raised as a `Failure`."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

@@ -48,6 +48,8 @@ def apply_untrusted(state: State, record: Record) -> None:
 
 
 class _History:
+    """Folds a whole log, and collects its archived entries and snapshots on the way."""
+
     def __init__(self) -> None:
         self.state = State()
         self._snapshots: dict[int, bytes] = {}

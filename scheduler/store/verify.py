@@ -16,6 +16,8 @@ from scheduler.store.schema import EventRow, checksum
 
 
 class Fault(NamedTuple):
+    """One thing that is wrong with a log, as a sentence."""
+
     text: str
     repairable: bool = False
     """It lies in a snapshot or the archive, which can be made again from the events."""

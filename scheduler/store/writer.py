@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from scheduler.domain.records import Archived, Record
 from scheduler.store import schema
-from scheduler.store.database import Database, open_database
+from scheduler.store.databases.database import Database, open_database
+from scheduler.store.databases.lock import WriterLock
 from scheduler.store.log import ERASABLE, EventLog
 from scheduler.store.schema import archive, checksum, events, snapshots
-from scheduler.store.tenure import Tenure
 from taktsight_api.errors import Unavailable
 
 SNAPSHOTS_KEPT = 48
@@ -29,11 +29,11 @@ _ERASE = (
 class LogWriter(EventLog):
     """The one writer of a log. Safe to share between threads."""
 
-    def __init__(self, database: Database, tenure: Tenure) -> None:
+    def __init__(self, database: Database, lock: WriterLock) -> None:
         super().__init__(database)
-        self._tenure = tenure
+        self._lock = lock
         self._known_head = -1
-        self._expected, self._session = (0, 0), tenure.session
+        self._expected, self._session = (0, 0), lock.session
         self._scrub_due = False
 
     def expect(self, position: int, recorded_us: int) -> None:
@@ -55,7 +55,7 @@ class LogWriter(EventLog):
             return
         archived = list(archived)
         head, self._known_head = self._known_head, -1
-        with self._tenure.transaction() as connection:
+        with self._lock.transaction() as connection:
             if not self._is_same_session() or head < 0:
                 head = connection.execute(schema.HEAD).scalar_one()
             self._insert(connection, head, records, archived)
@@ -65,7 +65,7 @@ class LogWriter(EventLog):
     def append_all(self, batches: Iterable[tuple[Sequence[Record], Sequence[Archived]]]) -> None:
         """Like `append`, for more than memory holds. An error from `batches` undoes it all."""
         self._known_head = -1
-        with self._tenure.transaction(long=True) as connection:
+        with self._lock.transaction(long=True) as connection:
             head = connection.execute(schema.HEAD).scalar_one()
             for records, archived in batches:
                 self._insert(connection, head, records, archived)
@@ -73,7 +73,7 @@ class LogWriter(EventLog):
 
     def replace_derived(self, batches: Iterable[Sequence[Archived]]) -> None:
         """Drops every snapshot and replaces the archive, all or nothing."""
-        with self._tenure.transaction(long=True) as connection:
+        with self._lock.transaction(long=True) as connection:
             connection.execute(snapshots.delete())
             connection.execute(archive.delete())
             for archived in batches:
@@ -82,7 +82,7 @@ class LogWriter(EventLog):
     def copy_rows(self, table: sa.Table, rows: Sequence[Any]) -> None:
         """Takes another log's rows as they are, sound or not."""
         self._known_head = -1
-        with self._tenure.transaction() as connection:
+        with self._lock.transaction() as connection:
             if table is events:
                 self.database.insert_events(connection.connection.dbapi_connection, rows)
             else:
@@ -90,8 +90,8 @@ class LogWriter(EventLog):
 
     def check_lock(self) -> None:
         """Raises what `append` would. For a writer that is idle."""
-        with self._tenure.turn():
-            self._tenure.check()
+        with self._lock.turn():
+            self._lock.check()
             if not self._is_same_session():
                 self._known_head = -1
         if self._scrub_due:
@@ -100,7 +100,7 @@ class LogWriter(EventLog):
     def save_snapshot(self, position: int, version: int, data: bytes) -> None:
         """Keeps the state as of a committed position, and thins out the older snapshots."""
         packed = zlib.compress(data, level=1)
-        with self._tenure.transaction() as connection:
+        with self._lock.transaction() as connection:
             if position > connection.execute(schema.HEAD).scalar_one():
                 raise Unavailable(f"{self.name} does not reach the snapshot's position {position}")
             replaced = (snapshots.c.version != version) | (snapshots.c.position == position)
@@ -127,7 +127,7 @@ class LogWriter(EventLog):
                 for at, _, observed, recorded, actor, _, _ in rows
             ]
             if tombstones:
-                with self._tenure.transaction() as connection:
+                with self._lock.transaction() as connection:
                     connection.execute(_ERASE, tombstones)
             yield after + step
         self._scrub()
@@ -138,17 +138,17 @@ class LogWriter(EventLog):
             self.database.compact()
 
     def close(self) -> None:
-        self._tenure.end()
+        self._lock.end()
         super().close()
 
     def _is_same_session(self) -> bool:
         """In a new one, raises unless the expected event is there."""
-        if self._session == self._tenure.session:
+        if self._session == self._lock.session:
             return True
         if not self.holds(*self._expected):
             position = self._expected[0]
             raise Unavailable(f"{self.name} no longer holds the event written at {position}")
-        self._session = self._tenure.session
+        self._session = self._lock.session
         return False
 
     def _insert(
@@ -172,7 +172,7 @@ class LogWriter(EventLog):
 
     def _scrub(self) -> None:
         database = self.database
-        with self._tenure.turn() if database.SCRUB_NEEDS_TURN else database.explaining():
+        with self._lock.turn() if database.SCRUB_NEEDS_TURN else database.explaining():
             self._scrub_due = not database.scrub()
 
 
@@ -195,7 +195,7 @@ def open_writer(
     """
     database = open_database(url, writable=True)
     try:
-        return LogWriter(database, Tenure(database, standby, on_wait))
+        return LogWriter(database, WriterLock(database, standby, on_wait))
     except BaseException:
         database.close()
         raise

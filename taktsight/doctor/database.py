@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from scheduler.store import urls
+from scheduler.store.databases import urls
 from scheduler.store.errors import Damaged
 from scheduler.store.log import EventLog, open_reader
 from scheduler.store.replay import load_state

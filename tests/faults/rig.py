@@ -105,7 +105,7 @@ class ForkedServe(Serve):
 _PRELOADED = [
     "taktsight.commands",
     "scheduler.server",
-    "scheduler.store.postgres",
+    "scheduler.store.databases.postgres",
     "alembic",
 ]
 

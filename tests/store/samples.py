@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from scheduler.domain.records import Record
-from scheduler.store import urls
+from scheduler.store.databases import urls
 from taktsight_api.v1 import events_pb2
 
 START_US = 1_800_000_000_000_000

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scheduler.store import postgres as postgres_module
+from scheduler.store.databases import postgres as postgres_module
 from scheduler.store.errors import LockLost
 from scheduler.store.writer import open_writer
 from taktsight_api.errors import Failure, Unavailable
@@ -137,7 +137,7 @@ def test_after_a_black_hole_the_writer_waits_out_only_its_own_connection(relay, 
         pooled.close()
         asked = []
         monkeypatch.setattr(dead, "wait", lambda *arguments, **_: asked.append(arguments))
-        writer._tenure._driver.patience_s = 0.3
+        writer._lock._driver.patience_s = 0.3
         with relay.black_hole():
             pass
         once_available(lambda: writer.append(observations(1, 1)))
@@ -148,7 +148,7 @@ def test_after_a_black_hole_the_writer_waits_out_only_its_own_connection(relay, 
 def test_a_writer_that_stalls_in_mid_statement_loses_its_lock(postgres_url, monkeypatch):
     with open_writer(postgres_url) as old, pytest.raises(LockLost):
         monkeypatch.setattr(postgres_module, "LEASE_S", 1)
-        with old._tenure.transaction() as connection:
+        with old._lock.transaction() as connection:
             cursor = connection.connection.dbapi_connection.cursor()
             with cursor.copy("COPY events FROM STDIN"):
                 open_writer(postgres_url, standby=True).close()

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from scheduler.store import schema, versions
+from scheduler.store import schema
+from scheduler.store.databases import versions
 from scheduler.store.log import open_reader
 from scheduler.store.writer import open_writer
 from taktsight_api.errors import BadInput, Failure, NotFound
@@ -98,12 +99,12 @@ def test_a_reader_sees_a_crashed_writers_commits_and_leaves_its_files(sqlite_url
 def test_commits_are_durable_even_where_the_server_is_set_to_be_careless(postgres_url):
     name = postgres_url.rpartition("/")[2]
     tamper(postgres_url, f"ALTER DATABASE {name} SET synchronous_commit = off")
-    with open_writer(postgres_url) as writer, writer._tenure.transaction() as connection:
+    with open_writer(postgres_url) as writer, writer._lock.transaction() as connection:
         assert connection.scalar(sa.text("SHOW synchronous_commit")) == "on"
 
 
 def test_sqlite_syncs_every_commit(sqlite_url, tmp_path):
-    with open_writer(sqlite_url) as writer, writer._tenure.transaction() as connection:
+    with open_writer(sqlite_url) as writer, writer._lock.transaction() as connection:
         assert connection.scalar(sa.text("PRAGMA synchronous")) == 2
     with closing(sqlite3.connect(tmp_path / "site.db")) as connection:
         assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)

@@ -13,7 +13,7 @@ from collections.abc import (
     Sequence,
 )
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.message import Message
 
@@ -105,7 +105,7 @@ async def first_answer(
         if _checksum(job) != first.checksum:
             async with writer.reading_history:
                 job = await asyncio.to_thread(_job_at, writer.log, name, first.position)
-        answer.CopyFrom(job)
+        return cast(M, job)
     return answer
 
 

@@ -1,4 +1,4 @@
-"""EventService."""
+"""The API's EventService."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -16,6 +16,8 @@ from taktsight_api.v1.events_pb2 import Event, ObservationsPruned
 
 
 class EventService:
+    """Lists, streams and prunes the log's events, and reports on past periods."""
+
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["EventService"]
 
     def __init__(self, writer: Writer, feed: Feed) -> None:

@@ -1,4 +1,4 @@
-"""JobService."""
+"""The API's JobService."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,12 +6,11 @@ from typing import Any
 from scheduler.domain import limits
 from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
-from scheduler.domain.plans.problems import is_open
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.domain.work import job_changes, reports
 from scheduler.domain.work.job_changes import Decision
-from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.jobs import id_of, is_open
 from scheduler.service.api import archive
 from scheduler.service.api.calls import Answering, page_by_name, write
 from scheduler.service.api.job_batches import JobChanges
@@ -24,6 +23,8 @@ from taktsight_api.v1.work_pb2 import Job
 
 
 class JobService:
+    """Reads and changes jobs, and takes reports of their progress."""
+
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["JobService"]
 
     def __init__(self, writer: Writer, replanner: Replanner) -> None:

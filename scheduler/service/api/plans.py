@@ -1,4 +1,4 @@
-"""PlanService."""
+"""The API's PlanService."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -32,6 +32,8 @@ _REVISIONS = ("ScheduleRevised",)
 
 
 class PlanService:
+    """Reads the plan and its revisions, now or in the past, and asks the planner questions."""
+
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["PlanService"]
 
     def __init__(self, writer: Writer, feed: Feed, replanner: Replanner) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.dialects import sqlite
 
-from scheduler.store.database import Database
+from scheduler.store.databases.database import Database
 from scheduler.store.errors import Damaged, LockLost
 from scheduler.store.schema import EventRow, archive, events
 from taktsight_api.errors import BadInput, Failure, NotFound, Unavailable
@@ -30,6 +30,8 @@ _WRITER_PRAGMAS = (
 
 
 class Sqlite(Database):
+    """An SQLite file. The writer holds a transaction open on a second, empty file."""
+
     BEGIN_WRITE = BEGIN_LONG_WRITE = "BEGIN IMMEDIATE"
     BEGIN_READ = "BEGIN"
     DriverError = sqlite3.Error

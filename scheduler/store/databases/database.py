@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 from sqlalchemy import URL, Connection, Engine, Insert
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from scheduler.store import urls
+from scheduler.store.databases import urls
 from scheduler.store.schema import EventRow
 from taktsight_api.errors import Failure
 
 
 class Database(ABC):
-    """Connections commit each statement by itself, unless `transaction` says otherwise."""
+    """One kind of database. Each statement commits by itself, except inside `transaction`."""
 
     BEGIN_WRITE: ClassVar[str]
     BEGIN_LONG_WRITE: ClassVar[str]
@@ -89,9 +89,9 @@ def open_database(url: str | URL, writable: bool) -> Database:
     """Loads only the driver that the URL needs."""
     parsed = urls.parse(url) if isinstance(url, str) else url
     if parsed.drivername == "sqlite":
-        from scheduler.store.sqlite import Sqlite
+        from scheduler.store.databases.sqlite import Sqlite
 
         return Sqlite(str(parsed.database), writable)
-    from scheduler.store.postgres import Postgres
+    from scheduler.store.databases.postgres import Postgres
 
     return Postgres(parsed, writable)

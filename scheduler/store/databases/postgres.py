@@ -8,8 +8,8 @@ import psycopg
 from sqlalchemy import URL, Connection, create_engine, func, select, text
 from sqlalchemy.dialects import postgresql
 
-from scheduler.store import urls
-from scheduler.store.database import Database
+from scheduler.store.databases import urls
+from scheduler.store.databases.database import Database
 from scheduler.store.schema import EventRow, archive, events
 from taktsight_api.errors import BadInput, Failure, Unavailable
 
@@ -40,7 +40,7 @@ _EVICT_STALLED = text("""
 """)
 
 
-class _Impatient(psycopg.Connection[Any]):
+class _TimedConnection(psycopg.Connection[Any]):
     """Gives up on a server that has hung. Its kernel still answers, so TCP would never tell."""
 
     patience_s: float | None = None
@@ -58,6 +58,8 @@ class _Impatient(psycopg.Connection[Any]):
 
 
 class Postgres(Database):
+    """A PostgreSQL database. The writer holds a session's advisory lock."""
+
     BEGIN_WRITE = "BEGIN"
     BEGIN_LONG_WRITE = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0"
     BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -82,13 +84,13 @@ class Postgres(Database):
             use_native_hstore=False,
         )
 
-    def _connect(self) -> _Impatient:
+    def _connect(self) -> _TimedConnection:
         _, given = self.engine.dialect.create_connect_args(self._url)
         defaults = {"connect_timeout": CONNECT_TIMEOUT_S, "application_name": "taktsight"}
         if self._writable:  # A replica grants the lock too, so of several hosts it is passed over.
             defaults["target_session_attrs"] = "read-write"
         settings = {**defaults, **given, "client_encoding": "utf8"}
-        connection = _Impatient.connect(**settings, autocommit=True)
+        connection = _TimedConnection.connect(**settings, autocommit=True)
         connection.execute(_LIFT_TIMEOUTS)
         if not self._writable:
             connection.execute("SET default_transaction_read_only = on")
@@ -111,7 +113,7 @@ class Postgres(Database):
     def confirm_lock(self) -> None:
         """A session that answers has its lock."""
 
-    def insert_events(self, driver: _Impatient, rows: Sequence[EventRow]) -> None:
+    def insert_events(self, driver: _TimedConnection, rows: Sequence[EventRow]) -> None:
         with driver.cursor() as cursor, cursor.copy(_COPY) as copy:
             copy.set_types(_COPY_TYPES)
             for row in rows:

@@ -1,20 +1,27 @@
-"""One writer's hold on a log: the lock, the connection that writes, and the fence.
+"""The lock that makes a process the only writer of a log.
 
-The lock keeps a second writer out. The epoch is the fence: each writer raises it on taking the
-lock and checks it before each commit, so one that has been replaced commits nothing, whatever it
-believes. A lock lost with its connection is taken again if the epoch shows that nobody else had it.
+The lock keeps a second writer out. The epoch is a fencing token: each writer raises it on taking
+the lock and checks it before each commit, so one that has been replaced commits nothing. A lock
+that is lost with its connection is taken again if the epoch shows that nobody else has had it.
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_not_result,
+    stop_after_delay,
+    wait_fixed,
+)
 
-from scheduler.store import schema, versions
-from scheduler.store.database import Database
+from scheduler.store import schema
+from scheduler.store.databases import versions
+from scheduler.store.databases.database import Database
 from scheduler.store.errors import LockLost, LockTaken
 from taktsight_api.errors import Failure, Unavailable
 
@@ -26,7 +33,9 @@ HANDOVER_S = 0.5
 _EPOCH = str(sa.select(schema.writer.c.epoch))
 
 
-class Tenure:
+class WriterLock:
+    """Holds the lock and the one connection that writes, and renews the lock's lease."""
+
     def __init__(self, database: Database, standby: bool, on_wait: Callable[[], object]) -> None:
         self._database = database
         self._turn = threading.RLock()
@@ -37,7 +46,7 @@ class Tenure:
         self._connection = self._wait_for_lock(standby, on_wait)
         self._driver: Any = self._connection.connection.dbapi_connection
         try:
-            self._epoch = self._take_office()
+            self._epoch = self._raise_epoch()
         except BaseException:
             self._disconnect()
             raise
@@ -88,24 +97,24 @@ class Tenure:
             self._disconnect()
 
     def _wait_for_lock(self, standby: bool, on_wait: Callable[[], object]) -> sa.Connection:
-        refuse_at = time.monotonic() + HANDOVER_S
-        standing_by = False
-        while True:
-            try:
-                if connection := self._try_lock():
-                    return connection
-            except Unavailable:
-                if not standing_by:  # A standby outlasts a restart of the database.
-                    raise
-            if standby and not standing_by:
-                standing_by = True
-                on_wait()
-            if not standby and time.monotonic() > refuse_at:
-                raise LockTaken(
-                    f"{self._database.name} already has a writer, such as a running "
-                    "`taktsight serve`; stop it, or name another log with --db"
-                )
-            time.sleep(RETRY_S)
+        if connection := self._try_lock():
+            return connection
+        retry = Retrying(retry=retry_if_not_result(bool), wait=wait_fixed(RETRY_S))
+        if standby:  # It outlasts a restart of the database.
+            on_wait()
+            retry = retry.copy(
+                retry=retry_if_not_result(bool) | retry_if_exception_type(Unavailable)
+            )
+        else:
+            retry = retry.copy(
+                stop=stop_after_delay(HANDOVER_S), retry_error_callback=lambda _: None
+            )
+        if connection := retry(self._try_lock):
+            return connection
+        raise LockTaken(
+            f"{self._database.name} already has a writer, such as a running "
+            "`taktsight serve`; stop it, or name another log with --db"
+        )
 
     def _try_lock(self) -> sa.Connection | None:
         with self._database.explaining():
@@ -121,7 +130,7 @@ class Tenure:
             connection.close()
             return None
 
-    def _take_office(self) -> int:
+    def _raise_epoch(self) -> int:
         database, connection = self._database, self._connection
         with database.explaining(), database.transaction(connection, database.BEGIN_WRITE):
             if versions.stored_revision(connection, database.name) != schema.REVISION:
@@ -163,7 +172,7 @@ class Tenure:
             if connection := self._try_lock():
                 self._connection, self._driver = connection, connection.connection.dbapi_connection
                 with self._database.explaining():
-                    # A promoted replica may not have heard that this writer took office.
+                    # A promoted replica may not have heard of this writer.
                     behind = schema.writer.c.epoch < self._epoch
                     connection.execute(
                         schema.writer.update().where(behind).values(epoch=self._epoch)

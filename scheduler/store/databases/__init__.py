@@ -1,0 +1,1 @@
+"""What differs between SQLite and PostgreSQL, and how either is opened, upgraded and locked."""
