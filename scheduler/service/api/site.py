@@ -1,4 +1,4 @@
-"""SiteService."""
+"""The API's SiteService."""
 
 import uuid
 from typing import cast
@@ -6,12 +6,13 @@ from typing import cast
 from google.protobuf.empty_pb2 import Empty
 
 from scheduler.domain.cameras.stations import station_statuses
+from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
 from scheduler.outputs.link import check_url
 from scheduler.outputs.webhook.receiver import receivers_of
-from scheduler.service.api.calls import Answering, page_by_name, write
+from scheduler.service.api.calls import Answering, page_by_name, write, write_after_long_check
 from scheduler.service.writer import Writer
 from taktsight_api.v1 import site_service_pb2 as api
 from taktsight_api.v1.events_pb2 import SiteConfigured
@@ -20,6 +21,8 @@ from taktsight_api.v1.work_pb2 import Downtime
 
 
 class SiteService:
+    """Reads and changes the site and its downtimes."""
+
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["SiteService"]
 
     def __init__(self, writer: Writer) -> None:
@@ -29,15 +32,15 @@ class SiteService:
         return copy_of(self._writer.state.site)
 
     async def update_site(self, request: api.UpdateSiteRequest, actor: str) -> Site:
-        def command(state: State, now: float) -> Answering[Site]:
-            for fact in site_changes.update_site(
-                state, request.site, request.update_mask.paths, now
-            ):
+        def decide(state: State, now: float) -> Facts:
+            paths = request.update_mask.paths
+            for fact in site_changes.update_site(state, request.site, paths, now):
                 check_outputs(cast(SiteConfigured, fact.message).site)
                 yield fact
-            return copy_of(state.site)
 
-        return await write(self._writer, request, actor, Site, command)
+        return await write_after_long_check(
+            self._writer, request, actor, Site, decide, lambda state: copy_of(state.site)
+        )
 
     async def create_downtime(self, request: api.CreateDowntimeRequest, actor: str) -> Downtime:
         downtime_id = request.downtime_id or str(uuid.uuid4())
