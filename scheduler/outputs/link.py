@@ -66,7 +66,7 @@ class BoardLink:
     """
 
     def __init__(
-        self, url: str, on_button: Callable[[], None], on_presence: Callable[[bool], None]
+        self, url: str, on_button: Callable[[], object], on_presence: Callable[[bool], object]
     ) -> None:
         check_url(url)
         self._url, self._on_button, self._on_presence = url, on_button, on_presence
@@ -102,7 +102,7 @@ class BoardLink:
         retrying = tenacity.Retrying(
             wait=tenacity.wait_fixed(REOPEN_PAUSE_S),
             sleep=self._pause,
-            before_sleep=lambda failed: self._lost(failed.outcome and failed.outcome.exception()),
+            before_sleep=self._lost,
         )
         retrying(self._connect, reserve)
         reserve.release()
@@ -118,7 +118,8 @@ class BoardLink:
         with port:
             self._converse(port)
 
-    def _lost(self, error: BaseException | None) -> None:
+    def _lost(self, attempt: tenacity.RetryCallState) -> None:
+        error = attempt.outcome and attempt.outcome.exception()
         self._complain(str(error) or type(error).__name__)
         self._report(present=False)
 
@@ -209,7 +210,7 @@ class BoardLink:
             self._present = present
             self._call(lambda: self._on_presence(present))
 
-    def _call(self, callback: Callable[[], None]) -> None:
+    def _call(self, callback: Callable[[], object]) -> None:
         try:
             callback()
         except Exception:

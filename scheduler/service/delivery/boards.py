@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -118,7 +118,7 @@ class Boards:
         for name, connection in list(self._connections.items()):
             if name not in boards or boards[name].port != connection.board.port:
                 await asyncio.to_thread(self._connections.pop(name).link.close)
-        on_loop = asyncio.get_running_loop().call_soon_threadsafe
+        on_loop: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
         for name, board in boards.items():
             if name not in self._connections:
                 pressed = partial(on_loop, self._pressed, name)

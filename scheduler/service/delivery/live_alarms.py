@@ -20,7 +20,8 @@ from scheduler.domain.apply_facts import record
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import EVENT_TYPES, Record
 from scheduler.domain.state import State
-from scheduler.service.writer import SYSTEM, Command, Receipt, Writer
+from scheduler.service.writer import Command, Receipt, Writer
+from scheduler.service.writing.recovery import SYSTEM
 from taktsight_api.errors import Failure, Unavailable
 from taktsight_api.v1.alarm_pb2 import Alarm
 
