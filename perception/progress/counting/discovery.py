@@ -5,23 +5,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception.progress.counting.history import History
-from perception.progress.counting.recurrence import SHORTEST, Recurrence, find_recurrence
+from perception.progress.counting.recurrence import SHORTEST, Recurrence, find_recurrence, similarity_along
 from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Floats
-from perception.progress.curves.zone_motion import FLOW_WIDTH, PICTURE_WIDTH
+from perception.progress.curves.zone_motion import FLOW_WIDTH, PICTURE_WIDTH, Singles
 
 FLOW = slice(0, FLOW_WIDTH)
 PICTURE = slice(FLOW.stop, FLOW.stop + PICTURE_WIDTH)
 POSTURE = slice(PICTURE.stop, PICTURE.stop + len(COLUMNS))
 """The descriptions, as columns of a history's rows."""
-HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.1), (POSTURE, 0.05))
+HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.05), (POSTURE, 0.05))
 """What each needs beyond the margin. A picture also repeats when only the light does."""
 WINDOW_ROWS = 160
 FASTEST_ROWS = 5
 """The shortest cycle, at the finest level."""
-CLEAR_MOVEMENT, FAINT_COST = 0.15, 0.07
+CLEAR_MOVEMENT, FAINT_COST = 0.37, 0.17
 """Weaker flow than the first costs the second for each factor of e: noise and flicker recur too."""
-LONGER_BY = 0.1
+BRISK_S = 2.0
+"""A longer cycle covers the same way with weaker flow."""
+SLOW_S, LOOKS_ALIKE = 7.0, 0.7
+"""A longer cycle also has to look this alike each time, which one visitor after another does not."""
+CLEAR_MARGIN = 0.03
+"""Further descriptions are tried only if the margin so far is below this."""
+SEARCH_COST = 0.15
+"""For each factor of e by which the zone has moved for longer than it has repeated, up to 2."""
+LONGER_BY = 0.02
 """A cycle that holds a shorter one has to be this much more alike to be preferred."""
 
 
@@ -54,7 +62,7 @@ class Candidate:
         first = (
             np.interp(through_s, self.t_s, phase) + max(through_s - self.end_s, 0) / self.cycle_s
         )
-        return np.asarray(np.interp(np.arange(first % 1, phase[-1], 1), phase, self.t_s))
+        return np.asarray(np.interp(np.arange(first % 1 if first % 1 < 0.999 else 0, phase[-1], 1), phase, self.t_s))
 
 
 class Discovery:
@@ -88,13 +96,25 @@ class Discovery:
             if recurrence := find_recurrence(
                 rows[:, columns], SHORTEST if number else FASTEST_ROWS
             ):
-                movement = np.sort((rows[recurrence.rows, FLOW]).std(0))[-6:].mean()
-                faint = FAINT_COST * max(np.log(CLEAR_MOVEMENT / (movement + 1e-6)), 0)
                 t_s = (first + recurrence.first + np.arange(len(recurrence.phase))) * level.step_s
-                margin = recurrence.margin - handicap - float(faint)
-                found.append(Candidate(recurrence, columns, number, t_s, margin))
-        self._found[number] = best_of([candidate for candidate in found if candidate.margin > 0])
+                doubt = _doubt(rows[recurrence.rows, FLOW], t_s, recurrence.cycles)
+                margin = recurrence.margin - handicap - doubt
+                if margin > 0 and t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles:
+                    margin -= max(LOOKS_ALIKE - similarity_along(recurrence, rows[:, PICTURE]), 0)
+                if margin > 0:
+                    found.append(Candidate(recurrence, columns, number, t_s, margin))
+                if margin > CLEAR_MARGIN:
+                    break
+        self._found[number] = best_of(found)
         return self._found[number]
+
+
+def _doubt(flow: Singles, t_s: Floats, cycles: float) -> float:
+    """What a recurrence loses for faint movement, and for being one find in a long search."""
+    length_s = t_s[-1] - t_s[0]
+    strongest = np.sort(flow.std(0))[-6:].mean() * np.sqrt(max(length_s / cycles / BRISK_S, 1))
+    faint = max(np.log(CLEAR_MOVEMENT / (strongest + 1e-6)), 0)
+    return float(FAINT_COST * faint + SEARCH_COST * np.log(min(t_s[-1] / length_s, 2)))
 
 
 def best_of(candidates: list[Candidate]) -> Candidate | None:

@@ -14,6 +14,7 @@ from perception.progress.matching.motion import Motion
 COMPONENTS = 6
 """Principal components of the description, which the matcher takes as its curve."""
 REFERENCES = 5
+SUPPORTED = 0.3
 EDGE = 0.12
 """A standstill within this share of a cycle from its start or end lies between two cycles."""
 
@@ -48,6 +49,16 @@ class Follower:
             Motion.learn([curve.between(*spans[n]) for n in chosen]), from_s
         )
         self._fed = max(int(from_s / level.step_s) - 1, level.first)
+
+    def shown(self, cuts_s: Floats) -> list[Cycle]:
+        """The candidate's own cycles between these cuts, but for any that it merely bridges."""
+        cycles = []
+        candidate = self.candidate
+        for start_s, end_s in pairwise(cuts_s.tolist()):
+            first, last = np.searchsorted(candidate.t_s, [start_s, end_s])
+            if candidate.recurrence.support[max(first - 1, 0) : last].mean() > SUPPORTED:
+                cycles.append(self._timed(Piece(start_s, end_s, end_s - start_s, 0)))
+        return cycles
 
     def catch_up(self) -> list[Cycle]:
         """Takes the rows that have come since the last call. Returns the cycles that they end."""

@@ -26,9 +26,9 @@ MULTIPLE_COST = 0.5
 """The share of its similarity at a half or a third of the lag that a row loses."""
 ALIKE_AT_A_FRACTION = 0.85
 """With this share of its similarity at a half or a third of the lag, a cycle is two or three."""
-CHANCE = 0.88
+CHANCE = 0.79
 """The similarity that one channel reaches over three cycles by chance."""
-CHANCE_PER_DIMENSION, CHANCE_PER_CYCLE = 0.12, 0.04
+CHANCE_PER_DIMENSION, CHANCE_PER_CYCLE = 0.11, 0.05
 """What it falls by with the logarithm of the independent patterns, and of the cycles compared."""
 
 
@@ -45,6 +45,10 @@ class Recurrence:
     """By how much that exceeds what chance reaches."""
     weights: Singles
     """How much each channel repeats."""
+    path: tuple[Ints, Ints]
+    """The rows that were compared, and the lag of each."""
+    support: Floats
+    """For each row from `first` on: its similarity to the cycle before or after, the higher."""
 
     @property
     def rows(self) -> slice:
@@ -87,7 +91,18 @@ def find_recurrence(rows: Singles, shortest: int = SHORTEST) -> Recurrence | Non
         CHANCE - CHANCE_PER_DIMENSION * np.log(patterns) - CHANCE_PER_CYCLE * np.log(compared / 2)
     )
     phase = np.append(0, (1 / np.interp(span, at - lags / 2, lags)).cumsum())
-    return Recurrence(int(span[0]), phase, similarity, similarity - float(chance), weights)
+    support = np.zeros(len(rows))
+    support[at - lags] = similarities[at, lags]
+    support[at] = np.maximum(support[at], similarities[at, lags])
+    margin = similarity - float(chance)
+    return Recurrence(int(span[0]), phase, similarity, margin, weights, (at, lags), support[span])
+
+
+def similarity_along(recurrence: Recurrence, rows: Singles) -> float:
+    """How alike another description of the same moments is, a cycle apart."""
+    rows = _band_pass(rows)
+    rows *= _repeating_share(rows, *recurrence.path)
+    return float(_similarities(rows @ rows.T)[recurrence.path].mean())
 
 
 def _band_pass(rows: Singles) -> Singles:

@@ -21,6 +21,8 @@ OTHER_WORK = 6
 """Repetitions that an unknown motion needs to take the place of an established one."""
 SAME_LENGTH = 1.6
 """Cycles whose lengths differ by less than this factor are one cycle at two tempos."""
+PATH = 1
+RENEW = 0.45
 KEPT = 200
 """The latest cycles, which a recount may still correct."""
 
@@ -106,7 +108,11 @@ class RepetitionCounter:
     def _choose(self, candidates: list[Candidate]) -> Candidate | None:
         if not self._follower or self._followed < ESTABLISHED:
             return best_of(candidates)
-        same = [c for c in candidates if self._is_same_length(c)]
+        same = [
+            c
+            for c in candidates
+            if self._is_same_length(c) and self._counted_in(c) < 1.25 * c.recurrence.cycles
+        ]
         if same or self._is_following:
             return best_of(same)
         # A longer cycle that holds those counted, such as a round with a break, is not new work.
@@ -151,7 +157,7 @@ class RepetitionCounter:
         misfit = statistics.fmean(cycle.active.misfit for cycle in self._cycles[-2:])
         grown = cycles > 1.5 * self._learned_from and self._followed < ESTABLISHED
         if (
-            grown or misfit > 0.45
+            grown or misfit > RENEW
         ) and candidate.end_s > follower.candidate.end_s + candidate.cycle_s:
             self._restart(candidate, end_s)
         return None
@@ -162,5 +168,13 @@ class RepetitionCounter:
         dropped = len(self._cycles) - len(kept)
         self._followed = max(self._followed - dropped, 0) if self._is_same_length(candidate) else 0
         self._cycles, self._learned_from = kept, candidate.recurrence.cycles
-        self._follower = Follower(self._history, candidate, from_s)
+        cuts_s = candidate.cuts_s(from_s)
+        cuts_s = cuts_s[cuts_s > from_s - candidate.cycle_s / 2]
+        if PATH and len(cuts_s) > 2:
+            self._follower = Follower(self._history, candidate, cuts_s[-2])
+            shown = self._follower.shown(cuts_s[:-1])
+            self._cycles += shown
+            self._followed += len(shown)
+        else:
+            self._follower = Follower(self._history, candidate, from_s)
         self.follow()
