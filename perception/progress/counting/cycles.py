@@ -22,7 +22,7 @@ STEADY_STEPS = 3
 """A piece is announced once the likeliest path has held it this long."""
 UNDER_WAY = 0.35
 """The share of a cycle, in time and in movement, that a passer-by does not make by chance."""
-MADE_AT_END = 0.8
+MADE_AT_END = 0.72
 """The share of a cycle that makes it whole when a recording ends."""
 FOUND = 0.9
 """Work is counted if this share of its references is found by the others."""

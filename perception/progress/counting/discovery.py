@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception.progress.counting.history import History
-from perception.progress.counting.recurrence import SHORTEST, Recurrence, find_recurrence, similarity_along
+from perception.progress.counting.recurrence import (
+    SHORTEST,
+    Recurrence,
+    find_recurrence,
+    similarity_along,
+)
 from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Floats
 from perception.progress.curves.zone_motion import FLOW_WIDTH, PICTURE_WIDTH, Singles
@@ -17,14 +22,17 @@ POSTURE = slice(PICTURE.stop, PICTURE.stop + len(COLUMNS))
 HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.05), (POSTURE, 0.05))
 """What each needs beyond the margin. A picture also repeats when only the light does."""
 WINDOW_ROWS = 160
-FASTEST_ROWS = 5
+FASTEST_ROWS = 6
 """The shortest cycle, at the finest level."""
 CLEAR_MOVEMENT, FAINT_COST = 0.37, 0.17
 """Weaker flow than the first costs the second for each factor of e: noise and flicker recur too."""
+CLEAR_POSTURE = 0.04
+"""The same for landmarks, as a share of the body's size."""
+SLOW_POWER = 0.5
 BRISK_S = 2.0
 """A longer cycle covers the same way with weaker flow."""
 SLOW_S, LOOKS_ALIKE = 7.0, 0.7
-"""A longer cycle also has to look this alike each time, which one visitor after another does not."""
+"""A longer cycle also has to look this alike each time, which a row of visitors does not."""
 CLEAR_MARGIN = 0.03
 """Further descriptions are tried only if the margin so far is below this."""
 SEARCH_COST = 0.15
@@ -62,7 +70,11 @@ class Candidate:
         first = (
             np.interp(through_s, self.t_s, phase) + max(through_s - self.end_s, 0) / self.cycle_s
         )
-        return np.asarray(np.interp(np.arange(first % 1 if first % 1 < 0.999 else 0, phase[-1], 1), phase, self.t_s))
+        return np.asarray(
+            np.interp(
+                np.arange(first % 1 if first % 1 < 0.999 else 0, phase[-1], 1), phase, self.t_s
+            )
+        )
 
 
 class Discovery:
@@ -97,9 +109,10 @@ class Discovery:
                 rows[:, columns], SHORTEST if number else FASTEST_ROWS
             ):
                 t_s = (first + recurrence.first + np.arange(len(recurrence.phase))) * level.step_s
-                doubt = _doubt(rows[recurrence.rows, FLOW], t_s, recurrence.cycles)
+                doubt = _doubt(rows[recurrence.rows], columns, t_s, recurrence.cycles)
                 margin = recurrence.margin - handicap - doubt
-                if margin > 0 and t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles:
+                is_slow = t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles
+                if margin > 0 and is_slow and columns is FLOW:
                     margin -= max(LOOKS_ALIKE - similarity_along(recurrence, rows[:, PICTURE]), 0)
                 if margin > 0:
                     found.append(Candidate(recurrence, columns, number, t_s, margin))
@@ -109,12 +122,19 @@ class Discovery:
         return self._found[number]
 
 
-def _doubt(flow: Singles, t_s: Floats, cycles: float) -> float:
+def _doubt(rows: Singles, columns: slice, t_s: Floats, cycles: float) -> float:
     """What a recurrence loses for faint movement, and for being one find in a long search."""
     length_s = t_s[-1] - t_s[0]
-    strongest = np.sort(flow.std(0))[-6:].mean() * np.sqrt(max(length_s / cycles / BRISK_S, 1))
+    if columns is POSTURE:
+        strongest = _strongest(rows[:, POSTURE]) * CLEAR_MOVEMENT / CLEAR_POSTURE
+    else:
+        strongest = _strongest(rows[:, FLOW]) * max(length_s / cycles / BRISK_S, 1) ** SLOW_POWER
     faint = max(np.log(CLEAR_MOVEMENT / (strongest + 1e-6)), 0)
     return float(FAINT_COST * faint + SEARCH_COST * np.log(min(t_s[-1] / length_s, 2)))
+
+
+def _strongest(rows: Singles) -> float:
+    return float(np.sort(rows.std(0))[-6:].mean())
 
 
 def best_of(candidates: list[Candidate]) -> Candidate | None:
@@ -124,7 +144,7 @@ def best_of(candidates: list[Candidate]) -> Candidate | None:
         return any(
             short.cycle_s < long.cycle_s / 1.6
             and short.recurrence.similarity > long.recurrence.similarity - LONGER_BY
-            and (short.recurrence.cycles > 8 or short.start_s < long.start_s + long.cycle_s)
+            and short.end_s - short.start_s > 2 * long.cycle_s
             for short in candidates
         )
 

@@ -11,10 +11,11 @@ from perception.progress.counting.history import History
 from perception.progress.curves.curve import Curve, Floats
 from perception.progress.matching.motion import Motion
 
-COMPONENTS = 6
+COMPONENTS = 4
 """Principal components of the description, which the matcher takes as its curve."""
 REFERENCES = 5
 SUPPORTED = 0.3
+"""A stretch of the path that is less alike than this is a pause, and no cycle."""
 EDGE = 0.12
 """A standstill within this share of a cycle from its start or end lies between two cycles."""
 

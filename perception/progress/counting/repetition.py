@@ -9,22 +9,24 @@ from perception.progress.counting.cycles import Piece
 from perception.progress.counting.discovery import POSTURE, Candidate, Discovery, best_of
 from perception.progress.counting.follower import Cycle, Follower
 from perception.progress.counting.history import History
-from perception.progress.curves.zone_motion import Movement, Singles
+from perception.progress.curves.curve import Floats
+from perception.progress.curves.zone_motion import Movement
 from perception.progress.matching.clock import Estimate
 
 LOOK_ROWS, LOOK_ROWS_FOLLOWING = 4, 16
 """New rows after which a level is searched again: at first, and while a cycle is followed."""
 BATCH_S = 0.15
-ESTABLISHED = 12
+ESTABLISHED = 10
 """Cycles after which a part or a multiple of them no longer takes their place."""
 OTHER_WORK = 6
 """Repetitions that an unknown motion needs to take the place of an established one."""
 SAME_LENGTH = 1.6
 """Cycles whose lengths differ by less than this factor are one cycle at two tempos."""
-PATH = 1
-RENEW = 0.45
-KEPT = 200
-"""The latest cycles, which a recount may still correct."""
+MANY, STEP_SHARE = 2.6, 0.5
+"""A cycle that holds more shorter ones than the first takes their place only if they fill less of
+it than the second, as driving screws does of an assembly."""
+STALE_MISFIT = 0.55
+"""References that fit the latest cycles worse than this are cut anew."""
 
 
 class RepetitionCounter:
@@ -35,26 +37,35 @@ class RepetitionCounter:
         self._discovery = Discovery(self._history)
         self._follower: Follower | None = None
         self._cycles: list[Cycle] = []
-        self._settled: list[Piece] = []
         self._followed = 0
         """Cycles of the present kind."""
         self._learned_from = 0.0
         self._waiting_s = 0.0
+        self._has_settled = False
+        self.counts_anew_from: int | None = None
+        """Set when cycles from this one on have replaced the steps that were counted in them."""
         self.progress_s: float | None = None
         """When the work last advanced."""
 
     @property
-    def recent(self) -> list[Piece]:
-        """The cycles that have not been taken as settled, as they are believed to be now."""
-        return [cycle.real for cycle in self._cycles]
+    def count(self) -> int:
+        """Of the cycles that are not settled."""
+        return len(self._cycles)
 
-    def take_settled(self) -> list[Piece]:
-        settled, self._settled = self._settled, []
-        return settled
+    def pieces(self, made_at: float | None) -> list[Piece]:
+        """The cycles that are not settled, and the one in hand if that share of it is made."""
+        last = self._follower.nearly_made(made_at) if self._follower and made_at else None
+        return [cycle.real for cycle in [*self._cycles, last] if cycle]
 
-    def update(self, movement: Movement, posture: Singles, t_s: float) -> bool:
+    def settle(self, keep: int) -> list[Piece]:
+        """Hands over all but the latest cycles. No recount reaches back to those."""
+        settled, self._cycles = self._cycles[:-keep], self._cycles[-keep:]
+        self._has_settled |= bool(settled)
+        return [cycle.real for cycle in settled]
+
+    def update(self, movement: Movement, posture: Floats, t_s: float) -> bool:
         """Returns whether the cycles may have changed."""
-        row = np.concatenate([movement.flow, movement.picture, posture])
+        row = np.concatenate([movement.flow, movement.picture, posture], dtype=np.float32)
         self._history.add(row, movement.active_s, t_s)
         self._waiting_s += movement.active_s
         if self._waiting_s < BATCH_S and self._follower:
@@ -64,13 +75,11 @@ class RepetitionCounter:
 
     def review(self, new_rows: int) -> None:
         """Follows the cycle up to now, and searches the levels that have that many new rows."""
-        self.follow()
-        if candidate := self._choose(self._discovery.look(new_rows)):
+        self._follow()
+        if candidate := best_of(list(filter(self._may_replace, self._discovery.look(new_rows)))):
             self._consider(candidate)
-        self._settled += [cycle.real for cycle in self._cycles[:-KEPT]]
-        del self._cycles[:-KEPT]
 
-    def follow(self) -> None:
+    def _follow(self) -> None:
         self._waiting_s = 0
         if follower := self._follower:
             cycles = follower.catch_up()
@@ -78,10 +87,6 @@ class RepetitionCounter:
             self._followed += len(cycles)
             if cycles or follower.counter.began_s is not None:
                 self.progress_s = follower.real_s(self._now_s - follower.counter.idle_s)
-
-    def nearly_made(self, share: float) -> Piece | None:
-        cycle = self._follower.nearly_made(share) if self._follower else None
-        return cycle.real if cycle else None
 
     def present(self, slowness: float) -> tuple[Estimate, float] | None:
         """As `CycleCounter.present`, by the real clock."""
@@ -105,24 +110,16 @@ class RepetitionCounter:
             return False
         return self._now_s - self._cycles[-1].active.end_s < 2 * self._follower.candidate.cycle_s
 
-    def _choose(self, candidates: list[Candidate]) -> Candidate | None:
-        if not self._follower or self._followed < ESTABLISHED:
-            return best_of(candidates)
-        same = [
-            c
-            for c in candidates
-            if self._is_same_length(c) and self._counted_in(c) < 1.25 * c.recurrence.cycles
-        ]
-        if same or self._is_following:
-            return best_of(same)
-        # A longer cycle that holds those counted, such as a round with a break, is not new work.
-        return best_of(
-            [
-                c
-                for c in candidates
-                if c.recurrence.cycles >= OTHER_WORK and self._counted_in(c) < c.recurrence.cycles
-            ]
-        )
+    def _may_replace(self, candidate: Candidate) -> bool:
+        """Whether a candidate is a better account of its time than the cycles counted in it."""
+        counted, cycles = self._counted_in(candidate), candidate.recurrence.cycles
+        if counted > MANY * cycles:  # It is a round of those, or they are a step of it.
+            return self._covered(candidate) < STEP_SHARE
+        if self._followed < ESTABLISHED:
+            return True
+        if self._is_same_length(candidate):
+            return counted < 1.25 * cycles
+        return not self._is_following and counted < cycles >= OTHER_WORK
 
     def _is_same_length(self, candidate: Candidate) -> bool:
         lengths_s = [cycle.active.worked_s for cycle in self._cycles[-5:]]
@@ -130,14 +127,22 @@ class RepetitionCounter:
             return False
         return 1 / SAME_LENGTH < candidate.cycle_s / statistics.median(lengths_s) < SAME_LENGTH
 
+    def _overlaps(self, candidate: Candidate) -> list[tuple[float, Piece]]:
+        """Each counted cycle, with the share of it that lies within a candidate's time."""
+        shares = []
+        for piece in (cycle.active for cycle in self._cycles):
+            inside_s = min(piece.end_s, candidate.end_s) - max(piece.start_s, candidate.start_s)
+            shares.append((max(inside_s, 0) / (piece.end_s - piece.start_s), piece))
+        return shares
+
     def _counted_in(self, candidate: Candidate) -> float:
-        """The cycles, and parts of them, that were counted within a candidate's time."""
-        inside = 0.0
-        for cycle in self._cycles:
-            start_s, end_s = cycle.active.start_s, cycle.active.end_s
-            overlap_s = min(end_s, candidate.end_s) - max(start_s, candidate.start_s)
-            inside += max(overlap_s, 0) / (end_s - start_s)
-        return inside
+        return sum(share for share, _ in self._overlaps(candidate))
+
+    def _covered(self, candidate: Candidate) -> float:
+        """The share of a candidate's time, as far back as they reach, that counted cycles fill."""
+        worked_s = sum(share * piece.worked_s for share, piece in self._overlaps(candidate))
+        start_s = self._cycles[0].active.start_s if self._has_settled else 0
+        return worked_s / max(candidate.end_s - max(candidate.start_s, start_s), 1e-9)
 
     def _consider(self, candidate: Candidate) -> None:
         """Counts the candidate's time again if it disagrees, or takes its better references."""
@@ -157,7 +162,7 @@ class RepetitionCounter:
         misfit = statistics.fmean(cycle.active.misfit for cycle in self._cycles[-2:])
         grown = cycles > 1.5 * self._learned_from and self._followed < ESTABLISHED
         if (
-            grown or misfit > RENEW
+            grown or misfit > STALE_MISFIT
         ) and candidate.end_s > follower.candidate.end_s + candidate.cycle_s:
             self._restart(candidate, end_s)
         return None
@@ -167,14 +172,16 @@ class RepetitionCounter:
         kept = [c for c in self._cycles if (c.active.start_s + c.active.end_s) / 2 < from_s]
         dropped = len(self._cycles) - len(kept)
         self._followed = max(self._followed - dropped, 0) if self._is_same_length(candidate) else 0
+        if self._counted_in(candidate) > MANY * candidate.recurrence.cycles:
+            self.counts_anew_from = len(kept)
         self._cycles, self._learned_from = kept, candidate.recurrence.cycles
         cuts_s = candidate.cuts_s(from_s)
         cuts_s = cuts_s[cuts_s > from_s - candidate.cycle_s / 2]
-        if PATH and len(cuts_s) > 2:
+        if len(cuts_s) > 2:
             self._follower = Follower(self._history, candidate, cuts_s[-2])
             shown = self._follower.shown(cuts_s[:-1])
             self._cycles += shown
             self._followed += len(shown)
         else:
             self._follower = Follower(self._history, candidate, from_s)
-        self.follow()
+        self._follow()

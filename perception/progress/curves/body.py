@@ -43,6 +43,24 @@ def _sample(person: Person) -> Floats | None:
     return sample if np.isfinite(sample.sum()) else None
 
 
+class Posture:
+    """The landmarks of whoever has been in a zone longest, centred and scaled."""
+
+    def __init__(self) -> None:
+        self._track: int | None = None
+        self._seen_s = -np.inf
+        self._latest = np.zeros(len(COLUMNS))
+
+    def of(self, samples: dict[int, Floats | None], t_s: float) -> Floats:
+        """Zeros once nobody has been seen for half a second."""
+        if self._track not in samples:
+            self._track = min(samples, default=None)
+        if self._track is not None and (sample := samples[self._track]) is not None:
+            points = sample.reshape(-1, 2) - sample.reshape(-1, 2).mean(0)
+            self._latest, self._seen_s = (points / (np.linalg.norm(points) + 1e-9)).ravel(), t_s
+        return self._latest * (t_s - self._seen_s <= 0.5)
+
+
 class Trail:
     """The latest samples at a station, in memory only, from which references are cut."""
 

@@ -25,6 +25,8 @@ LONGEST_STEP_S = 0.2
 """A longer standstill counts as this much active time."""
 CHANGED_LEVELS, CHANGED_PIXELS = 4, 4
 """A zone has moved once this many pixels differ by more than this many grey levels."""
+REPEATED_SHARE = 0.2
+"""A frame with less than this share of the last one's change is that frame, encoded again."""
 
 _FINE = 2 * FLOW_CELLS
 _LOG = np.log(np.arange(256, dtype=np.float32) + 30)
@@ -56,9 +58,10 @@ class ZoneMotion:
         self._flow.setGradientDescentIterations(8)
         self._last: Image | None = None
         self._last_s = -np.inf
+        self._changed = 0
 
-    def update(self, image: Image, t_s: float) -> Movement | None:
-        """Returns None while the zone stands still."""
+    def update(self, image: Image, t_s: float, moved: bool = False) -> Movement | None:
+        """Returns None while the zone stands still, unless it is known to have `moved`."""
         passed_s = t_s - self._last_s
         if passed_s < 0.7 / RATE:
             return None
@@ -69,9 +72,11 @@ class ZoneMotion:
             self._last, self._last_s = texture, t_s
             return None
         change = cv2.absdiff(texture, last)
-        if np.count_nonzero(change > CHANGED_LEVELS) < CHANGED_PIXELS:
+        changed = int(np.count_nonzero(change > CHANGED_LEVELS))
+        is_repeated = changed < REPEATED_SHARE * self._changed and passed_s < LONGEST_STEP_S
+        if (changed < CHANGED_PIXELS and not moved) or is_repeated:
             return None
-        self._last, self._last_s = texture, t_s
+        self._last, self._last_s, self._changed = texture, t_s, changed
         active_s = min(passed_s, LONGEST_STEP_S)
         flow = _pool(self._flow.calc(last, texture, None), _FINE) / (active_s * RATE)  # type: ignore[call-overload]
         _keep_own_movement(flow.reshape(-1, 2), _pool(change.astype(np.float32), _FINE).ravel())
