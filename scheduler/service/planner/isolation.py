@@ -1,6 +1,7 @@
 """Finds the jobs on which the planner fails, so that all other work can still be planned."""
 
 import multiprocessing
+import signal
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
@@ -9,7 +10,7 @@ from typing import TypeAlias
 from scheduler.planning.model.problem import Finished, Job, Operation, Problem
 
 SET_ASIDE = "set aside: the planner fails on this job"
-TRIAL_S = 120
+TRIAL_S = 40
 """A trial in a process of its own that takes longer counts as failed."""
 
 
@@ -78,9 +79,12 @@ def succeeds(work: Callable[[], object]) -> bool:
 
 def succeeds_apart(work: Callable[[], object]) -> bool:
     """Does the work in a forked process, so that even a crash in compiled code is survived."""
-    trial = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+
+    def limited() -> None:
+        signal.alarm(TRIAL_S)  # It ends the trial even in a kernel, and if its parent has gone.
+        work()
+
+    trial = multiprocessing.get_context("fork").Process(target=limited)
     trial.start()
-    trial.join(TRIAL_S)
-    trial.kill()
     trial.join()
     return trial.exitcode == 0
