@@ -13,6 +13,7 @@ from scheduler.domain import alarms, clock_jumps, lost_events, snapshot
 from scheduler.domain.alarms.sight import fall_silent, retire
 from scheduler.domain.apply_facts import record
 from scheduler.domain.facts import Fact, stamp
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant import site_changes
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.work import batches, job_changes
@@ -106,7 +107,11 @@ def _orders(plant):
 def _work(plant):
     plant.wait(1_000)
     plant.start("J1", "cut")
-    plant.wait(1_300)
+    plant.wait(300)
+    longer = copy_of(plant.state.site)
+    longer.calendars["day"].shifts.append("Sat 06:00-14:00")
+    plant.do(site_changes.update_site(plant.state, longer, ["calendars"], plant.now))
+    plant.wait(1_000)
     plant.finish("J1", "cut")
     plant.see(_worker(), work("started", "J2"))
     plant.start("J1")
