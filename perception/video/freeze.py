@@ -29,8 +29,10 @@ _SAMPLES = 20
 _BLOCK_PX = 8
 _PATCH = 400, 640
 """The most rows and columns in which key frames are compared."""
-_KEY_FRAMES, _UNREPEATED = 8, 5
-"""How many are kept, and after how many new ones in a row a picture is live again."""
+_TOP_ROWS = 32
+_KEY_FRAMES = 8
+_SHORT_HOLD_S, _LONG_HOLD_S = 8.0, 60.0
+"""How long a still picture stays frozen after a repeat, if repeats were regular and if not."""
 
 
 class FreezeDetector:
@@ -52,7 +54,7 @@ class FreezeDetector:
         return now_s - self._live_s >= (FROZEN_S if occupied else self._patience_s)
 
     def see_key_frame(self, image: Image, now_s: float) -> None:
-        self._key_frames.see_key_frame(_without_captions(image), now_s)
+        self._key_frames.see_key_frame(image, now_s)
 
     def see(self, image: Image, now_s: float) -> None:
         """Takes two or three frames a second."""
@@ -88,6 +90,8 @@ class FreezeDetector:
 
 class _KeyFrame(NamedTuple):
     time_s: float
+    top: Image
+    """Its first rows, which are encoded before the rate control adjusts the quality."""
     patch: Image
     before: Image | None
     """The picture just before it, which the encoder had refined for longest."""
@@ -107,7 +111,7 @@ class KeyFrameRepeats:
         self._scene: Image | None = None
         self._latest: Image | None = None
         self._wandered = 0.0
-        self._unrepeated = 0
+        self._streak, self._hold_until_s = 0, -math.inf
 
     def see(self, image: Image) -> None:
         """Anything that moves shows that the camera is live."""
@@ -122,32 +126,44 @@ class KeyFrameRepeats:
     def see_key_frame(self, image: Image, now_s: float) -> None:
         if self._keys and now_s - self._keys[-1].time_s < 0.8:  # Motion JPEG has nothing else.
             return
-        key = _KeyFrame(now_s, _patch(image), self._latest)
+        top, patch = _patch(image[:_TOP_ROWS]), _patch(_without_captions(image))
+        key = _KeyFrame(now_s, top, patch, self._latest)
         # Steps of refinement add up, whereas steps of noise cancel out.
         refined = bool(self._keys) and (
             _distance(self._keys[-1].patch, key.before) > 0.6 * self._wandered
         )
-        slack = 1 if self.since_s == math.inf else 1.5  # Keeps the verdict from flickering.
-        repeated = next((it for it in self._keys if _repeats(key, it, refined, slack)), None)
-        self._unrepeated = 0 if repeated else self._unrepeated + 1
+        repeated = next((it for it in self._keys if _repeats(key, it, refined)), None)
+        self._streak = self._streak + 1 if repeated else 0
         if repeated:
             self.since_s = min(self.since_s, repeated.time_s)
-        elif self._unrepeated >= _UNREPEATED:
+            regular = self._streak >= _KEY_FRAMES
+            self._hold_until_s = now_s + (_SHORT_HOLD_S if regular else _LONG_HOLD_S)
+        elif now_s >= self._hold_until_s:
             self.since_s = math.inf
         self._keys.append(key)
         self._latest, self._wandered = key.patch, 0.0
 
 
-def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool, slack: float) -> bool:
+def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool) -> bool:
     """The fewer blocks recur, the nearer the two refined pictures have to be."""
     if key.patch.shape != earlier.patch.shape:
         return False
-    levels = key.patch.astype(np.float32)
-    textured = _by_block(levels**2) - _by_block(levels) ** 2 > 2
-    same = _by_block(cv2.absdiff(key.patch, earlier.patch).astype(np.float32)) == 0
-    share = slack * (same & textured).sum() / max(100, textured.sum())
-    distance = _distance(key.before, earlier.before) / slack
-    return bool(share >= 0.6 or (share >= 0.15 and distance < 4) or (refined and distance < 1))
+    share, distance = _recurring(key.patch, earlier.patch), _distance(key.before, earlier.before)
+    return (
+        share >= 0.6
+        or _recurring(key.top, earlier.top) >= 0.75
+        or (share >= 0.15 and distance < 4)
+        or (refined and distance < 1)
+    )
+
+
+def _recurring(one: Image, other: Image) -> float:
+    """The share of identical blocks. Blank ones and lettering recur in a live picture too."""
+    levels = one.astype(np.float32)
+    variance = _by_block(levels**2) - _by_block(levels) ** 2
+    telling = (variance > 1.5) & (variance < 150)
+    same = _by_block(cv2.absdiff(one, other).astype(np.float32)) == 0
+    return float((same & telling).sum() / max(telling.sum(), telling.size / 6))
 
 
 def _by_block(plane: np.ndarray) -> np.ndarray:

@@ -82,14 +82,31 @@ def test_the_same_picture_again_and_again_is_a_frozen_camera(room):
 def encoded(program, room, tmp_path):
     """An empty room through H.264, with a sensor's noise until it freezes."""
 
-    def encode(seconds, key_every_s, freezes_s, noise_levels=2.0):
+    def encode(seconds, key_every_s, freezes_s, noise_levels=2.0, options=""):
         small, rng = cv2.resize(room, (320, 180)), np.random.default_rng(0)
         noise = rng.normal(0, noise_levels, (280, 320, 1))
         rows = [min(n, 5 * freezes_s) * 37 % 100 for n in range(5 * seconds)]
         raw = np.array([(small + noise[row:][:180]).clip(0, 255) for row in rows], np.uint8)
         source = ["-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "320x180", "-r", "5", "-i", "-"]
-        codec = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-g", str(5 * key_every_s)]
-        command = [program("ffmpeg"), "-v", "error", *source, *codec, tmp_path / "a.mkv"]
+        codec = [
+            "-pix_fmt",
+            "yuv420p",
+            "-preset",
+            "veryfast",
+            "-threads",
+            "1",
+            "-g",
+            str(5 * key_every_s),
+        ]
+        command = [
+            program("ffmpeg"),
+            "-v",
+            "error",
+            *source,
+            *codec,
+            *options.split(),
+            tmp_path / "a.mkv",
+        ]
         subprocess.run(command, input=raw.tobytes(), check=True)
         return list(Recording(tmp_path / "a.mkv"))
 
@@ -100,6 +117,21 @@ def test_a_frozen_picture_that_is_encoded_afresh_is_reported_within_ten_seconds(
     _, (state, t) = changes(encoded(30, key_every_s=2, freezes_s=4)[:100])
     assert state == "FROZEN"
     assert 4 < t <= 14
+
+
+@pytest.mark.parametrize("rate", ["60k", "150k", "500k"])
+def test_at_a_capped_bit_rate_a_frozen_picture_is_told_from_a_still_room(encoded, rate):
+    capped = f"-b:v {rate} -maxrate {rate} -bufsize {rate} -tune zerolatency"
+    _, (state, t) = changes(encoded(30, 2, freezes_s=4, noise_levels=1, options=capped))
+    assert (state, 4 < t <= 16) == ("FROZEN", True)
+    assert changes(encoded(20, 2, freezes_s=99, noise_levels=1, options=capped)) == [("SEEING", 0)]
+
+
+def test_a_clock_that_runs_on_a_frozen_picture_does_not_hide_it(room):
+    frames = [Frame(room.copy(), n, n / 2, n / 2) for n in range(20)]
+    for frame in frames:
+        cv2.putText(frame.image, f"12:00:{frame.t:05.2f}", (9, 30), 0, 1, (255, 255, 255), 2)
+    assert changes(frames)[-1][0] == "FROZEN"
 
 
 def test_a_still_room_whose_noise_shows_only_in_key_frames_is_not_frozen(encoded):
