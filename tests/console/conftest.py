@@ -1,5 +1,6 @@
 import pytest
 
+from scheduler.service import timekeeper
 from tests.console.browsing import Tab, open_browser
 from tests.domain.plant import HOUR, MONDAY, job, step, workshop
 from tests.service.harness import Running
@@ -9,6 +10,12 @@ from tests.service.harness import Running
 def browser(program):
     with open_browser(program("chromium")) as browser:
         yield browser
+
+
+@pytest.fixture(autouse=True)
+def patient_with_cameras(monkeypatch):
+    """These tests' cameras send no heartbeats, and must not be missed on a slow machine."""
+    monkeypatch.setattr(timekeeper, "SILENCE_S", 3600)
 
 
 @pytest.fixture

@@ -1,8 +1,14 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 from playwright.sync_api import expect
 
+from scheduler.domain.facts import stamp
+from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from tests.console.browsing import Tab
-from tests.domain.plant import anomaly, sight
-from tests.service.harness import Running
+from tests.domain.plant import MONDAY, anomaly, sight
+from tests.service.harness import Running, eventually
 
 
 def test_an_alarm_shows_over_a_dialog_and_is_acknowledged_shelved_and_reset(tab, running):
@@ -37,6 +43,12 @@ def test_a_double_tap_answers_only_the_alarm_that_was_seen(tab, running):
     expect(tab.page.locator("section button").first).to_be_enabled()
     assert [e.alarm_acknowledged.name for e in running.events("AlarmAcknowledged")] == ["alarms/1"]
     assert [e.alarm_closed.name for e in running.events("AlarmClosed")] == ["alarms/1"]
+    # What is back to normal can be cleared from the strip alone.
+    for name in ("alarms/2", "alarms/3"):
+        tab.shows(name, "#alarm-strip")
+        tab.press("Acknowledge", "#alarm-strip")
+    tab.press("Reset", "#alarm-strip")
+    tab.shows("1 alarm", "#alarm-strip")
 
 
 def test_no_failure_takes_the_alarms_away_without_a_banner(tab, running):
@@ -80,3 +92,54 @@ def test_a_lost_connection_is_obvious_and_mends_itself(browser, tmp_path):
         tab.shows("Connection lost")
         with Running(tmp_path, http=running.server.http_address):
             expect(tab.page.locator("#connection")).to_be_hidden()
+
+
+def test_a_blind_camera_stays_shown_and_a_mistyped_one_is_retired(tab, running):
+    running.see(sight("ended"), camera="hlal")
+    running.see(sight("seeing"), anomaly("confirmed"), sight("covered"))
+    page = tab.open("alarms")
+    tab.shows("Not watching: camera cam", "#blindness")
+    fall, blind = page.locator("section").first, page.locator("section").last
+    fall.get_by_role("button", name="Reset").click()
+    tab.shows("Nobody has acknowledged alarms/1", "dialog")
+    tab.press("Reset anyway")
+    expect(page.locator("section")).to_have_count(1)
+    expect(blind.get_by_role("button")).to_have_text(["Acknowledge", "Shelve…"])
+    tab.press("Shelve…")
+    tab.fill({"Reason": "the lens is being cleaned"})
+    tab.press("Shelve")
+    expect(page.locator("#alarm-strip")).to_be_hidden()
+    tab.shows("Not watching: camera cam", "#blindness")
+    running.see(sight("seeing"))
+    expect(page.locator("#blindness")).to_be_hidden()
+
+    tab.press("Test the webhooks")
+    tab.shows("no webhook", "#toast")
+    tab.press("Retire…", "tr:has-text('hlal')")
+    tab.press("Retire", "dialog")
+    expect(page.get_by_text("hlal")).to_have_count(0)
+
+
+def test_a_log_that_has_gone_back_is_announced_until_somebody_acknowledges_it(tab, running):
+    tab.open("station")
+    batch = {"camera": "cam", "run": "run", "send_time": stamp(MONDAY), "acknowledged_sequence": 9}
+    running.client.cameras.ReportObservations(ReportObservationsRequest(**batch))
+    tab.shows("The log lacks observations that camera cam had delivered", "#alarm-strip")
+    tab.press("Acknowledge")
+    expect(tab.page.get_by_text("The log lacks")).to_have_count(0)
+
+
+def test_a_fall_is_shown_and_answered_while_the_log_cannot_be_written(tab, running, tmp_path):
+    running.see(sight("seeing"))
+    tab.open("station")
+    tab.shows("cell-1")
+    with closing(sqlite3.connect(tmp_path / "log.db")) as other, ThreadPoolExecutor() as camera:
+        other.execute("BEGIN IMMEDIATE")
+        camera.submit(running.see, anomaly("confirmed"))
+        tab.shows("The log cannot be written", "#banners [role=status]")
+        tab.shows("A worker is down", "#alarm-strip")
+        tab.press("Acknowledge")
+        expect(tab.page.locator("#alarm-strip")).not_to_contain_text("Alarm: A worker is down")
+        other.rollback()
+    expect(tab.page.locator("#banners [role=status]")).to_have_count(0)
+    eventually(lambda: running.events("AlarmAcknowledged"))

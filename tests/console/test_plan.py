@@ -1,8 +1,13 @@
+import os
+
 from playwright.sync_api import expect
 
+from scheduler.service.planner.isolation import SET_ASIDE
+from scheduler.service.planner.supervisor import Replanner
 from tests.console.browsing import Tab
-from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step
+from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step, workshop
 from tests.service.harness import Running, eventually
+from tests.service.test_planner_faults import FAULTY_PLANNER
 
 
 def open_chart(tab):
@@ -179,3 +184,26 @@ def test_a_large_plant_loses_no_lane_no_late_job_and_no_machine_on_paper(browser
         sheets = tab.printed()
         assert len(sheets) > 1
         assert [w for w in " ".join(sheets).split() if w in plant.resources] == [*machines, "oven"]
+
+
+def test_a_job_that_is_set_aside_and_a_stale_plan_are_shown(browser, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY_PLANNER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    trouble = [""]
+    monkeypatch.setattr(Replanner, "trouble", lambda _: trouble[0])
+    with (
+        Running(tmp_path, site=workshop(), http="127.0.0.1:0") as running,
+        Tab(browser, f"http://{running.server.http_address}") as tab,
+    ):
+        running.put(job("J1"), job("odd", step("weld", family="raises")))
+        tab.open("plan")
+        tab.shows(f"odd weld\n{SET_ASIDE}", "aside")
+        trouble[0] = "The plan is not being updated"
+        for name in ("plan", "station?resource=cell-1"):
+            tab.open(name)
+            tab.shows(trouble[0], "#banners [role=status]")
+        tab.open("alarms")
+        tab.shows(f"planner\t! {trouble[0]}", "main")
+        trouble[0] = ""
+        tab.shows("Every part of the scheduler works")
+        expect(tab.page.locator("#banners [role=status]")).to_have_count(0)

@@ -5,7 +5,6 @@ import { isSignedIn, read, signIn } from "./lib/api.js";
 import { closeDialogs, isDialogOpen, openDialog } from "./lib/dialog.js";
 import { clock, day, setZone, zoneKey } from "./lib/time.js";
 import { Field, html, show } from "./lib/widgets.js";
-import { capital } from "./lib/words.js";
 import { AlarmsPage } from "./pages/alarms.js";
 import { CamerasPage } from "./pages/cameras.js";
 import { ChangesPage } from "./pages/changes.js";
@@ -90,9 +89,8 @@ function showBanners() {
 /** Trouble that bears on what the pages show. The rest is on the page of alarms. */
 function Health({ status: { health, unrecorded } }) {
   const notices = [
-    (unrecorded || health.store) &&
-      "The log cannot be written. Alarms still sound, and will be recorded when it is back.",
-    health.planner && `The plan is out of date. ${capital(health.planner)}`,
+    unrecorded && "The log cannot be written. Alarms still sound, and will be recorded when it is back.",
+    health.planner,
   ];
   return notices.map((text) => text && html`<p class="banner notice" role="status">! ${text}</p>`);
 }

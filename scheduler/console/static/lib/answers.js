@@ -2,14 +2,14 @@
 
 import { change } from "./api.js";
 import { openDialog } from "./dialog.js";
-import { remembered, useSettled } from "./hooks.js";
+import { useSettled } from "./hooks.js";
 import { Button, html } from "./widgets.js";
 import { capital, count, joined, word } from "./words.js";
 
 const BLIND = ["camera_blind", "camera_silent"];
 const STATES = { suspected: "Suspected", confirmed: "Confirmed", returned: "Back to normal" };
 
-export const person = () => remembered("person", "").trim();
+export const person = () => localStorage.getItem("person") ?? "";
 
 export const answer = (verb, alarm, more = {}) =>
   change(`${verb}Alarm`, { name: alarm.name, person: person(), ...more });

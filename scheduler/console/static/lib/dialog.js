@@ -9,6 +9,7 @@ const DOUBLE_TAP_MS = 600;
 /** Only the last is seen. The others keep what was typed, for when it is cancelled. */
 let stack = [];
 let opened = 0;
+let timer;
 
 export const isDialogOpen = () => stack.length > 0;
 export const closeDialogs = () => setStack([]);
@@ -26,7 +27,14 @@ export function openDialog(form) {
 function setStack(next) {
   const opener = stack[next.length]?.opener;
   stack = next;
-  document.querySelector("main")?.toggleAttribute("inert", isDialogOpen());
+  const main = document.querySelector("main");
+  main?.toggleAttribute("inert", isDialogOpen());
+  // The second of two taps on a dialog's button must not reach a button that lay beneath it.
+  if (opener) {
+    main?.classList.add("settling");
+    clearTimeout(timer);
+    timer = setTimeout(() => main?.classList.remove("settling"), DOUBLE_TAP_MS);
+  }
   show(
     "#dialogs",
     stack.map((form) => html`<${Dialog} key=${form.key} form=${form} />`),
@@ -37,7 +45,8 @@ function setStack(next) {
 function Dialog({ form }) {
   const [outcome, setOutcome] = useState({ isBusy: false, fault: "", hint: form.hint });
   const element = useRef(/** @type {any} */ (null));
-  const isSettled = useSettled("", DOUBLE_TAP_MS);
+  const isTop = stack.at(-1) === form;
+  const isSettled = useSettled(String(isTop), DOUBLE_TAP_MS);
   const cancel = () => setStack(stack.slice(0, -1));
   useLayoutEffect(() => (element.current.querySelector("input, select") ?? element.current).focus(), []);
 
@@ -56,7 +65,7 @@ function Dialog({ form }) {
   }
 
   return html`
-    <dialog ref=${element} open=${stack.at(-1) === form} tabindex="-1" aria-label=${form.title}
+    <dialog ref=${element} open=${isTop} tabindex="-1" aria-label=${form.title}
       onKeyDown=${(event) => event.key === "Escape" && cancel()}>
       <form onSubmit=${onSubmit}>
         <h2>${form.title}</h2>

@@ -1,4 +1,4 @@
-// Preact hooks for loading data, for guarding against double taps, and for remembering settings.
+// Preact hooks for loading data, and for guarding against double taps.
 
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import { toast } from "./toast.js";
@@ -47,16 +47,4 @@ export function useSettled(key = "", delayMs = SETTLE_MS) {
     };
   }, [key]);
   return settled === key;
-}
-
-export const remembered = (name, initial) => JSON.parse(localStorage.getItem(`taktsight.${name}`) ?? "null") ?? initial;
-
-/** Like `useState`, with a value that this browser keeps. */
-export function useRemembered(name, initial) {
-  const [value, setValue] = useState(() => remembered(name, initial));
-  const remember = (next) => {
-    localStorage.setItem(`taktsight.${name}`, JSON.stringify(next));
-    setValue(next);
-  };
-  return [value, remember];
 }

@@ -3,8 +3,9 @@
 import { answer, answerKey, canAcknowledge, person, reset, sentence, stateOf } from "../lib/answers.js";
 import { change } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
-import { useRemembered, useSettled } from "../lib/hooks.js";
+import { useSettled } from "../lib/hooks.js";
 import { fromApi, moment, toApi } from "../lib/time.js";
+import { toast } from "../lib/toast.js";
 import { Button, bad, Choice, Exports, Field, good, html, Table } from "../lib/widgets.js";
 import { count, joined, naturally, word } from "../lib/words.js";
 
@@ -23,15 +24,15 @@ const byUrgency = (a, b) => rank(a) - rank(b) || naturally(a.name, b.name);
 
 export function AlarmsPage({ status }) {
   const { alarms, moreAlarms, cameras, boards, now } = status;
-  const [name, setName] = useRemembered("person", "");
   const troubles = Object.entries(status.health).map(([name, state]) => ({ name, state }));
   return html`
     <div class="page narrow">
       <div class="row fields">
-        <${Field} label="Your name, for the record" value=${name} maxLength="200"
-          onInput=${(event) => setName(event.target.value)} />
+        <${Field} label="Your name, for the record" defaultValue=${person()} maxLength="200"
+          onInput=${(event) => localStorage.setItem("person", event.target.value.trim())} />
         <div class="grow" />
         <${Button} action=${() => change("TestLamps")}>Test the lamps<//>
+        <${Button} action=${testWebhooks}>Test the webhooks<//>
         <${Exports} table="alarms" />
       </div>
       ${alarms.toSorted(byUrgency).map((alarm, place) => html`<${AlarmCard} key=${alarm.name} ...${{ alarm, place, now }} />`)}
@@ -87,10 +88,16 @@ function shelve(alarm, now) {
   });
 }
 
+async function testWebhooks() {
+  const { failures = {} } = await change("TestWebhooks");
+  const results = Object.entries(failures).map(([name, cause]) => `${name}: ${cause || "delivered"}`);
+  toast(results.join("; ") || "The site has no webhook.");
+}
+
 function retire(camera) {
   openDialog({
     title: `Retire the camera ${camera}?`,
-    content: html`<p>It is forgotten, and its faults are closed. It comes back if it reports again.</p>`,
+    content: html`<p>It is forgotten, and its faults are closed. It comes back if its watch starts again.</p>`,
     action: "Retire",
     submit: () => change("RetireCamera", { camera, person: person() }),
   });

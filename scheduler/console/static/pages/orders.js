@@ -1,7 +1,7 @@
 // Uploading orders: a preview of what would change, and then the import.
 
 import { read } from "../lib/api.js";
-import { useLoad, useRemembered } from "../lib/hooks.js";
+import { useLoad } from "../lib/hooks.js";
 import { deadline } from "../lib/time.js";
 import { Button, bad, Choice, Field, good, html, List, Table } from "../lib/widgets.js";
 import { count, joined, naturally } from "../lib/words.js";
@@ -41,11 +41,32 @@ const CURES = {
   column: "say below what your column means",
 };
 
-/** How a file is read. `columns` holds pairs of a heading and its meaning. */
-const PLAIN_READING = { dates: "", decimal: "", others: "", sheet: "", columns: [] };
+const SETTINGS = ["dates", "decimal", "others", "sheet"];
+
+/**
+ * How a file is read, which this browser keeps. `columns` holds pairs of a heading and its meaning.
+ * @returns {{ reading: Record<string, any>, setReading: (next: any) => void }}
+ */
+function useReading() {
+  const [reading, setReading] = useState(() => {
+    const stored = (name) => localStorage.getItem(name) ?? "";
+    const columns = [...stored("columns").matchAll(/^(.+)=(.*)$/gm)].map(([, heading, meaning]) => [
+      heading.trim(),
+      meaning.trim() || LEAVE_OUT,
+    ]);
+    return { ...Object.fromEntries(SETTINGS.map((name) => [name, stored(name)])), columns };
+  });
+  function keep(next) {
+    const line = ([heading, meaning]) => `${heading.replace(/\s+/g, " ")}=${meaning}`;
+    for (const name of SETTINGS) localStorage.setItem(name, next[name]);
+    localStorage.setItem("columns", next.columns.map(line).join("\n"));
+    setReading(next);
+  }
+  return { reading, setReading: keep };
+}
 
 export function OrdersPage() {
-  const [reading, setReading] = useRemembered("reading", PLAIN_READING);
+  const { reading, setReading } = useReading();
   const [file, setFile] = useState(/** @type {any} */ (undefined));
   const setting = (name) => ({ onChange: (event) => setReading({ ...reading, [name]: event.target.value }) });
   const choice = (label, name, options) =>
@@ -105,7 +126,7 @@ function send(file, { dates, decimal, sheet, others, columns }, isPreview) {
 }
 
 function Upload({ file, reading, learn }) {
-  const [confirmed, setConfirmed] = useState(undefined);
+  const [confirmed, setConfirmed] = useState(/** @type {object | undefined} */ (undefined));
   const isPreview = confirmed !== reading;
   const key = JSON.stringify([reading, isPreview]);
   const result = useLoad(async () => ({ key, ...(await send(file, reading, isPreview)) }), key);
