@@ -1,6 +1,6 @@
 """Stations with no references, which count the motion in their zone."""
 
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
@@ -132,6 +132,28 @@ def test_a_station_with_no_order_keeps_its_running_time_stops_and_cycles(tmp_pat
     assert (press.total("cycles"), press.total("stops")) == (25, 2)
     assert press.total("running_seconds") == pytest.approx(50, abs=3)
     assert press.total("standing_seconds") == pytest.approx(50, abs=3)
+
+
+def test_a_short_repeated_step_in_long_work_is_followed_by_no_stop_while_the_work_goes_on(tmp_path):
+    press = Press(tmp_path, briefing(order(3600, quantity=1, tolerance_s=1)))
+    press.run(0, 6)
+    for x, y in np.cumsum(press.random.normal(0, 4, (400, 2)), 0):
+        press.draw(round(25 + 20 * np.sin(x / 20)), round(45 + 40 * np.sin(y / 20)))
+    assert press.finish_s() == pytest.approx(3600, abs=3)
+    assert not press.monitor.stalled_zones
+    press.stand(30)
+    assert press.finish_s() == pytest.approx(3630, abs=6)
+
+
+def test_a_closed_station_neither_runs_nor_stands(tmp_path):
+    press = Press(tmp_path, briefing(open_s=[(0, 20), (50, 99)]))
+    press.run(0, 10)
+    press.stand(30)
+    press.run(10, 15)
+    press.end()
+    states = [state for state, _ in groupby(one.state for _, one in press.stations())]
+    assert states == [STATION_STATE_RUNNING, 0, STATION_STATE_RUNNING]
+    assert press.total("running_seconds") == pytest.approx(30, abs=2)
 
 
 def test_fast_cycles_share_their_events(tmp_path):

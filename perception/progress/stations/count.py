@@ -34,14 +34,14 @@ class PieceCount:
     def choose_ratio(self, task: StationTask, cycle_s: float | None, taught: bool) -> None:
         """The stated ratio, a reference as one piece, the learned ratio, or else the assumption.
 
-        An assumption holds once made, so that work which slows down does not lose its count.
+        An assumption is given up only at twice the factor, so work that slows keeps its count.
         """
         learned, piece_s = task.learned, task.duration.seconds / max(task.quantity, 1)
         fits = self.ratio == learned.pieces_per_cycle or _is_near(cycle_s, learned.cycle_seconds)
         if known := task.pieces_per_cycle or float(taught) or learned.pieces_per_cycle * fits:
             self.ratio, self.assumed = known, False
         else:
-            self.assumed = self.assumed or _is_near(cycle_s, piece_s)
+            self.assumed = _is_near(cycle_s, piece_s, PLAUSIBLE * (1 + self.assumed))
             self.ratio = float(self.assumed)
 
     def add(self, end_time: float) -> None:
@@ -57,5 +57,5 @@ class PieceCount:
         self.base, self._cycles = task.booked_pieces, later + round(in_hand)
 
 
-def _is_near(one_s: float | None, other_s: float) -> bool:
-    return bool(one_s and other_s / PLAUSIBLE <= one_s <= other_s * PLAUSIBLE)
+def _is_near(one_s: float | None, other_s: float, factor: float = PLAUSIBLE) -> bool:
+    return bool(one_s and other_s / factor <= one_s <= other_s * factor)

@@ -35,9 +35,8 @@ class Place(NamedTuple):
 class StationCounter:
     """Counts with `crew`, which matches people to references, or with the zone's own motion."""
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
-        self.crew: Crew | None = None
+    def __init__(self, place: Place, crew: Crew | None = None) -> None:
+        self.place, self.crew = place, crew
         self._zone = ZoneCounter(place.polygon, place.line)
         self._now_s = 0.0
 
@@ -70,6 +69,11 @@ class StationCounter:
         if self.crew:
             return self.idle_s >= self.stalled_after_s
         return self.cycle_s is not None and self._zone.standing
+
+    @property
+    def moves(self) -> bool:
+        """Anything moves in the zone, whether or not it repeats."""
+        return not self.crew and self._zone.still_s < STALLED_AFTER_S
 
     @property
     def puzzled(self) -> bool:

@@ -25,6 +25,8 @@ ESTIMATE_EVERY_S = (0.5, 5.0)
 """A quarter of the tolerance, within these."""
 COUNT_EVERY_S = (1.0, 10.0)
 """A count is sent at most once in the tolerance, within these, so fast cycles share an event."""
+LONG_S = 120.0
+"""A piece that takes longer may have steps, and a repetition that is shorter may be one of them."""
 PIECES_A_LAPSE = 4
 """With more lapses than one to this many pieces, they are taken for pieces that were missed."""
 
@@ -41,7 +43,7 @@ class Operation:
         self._seen_finish: float | None = None
         self._last_end_time = 0.0
         """Wall times."""
-        self.elapsed_s = self.stood_s = 0.0
+        self.elapsed_s = self._stood_s = 0.0
         """Working time since the start, and how much of it the station stood."""
         self.blind_s = 0.0
         """Working time without frames since the count was last certain."""
@@ -54,6 +56,10 @@ class Operation:
         self._booked_after_s = 0.0
         """The running time before the last booking."""
         self.was_tallied = False
+        self._cycle_s: float | None = None
+        """Of this operation's own cycles."""
+        self._streak_s = self._streak_end_s = 0.0
+        """How long they have followed each other, which is kept once it reaches `LONG_S`."""
         self._pace: Pace | None = None
         self._track: int | None = None
         self._sent_count = task.pieces_done, False
@@ -91,6 +97,12 @@ class Operation:
         """The standard time for what one cycle makes; 0 unless the ratio is known."""
         return 0 if self.count.assumed else self.count.ratio * self.standard_s / self.quantity
 
+    @property
+    def has_steps(self) -> bool:
+        """Its pieces are long, and what repeats has only ever done so for a short while."""
+        is_long = self.standard_s / self.quantity >= LONG_S
+        return is_long and not self.count.ratio and self._streak_s < LONG_S
+
     def is_continued_by(self, task: StationTask) -> bool:
         """Not if a report takes the start back, or puts it after all the work that was seen."""
         old = self.task
@@ -103,14 +115,18 @@ class Operation:
     def brief(self, task: StationTask, counter: StationCounter) -> None:
         """A booked count outranks the camera's. Its time may shift a little with the clocks."""
         old, self.task = self.task, task
-        self.count.choose_ratio(task, counter.cycle_s, taught=bool(counter.crew))
+        self.count.choose_ratio(task, self._cycle_s, taught=bool(counter.crew))
         rebooked = abs(task.report_time.seconds - old.report_time.seconds) > 1
         if rebooked or task.booked_pieces != old.booked_pieces:
             self.count.book(task)
             self._sent_count, self._kept_back = (task.booked_pieces, self.count.assumed), []
             self.blind_s = self.puzzled_s = self._lapses = self._followed = 0
-            self._booked_after_s = self.elapsed_s - self.stood_s
+            self._booked_after_s = self.elapsed_s - self._stood_s
             self.hurry()
+
+    def stand(self, seconds: float) -> None:
+        if self.running:
+            self._stood_s = max(min(self._stood_s + seconds, self.elapsed_s), 0)
 
     def hurry(self) -> None:
         """Has the next count and estimate sent at once, as at a stop."""
@@ -127,8 +143,11 @@ class Operation:
 
     def add(self, piece: Piece, counter: StationCounter, wall_time: float) -> None:
         """A count that has lost its way is kept back, and so is the finish that it would give."""
-        had_ratio = self._pace and self.count.ratio
-        self.count.choose_ratio(self.task, counter.cycle_s, taught=bool(counter.crew))
+        had_ratio, self._cycle_s = self._pace and self.count.ratio, counter.cycle_s
+        breaks = self._streak_s < LONG_S and piece.start_s > self._streak_end_s + 3 * piece.worked_s
+        self._streak_s = piece.worked_s + (0 if breaks else self._streak_s)
+        self._streak_end_s = piece.end_s
+        self.count.choose_ratio(self.task, self._cycle_s, taught=bool(counter.crew))
         if self.count.ratio and not had_ratio:
             self._next_estimate_s = -math.inf
         self._pace_of(counter).add(piece)
@@ -165,7 +184,7 @@ class Operation:
         if not self.running or now_s < self._next_estimate_s:
             return []
         self._next_estimate_s = now_s + float(np.clip(self.tolerance_s / 4, *ESTIMATE_EVERY_S))
-        self.count.choose_ratio(self.task, counter.cycle_s, taught=bool(counter.crew))
+        self.count.choose_ratio(self.task, self._cycle_s, taught=bool(counter.crew))
         paced = self.count.ratio and (counter.crew or self._pace)
         if paced and not self._has_lost_count(counter):
             estimate = self._by_camera(counter)
@@ -208,7 +227,7 @@ class Operation:
 
     def _by_clock(self) -> Estimate:
         """The standard time less the running time, corrected by the pace of the booked pieces."""
-        pieces, ran_s = self.task.booked_pieces, max(self.elapsed_s - self.stood_s, 0)
+        pieces, ran_s = self.task.booked_pieces, max(self.elapsed_s - self._stood_s, 0)
         if not pieces or not self._booked_after_s:
             return plain_clock(np.array([self.standard_s]), ran_s)
         each_s = (self._booked_after_s + self.standard_s / self.quantity) / (pieces + 1)

@@ -29,8 +29,10 @@ class Uptime:
         self._station = station
         self.state: StationState.ValueType = STATION_STATE_UNSPECIFIED
         self.since_s = 0.0
-        self._stood_s = 0.0
-        """In the stops that are over."""
+        self._worked_s = 0.0
+        """When the station was last seen at work."""
+        self._stood_s = self._taken_s = 0.0
+        """The time in the stops that are over, and what `take_stood_s` has given."""
         self._tally = Tally()
         self._cycles_s: list[float] = []
         self._tallied_s = self._due_s = 0.0
@@ -40,24 +42,40 @@ class Uptime:
     def standing(self) -> bool:
         return self.state == STATION_STATE_STANDING
 
-    def stood_s(self, now_s: float) -> float:
-        """In all stops so far."""
-        return self._stood_s + (now_s - self.since_s if self.standing else 0)
+    def take_stood_s(self, now_s: float) -> float:
+        """The standing time since the last call. Negative if a stop has turned out shorter."""
+        before_s = self._taken_s
+        self._taken_s = self._stood_s + (now_s - self.since_s if self.standing else 0)
+        return self._taken_s - before_s
 
-    def follow(self, now_s: float, counter: StationCounter, pieces: list[Piece]) -> bool:
-        """Returns whether the state has changed. A change is dated back to when it happened."""
+    def follow(
+        self, now_s: float, counter: StationCounter, pieces: list[Piece], busy: bool
+    ) -> bool:
+        """Returns whether the state has changed. A change is dated back to when it happened.
+
+        `busy` says that work goes on which is not the cycle.
+        """
         before = self.state
         began_s = pieces[0].end_s - pieces[0].worked_s if pieces else counter.began_s
-        if began_s is not None and not before:
-            self._tallied_s = began_s
-            self._change(STATION_STATE_RUNNING, began_s)
-        elif began_s is not None and self.standing and not counter.stalled:
+        stalled = counter.stalled or counter.cycle_s is None
+        self._worked_s = max(self._worked_s, now_s if busy else now_s - counter.idle_s)
+        if not before:
+            if began_s is not None:
+                self._tallied_s = began_s
+                self._change(STATION_STATE_RUNNING, began_s)
+        elif not self.standing:
+            if stalled and not (busy or counter.puzzled):
+                self._change(STATION_STATE_STANDING, self._worked_s)
+                self._tally.stops += 1
+        elif busy:
+            self._change(STATION_STATE_RUNNING, now_s)
+        elif began_s is not None and not stalled:
             resumes_a_cycle = began_s < self.since_s and not pieces
             self._change(STATION_STATE_RUNNING, now_s if resumes_a_cycle else began_s)
-        elif before == STATION_STATE_RUNNING and counter.stalled and not counter.puzzled:
-            self._change(STATION_STATE_STANDING, now_s - counter.idle_s)
-            self._tally.stops += 1
         return self.state != before
+
+    def hurry(self) -> None:
+        self._due_s = 0
 
     def count(self, piece: Piece, standard_s: float = 0) -> None:
         """`standard_s` is the standard time for what the cycle made, if that is known."""
@@ -75,9 +93,9 @@ class Uptime:
         )
         return bool(self.state) and (now_s >= self._due_s or self._is_long_stop > was_long)
 
-    def report(self, now_s: float, idle_s: float) -> Observation:
-        """Closes the tally. The last `idle_s` of a run are left open: they may begin a stop."""
-        self._add_time(now_s if self.standing else now_s - idle_s)
+    def report(self, now_s: float, is_last: bool) -> Observation:
+        """Closes the tally. The time since the last work is left open, as it may begin a stop."""
+        self._add_time(now_s if self.standing or is_last else self._worked_s)
         tally, self._tally = self._tally, Tally()
         if self._cycles_s:
             tally.cycles = len(self._cycles_s)
@@ -93,7 +111,7 @@ class Uptime:
 
     def _change(self, state: "StationState.ValueType", at_s: float) -> None:
         self._add_time(at_s)
-        self._stood_s = self.stood_s(self._tallied_s)
+        self._stood_s += (self._tallied_s - self.since_s) * self.standing
         self.state, self.since_s, self._due_s = state, self._tallied_s, 0
 
     def _add_time(self, until_s: float) -> None:

@@ -8,9 +8,9 @@ from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.observation_pb2 import SightObservation, StationObservation
 from taktsight_api.v1.station_pb2 import (
-    STATION_STATE_RUNNING,
     STATION_STATE_STANDING,
     STATION_STATE_UNSPECIFIED,
+    StationState,
     StationStatus,
     Tally,
 )
@@ -24,10 +24,10 @@ def observe_station(state: State, camera: str, seen: StationObservation, at: flo
     name, lasted_s = seen.resource, seconds_of(seen.lasted)
     if not (
         resource_named(state.site, name).camera == camera
-        and seen.state in (STATION_STATE_RUNNING, STATION_STATE_STANDING)
+        and seen.state in StationState.values()
         and 0 <= lasted_s < min(at, limits.DURATION_S)
         and _is_sane(seen.tally)
-        and (seen.state == STATION_STATE_RUNNING or _sees(state, camera))
+        and (seen.state != STATION_STATE_STANDING or _sees(state, camera))
     ):
         return
     known = state.stations.get(name) or StationStatus()
@@ -42,7 +42,7 @@ def observe_station(state: State, camera: str, seen: StationObservation, at: flo
         yield Fact(counted, at)
     if overtaken:
         return
-    if seen.state == STATION_STATE_RUNNING:
+    if seen.state != STATION_STATE_STANDING:
         yield from _set_stop(state, name, "", at)
     elif seen.long_stop and not _is_expected(state, name, at - lasted_s, at):
         yield from _set_stop(
