@@ -60,7 +60,7 @@ class StationReferences:
         self._repeats.append((end_time, piece.worked_s))
 
     def _needs_references(self, task: StationTask) -> bool:
-        """Not work that counts itself: it has a ratio, or cycles that were found filled half of it."""
+        """Not work that counts itself: it has a ratio, or its cycles filled half of its time."""
         start, end = task.start_time.seconds, task.finish_time.seconds
         repeats = [(at, worked_s) for at, worked_s in self._repeats if start < at < end + 1]
         repeated_s = sum(worked_s for _, worked_s in repeats)
