@@ -1,9 +1,12 @@
+"""Stations that count by references."""
+
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from perception.progress.counting.zone import ZoneCounter
 from perception.progress.references.library import LEARNED, MAX_KEPT, TAUGHT, Shelf
 from perception.progress.stations.monitor import StationMonitor
 from taktsight_api.v1.observation_pb2 import WorkObservation
@@ -61,6 +64,12 @@ class Camera:
     def finish_s(self):
         t, estimate = self.estimates()[-1]
         return t + estimate.remaining.ToMilliseconds() / 1000
+
+
+@pytest.fixture(autouse=True)
+def work_in_which_no_cycle_is_found(monkeypatch):
+    """References are for such work. The puppet's is so regular that a zone would count it."""
+    monkeypatch.setattr(ZoneCounter, "update", lambda *_: [])
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from perception.progress.counting.cycles import Piece
+from perception.progress.counting.zone import ZoneCounter
 from perception.progress.stations.pace import Pace
 from perception.video.frame import Frame
 from taktsight_api.v1.station_pb2 import STATION_STATE_RUNNING, STATION_STATE_STANDING
@@ -154,6 +155,30 @@ def test_a_closed_station_neither_runs_nor_stands(tmp_path):
     states = [state for state, _ in groupby(one.state for _, one in press.stations())]
     assert states == [STATION_STATE_RUNNING, 0, STATION_STATE_RUNNING]
     assert press.total("running_seconds") == pytest.approx(30, abs=2)
+
+
+def test_work_that_counts_itself_learns_no_references_and_its_last_cycle_stays_its_own(tmp_path):
+    camera = Camera(tmp_path, briefing(task(quantity=10, start_s=0)))
+    camera.play(work(0, 10, CYCLE_S))
+    camera.monitor.brief(briefing(order(job="J2"), [task(quantity=10, start_s=0, finish_s=20)]))
+    camera.play([*rest(0, 6), *work(0, 1, CYCLE_S), *rest(0, 2)])
+    assert not list(tmp_path.rglob("*.csv"))
+    assert all(at > 25 for at, _ in camera.work(STARTED, "J2") + camera.work(COUNTED, "J2"))
+    assert camera.work(STARTED, "J2")
+
+
+def test_steps_that_turn_out_to_be_parts_of_a_longer_cycle_are_taken_back(tmp_path, monkeypatch):
+    steps = [Piece(at, at + 1, 1, 0) for at in (0, 1, 2, 10, 11, 12)]
+    script = {13.0: (steps, 1), 30.0: ([Piece(at, at + 10, 10, 0) for at in (0, 10, 20)], 10)}
+
+    def update(counter, _, t_s, __):
+        pieces, counter.cycle_s = script.get(round(t_s, 2), ([], counter.cycle_s))
+        return pieces
+
+    monkeypatch.setattr(ZoneCounter, "update", update)
+    camera = Camera(tmp_path, briefing(task()))
+    camera.wait(31)
+    assert camera.work(COUNTED) == [near(30, 3)]
 
 
 def test_fast_cycles_share_their_events(tmp_path):

@@ -48,6 +48,12 @@ class PieceCount:
         self._cycles += 1
         self._end_times.append(end_time)
 
+    def take_back(self, since_time: float) -> None:
+        """Drops the cycles that ended after that: they were steps of a longer one."""
+        while self._end_times and self._end_times[-1] > since_time:
+            self._end_times.pop()
+            self._cycles = max(self._cycles - 1, 0)
+
     def book(self, task: StationTask) -> None:
         """Keeps the cycles since the booking's time, and those of the piece that was in hand."""
         booked_time = task.report_time.seconds + 0.5  # The scheduler keeps whole seconds.

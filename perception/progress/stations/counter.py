@@ -61,14 +61,14 @@ class StationCounter:
 
     @property
     def stalled_after_s(self) -> float:
-        return max(STALLED_AFTER_S, (self.cycle_s or 0) / 4)
+        if self.crew:
+            return max(STALLED_AFTER_S, self.crew.motion.cycle_s / 4)
+        return self._zone.stands_after_s
 
     @property
     def stalled(self) -> bool:
         """A known cycle makes no progress."""
-        if self.crew:
-            return self.idle_s >= self.stalled_after_s
-        return self.cycle_s is not None and self._zone.standing
+        return self.cycle_s is not None and self.idle_s > self.stalled_after_s
 
     @property
     def moves(self) -> bool:

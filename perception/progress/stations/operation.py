@@ -58,7 +58,7 @@ class Operation:
         self.was_tallied = False
         self._cycle_s: float | None = None
         """Of this operation's own cycles."""
-        self._streak_s = self._streak_end_s = 0.0
+        self._streak_s, self._streak_end_s = 0.0, -math.inf
         """How long they have followed each other, which is kept once it reaches `LONG_S`."""
         self._pace: Pace | None = None
         self._track: int | None = None
@@ -140,6 +140,15 @@ class Operation:
         """The motion is the work's, again or still."""
         self._lapses += self._is_lapse(counter)
         self.puzzled_s = 0
+
+    def recounts(self, piece: Piece, start_time: float) -> bool:
+        """Whether the piece spans cycles that were counted before. Those are then taken back."""
+        is_longer = self._pace and piece.worked_s > 1.5 * self._pace.cycle_s
+        if not is_longer or piece.end_s - piece.worked_s / 2 > self._streak_end_s:
+            return False
+        self.count.take_back(start_time)
+        self._pace, self._streak_s, self.was_tallied = None, 0, True
+        return True
 
     def add(self, piece: Piece, counter: StationCounter, wall_time: float) -> None:
         """A count that has lost its way is kept back, and so is the finish that it would give."""

@@ -186,11 +186,12 @@ class StationWatch:
         """Where the camera may finish an operation, cycles beyond it are kept for the next."""
         resource, count = self.station.resource, operation.count
         closes = resource.camera_finishes and not resource.advise_only
-        begins = 0 if operation.seen_start else operation.task.start_time.seconds
         while self._pieces and not (closes and operation.complete and not count.assumed):
             piece = self._pieces.popleft()
             end_time = self._wall_time_of(piece.end_s)
-            if end_time <= (begins if operation.started else self._finished_time):
+            if not resource.line and operation.recounts(piece, self._wall_time_of(piece.start_s)):
+                self._tallied = None
+            if self._is_earlier_work(operation, end_time, piece.worked_s):
                 self._uptime.count(piece)
                 continue
             self._start(operation, piece.start_s)
@@ -201,6 +202,12 @@ class StationWatch:
         if (began_s := self._counter.began_s) is not None:
             operation.recognise_work(self._counter)
             self._start(operation, began_s)
+
+    def _is_earlier_work(self, operation: Operation, end_time: float, worked_s: float) -> bool:
+        """A cycle that ended before a booked start, or lay mostly before the last work's end."""
+        if operation.started and not operation.seen_start:
+            return end_time <= operation.task.start_time.seconds
+        return end_time - worked_s / 2 < (operation.seen_start or self._finished_time)
 
     def _start(self, operation: Operation, at_s: float) -> None:
         if not operation.started:
