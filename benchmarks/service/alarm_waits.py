@@ -110,7 +110,8 @@ def alarms_during(
         waits_s.append(time.perf_counter() - sent)
         used_s.append(sum(server.process.cpu_times()[:2]) - cpu_s)
         for alarm in client.alarms.ListAlarms(ListAlarmsRequest()).alarms:
-            client.alarms.ResetAlarm(ResetAlarmRequest(name=alarm.name, force=True))
+            if alarm.kind == "person_down":
+                client.alarms.ResetAlarm(ResetAlarmRequest(name=alarm.name, force=True))
         time.sleep(0.02)
     running.result()
     return {

@@ -3,9 +3,13 @@ waits for it.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, Generic
+
+from google.protobuf.message import Message
 
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import ArchiveKind
@@ -47,7 +51,9 @@ class JobChanges(Generic[M]):
     async def preview(self) -> M:
         await self._writer.settled()
         state = self._writer.state.view()
-        return self._answer(state, await self._decide(state), self._closed)
+        decisions = await self._decide(state)
+        await _free(decisions)
+        return self._answer(state, decisions, self._closed)
 
     async def make(self) -> M:
         changes = self._changes
@@ -93,21 +99,19 @@ class JobChanges(Generic[M]):
             state = writer.state.view()
             is_overtaken = partial(job_changes.is_overtaken, state, checked, self._changes)
             if not decisions or await asyncio.to_thread(is_overtaken):
+                await _free(decisions)
                 decisions = await self._decide(state)
-            events: list[Any] = [decision.event for decision in decisions if decision.event]
-            if len(events) <= 1:
-                command = partial(self._single, events, decisions)
+            if sum(decision.event is not None for decision in decisions) <= 1:
+                command = partial(self._single, decisions)
                 answer: M = await writer.execute(command, self._actor, receipt, urgent=True)
                 return answer
-            if receipt:
-                events.append(receipt.event(self._answer(state, decisions, self._closed), 0))
+            answered = [receipt.event(self._answer(state, decisions, {}), 0)] if receipt else []
+            events = chain(_taken_from(decisions), answered)
             await self._record(await asyncio.to_thread(batches.stage, events))
             return self._answer(writer.state, decisions, self._closed)
 
-    def _single(
-        self, events: list[Any], decisions: list[Decision], state: State, now: float
-    ) -> Answering[M]:
-        for event in events:
+    def _single(self, decisions: list[Decision], state: State, now: float) -> Answering[M]:
+        for event in _taken_from(decisions):
             yield from job_changes.after_cameras(state, event)
         return self._answer(state, decisions, self._closed)
 
@@ -140,3 +144,15 @@ class JobChanges(Generic[M]):
             return job_changes.decide_batch(state, self._changes, self._closed, now)
 
         return await asyncio.to_thread(decide, self._writer.now())
+
+
+def _taken_from(decisions: list[Decision]) -> Iterator[Message]:
+    """Their events, each freed once it has been used. Freeing all at once would hold up alarms."""
+    for index, (outcome, event) in enumerate(decisions):
+        if event is not None:
+            decisions[index] = Decision(outcome)
+            yield event
+
+
+async def _free(decisions: list[Decision]) -> None:
+    await asyncio.to_thread(deque, _taken_from(decisions), 0)
