@@ -13,6 +13,7 @@ from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.event_service_pb2 import WatchEventsRequest
 from tests.domain.plant import MONDAY, Plant, anomaly, job, sight, workshop
 from tests.service.harness import Running, eventually
+from tests.service.receivers import Receiver, hooked, serving
 from tests.store.postgres import Postgres
 from tests.store.relay import Relay
 from tests.store.samples import observations
@@ -60,6 +61,14 @@ def pair(postgres):
         yield Pair(primary, replica, stream, front)
 
 
+@pytest.fixture
+def receiver(monkeypatch):
+    with serving(Receiver()) as server:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("CHAT_URL", server.url)
+        yield server
+
+
 def notices(running):
     alarms = once_available(lambda: running.server.writer.state.alarms)
     return [alarm.text for alarm in alarms.values() if alarm.kind == "events_lost"]
@@ -91,8 +100,8 @@ def test_an_idle_writer_notices_and_writes_again_what_the_replica_lacks(pair, tm
         assert_sound(pair.url)
 
 
-def test_what_is_beyond_memory_is_announced_and_its_positions_are_not_used_again(pair, tmp_path):
-    with Running(tmp_path, db=pair.url, site=workshop()) as running:
+def test_what_is_beyond_memory_is_announced_and_no_position_is_used_again(pair, receiver, tmp_path):
+    with Running(tmp_path, db=pair.url, site=hooked()) as running:
         running.put(job("kept"))
         running.plan()
         pair.begin_to_lag()
@@ -101,6 +110,7 @@ def test_what_is_beyond_memory_is_announced_and_its_positions_are_not_used_again
         running.put(job("lost"))
         running.see(anomaly("confirmed"))
         running.plan()
+        eventually(lambda: running.events("WebhookDelivered"))
         reached = running.head
         following = running.client.follow(reached - 1)
         next(following)
@@ -117,6 +127,9 @@ def test_what_is_beyond_memory_is_announced_and_its_positions_are_not_used_again
         assert next(running.client.follow(reached)).log_rewound.kept_position == kept
         [fall] = (a for a in running.server.writer.state.alarms.values() if a.kind == "person_down")
         assert fall.tracks == [1] and not fall.HasField("acknowledge_time")
+        running.see(anomaly("confirmed", track=2))
+        receiver.told(1, "events_lost")
+        assert len(receiver.told(3, "person_down")) == 3  # The first is told again, as it is open.
         running.put(job("next"))
         assert {name for name, _ in running.plan()} == {"kept", "next"}
         assert_sound(pair.url)
