@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from scheduler.tables.reading import DateOrder, DecimalMark
+from scheduler.tables.reading import DateOrder, DecimalMark, StepOrder
 from scheduler.tables.reading import Reading as Reading
 
 DEFAULT_DB = "sqlite:///taktsight.db"
@@ -57,14 +57,18 @@ def _reading(
         typer.Option(metavar="COLUMN", help="A column to leave out; '*' for all unknown ones."),
     ] = None,
     sheet: Annotated[str, typer.Option(metavar="NAME", help="The workbook's sheet.")] = "",
+    steps: Annotated[
+        StepOrder | None,
+        typer.Option(case_sensitive=False, help="What orders a job's numbered operations."),
+    ] = None,
     mapping: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The five options above, saved in TOML.")
+        Path | None, typer.Option(metavar="FILE", help="The six options above, saved in TOML.")
     ] = None,
 ) -> Reading:
     from scheduler.tables.mapping import combine, read_mapping
 
     saved = read_mapping(mapping) if mapping else Reading()
-    return combine(saved, dates, decimal, column or [], ignore or [], sheet)
+    return combine(saved, dates, decimal, column or [], ignore or [], sheet, steps)
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,18 +1,20 @@
-"""Tables as people save them, as rows of text: CSV, TSV and xlsx. Orders and curves share this."""
+"""Tables as people save them, as rows of text: CSV, TSV and workbooks."""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
 from taktsight_api.errors import BadInput
-from taktsight_common.workbooks import MAX_CELLS, Number, Row, workbook_tabs
+from taktsight_common.faults import BadFile, Fault
+from taktsight_common.workbooks import Row, is_workbook, workbook_tabs
+from taktsight_common.workbooks.cells import MAX_CELLS, Number
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
@@ -21,16 +23,20 @@ HEADER_WITHIN_ROWS = 50
 
 IsHeader: TypeAlias = Callable[[list[str]], bool]
 
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030".split()  # noqa: SIM905
+_WORD = re.compile(rb"[@-\xff]{2,}|[\x80-\xff]")
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
 
 class AmbiguousNumber(ValueError):
-    """Such as 1,234."""
+    """A number such as 1,234, whose mark may be a decimal or a thousands mark."""
 
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
+    """A table of a file, with its header found and its cells as text."""
+
     name: str
     header: list[str]
     header_row: int
@@ -38,13 +44,17 @@ class Sheet:
     """None is empty, and all are as wide as the header. A column without a name is headed ""."""
     separator: str
     """Empty for a workbook."""
+    tab: str = ""
+    """The title of a workbook's sheet."""
+    above: Sequence[Row] = ()
+    """The rows of titles above the header."""
 
     @property
     def decimal_comma(self) -> bool | None:
         """What the table's own numbers show; None if they leave it open."""
         return self.decimal_comma_in(range(len(self.header)))
 
-    def decimal_comma_in(self, columns: Iterable[int]) -> bool | None:
+    def decimal_comma_in(self, columns: Iterable[int], by_separator: bool = True) -> bool | None:
         """What the numbers that can be read only one way show, if they agree."""
         marked = (
             cell
@@ -59,7 +69,8 @@ class Sheet:
         if points != commas:
             return True if points < commas else False if commas < points else None
         # Where commas part the cells and stand in no number, a point is a decimal point.
-        return False if self.separator == "," and not any("," in n for n in commas) else None
+        is_point = by_separator and self.separator == "," and not any("," in n for n in commas)
+        return False if is_point else None
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -74,15 +85,20 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # No threshold: a table is mostly punctuation, which the library would take for noise.
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    # Any UTF-8 is also valid Windows text, which the library may find the likelier language.
-    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if text is None or "\0" in str(text):
-        raise BadInput(f"{name}: is not text; save it as UTF-8")
-    return str(text)
+    # Each word once: an English word on every row would outweigh the few that tell the language.
+    is_wide = b"\0" in data[:1000]
+    words = data if is_wide or data.isascii() else b" ".join(dict.fromkeys(_WORD.findall(data)))
+    guesses = chardet.detect_all(
+        words, True, include_encodings=_ENCODINGS, max_bytes=len(words) + 1
+    )
+    # One letter cannot tell the code pages apart, and the Western one is the commonest.
+    found = max(guesses, key=lambda g: g["confidence"] + 0.01 * (g["encoding"] == "Windows-1252"))
+    with suppress(UnicodeError):
+        if found["encoding"] and "\0" not in (text := data.decode(found["encoding"])):
+            return text.removeprefix("\ufeff")
+    raise BadInput(f"{name}: is not text; save it as UTF-8")
 
 
 def read_sheet(path: Path, is_header: IsHeader, tab: str = "") -> Sheet:
@@ -96,10 +112,9 @@ def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> S
     """
     if len(data) > MAX_BYTES:
         raise BadInput(f"{name}: is larger than the limit of {MAX_BYTES >> 20} MiB")
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise BadInput(f"{name}: is an .xls workbook or has a password; save it as xlsx or CSV")
-    if data.startswith(b"PK\x03\x04"):
-        return _table(name, _chosen_tab(data, name, is_header, tab), is_header, "")
+    if is_workbook(data):
+        tab, rows = _chosen_tab(data, name, is_header, tab)
+        return replace(_table(name, rows, is_header, ""), tab=tab)
     text = decode(data, name)
     if stated := _SEPARATOR_LINE.match(text):
         separator, text = stated[1], "\n" + text[stated.end() :]
@@ -158,17 +173,19 @@ def _lines(text: str, separator: str, name: str) -> Iterator[str]:
         yield line
 
 
-def _chosen_tab(data: bytes, name: str, is_header: IsHeader, tab: str) -> Iterator[Row]:
-    tables, first = {}, None
+def _chosen_tab(data: bytes, name: str, is_header: IsHeader, tab: str) -> tuple[str, Iterator[Row]]:
+    tables: dict[str, Iterator[Row]] = {}
+    first = None
     for title, rows in workbook_tabs(data, name, tab):
-        top = list(islice(rows, HEADER_WITHIN_ROWS))
-        first = first or top
+        if top := list(islice(rows, HEADER_WITHIN_ROWS)):
+            first = first or (title, chain(top, rows))
         if any(is_header(cells) for _, cells in top):
             tables[title] = chain(top, rows)
     if len(tables) > 1:
-        titles = ", ".join(map(repr, tables))
-        raise BadInput(f"{name}: the sheets {titles} each hold a table; choose one with --sheet")
-    return next(iter(tables.values()), iter(first or ()))
+        cause = f"the sheets {', '.join(map(repr, tables))} each hold a table"
+        cure = "choose one with --sheet"
+        raise BadFile([Fault(cause, "sheet", cure, "sheet", choices=tuple(tables), file=name)])
+    return next(iter(tables.items()), first or ("", iter(())))
 
 
 def _header_index(top: list[list[str]], is_header: IsHeader) -> int:
@@ -191,7 +208,8 @@ def _table(name: str, rows: Iterator[Row], is_header: IsHeader, separator: str) 
         if len(cells) < width:
             cells.extend([""] * (width - len(cells)))
     # Reports repeat the header on each page, and files that were joined do too.
-    return Sheet(name, header, top[at][0], [row for row in body if row[1] != header], separator)
+    body = [row for row in body if row[1] != header]
+    return Sheet(name, header, top[at][0], body, separator, above=top[:at])
 
 
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")

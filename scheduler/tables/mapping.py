@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from scheduler.tables.reading import DateOrder, DecimalMark, Reading
+from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
 from scheduler.tables.texts import read_toml, unknown
 from taktsight_api.errors import BadInput
 
@@ -12,6 +12,7 @@ _FORMS = {
     "columns": 'a table of lines such as "Order no" = "job"',
     "ignore": "a list of column names",
     "sheet": "a sheet's name",
+    "steps": '"number" or "row"',
 }
 
 
@@ -20,6 +21,8 @@ def read_mapping(path: Path) -> Reading:
     for key, value in table.items():
         match key, value:
             case ("dates", "dmy" | "mdy") | ("decimal", "point" | "comma") | ("sheet", str()):
+                pass
+            case "steps", "number" | "row":
                 pass
             case "columns", dict() if all(isinstance(ours, str) for ours in value.values()):
                 pass
@@ -35,6 +38,7 @@ def read_mapping(path: Path) -> Reading:
         table.get("columns", {}),
         tuple(table.get("ignore", ())),
         table.get("sheet", ""),
+        StepOrder(table["steps"]) if "steps" in table else None,
     )
 
 
@@ -45,6 +49,7 @@ def combine(
     columns: list[str],
     ignore: list[str],
     sheet: str,
+    steps: StepOrder | None = None,
 ) -> Reading:
     """The command line adds to a saved mapping, and overrides it."""
     named = dict(saved.columns)
@@ -54,6 +59,5 @@ def combine(
             raise BadInput(f"--column {pair!r}: write it as YOURS=OURS, as in 'Order no=job'")
         named[theirs] = ours
     left_out = (*saved.ignore, *ignore)
-    return Reading(
-        dates or saved.dates, decimal or saved.decimal, named, left_out, sheet or saved.sheet
-    )
+    sheet, steps = sheet or saved.sheet, steps or saved.steps
+    return Reading(dates or saved.dates, decimal or saved.decimal, named, left_out, sheet, steps)

@@ -3,21 +3,25 @@
 import math
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time
-from itertools import islice
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
+from scheduler.calendars import parse_shift
 from scheduler.domain.plant.site import check_site, zone_of
-from scheduler.tables.texts import MAX_FAULTS_SHOWN, read_toml, refusal, unknown
+from scheduler.tables.texts import read_toml, refusal, unknown
 from scheduler.tables.values import parse_time, shown_date_order
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import camera_pb2, site_pb2
+from taktsight_common.faults import MAX_FAULTS_SHOWN
 
 _NOT_IN_FILE = {"etag"}
+_SHORT_END = re.compile(r"(?<![\d:.])([1-9])(?:[:.](\d\d))?$")
 _SPREAD_POINT = re.compile(r"\[\n +([\d.e-]+),\n +([\d.e-]+),\n +\]")
 
 
@@ -28,7 +32,9 @@ def read_site(path: Path | None) -> site_pb2.Site:
         return site
     faults = list(islice(_fill(site, read_toml(path), ""), MAX_FAULTS_SHOWN + 1))
     if not faults:
-        faults = list(islice(_spell_days(site), MAX_FAULTS_SHOWN + 1))
+        faults = list(
+            islice(chain(_spell_days(site), _doubtful_shifts(site)), MAX_FAULTS_SHOWN + 1)
+        )
     if not faults:
         try:
             check_site(site)
@@ -61,6 +67,22 @@ def _spell_days(site: site_pb2.Site) -> Iterator[str]:
             else:
                 if moment.time() == time():
                     calendar.closed[index] = moment.date().isoformat()
+
+
+def _doubtful_shifts(site: site_pb2.Site) -> Iterator[str]:
+    """8:00-4:30 is more likely a day on the 12-hour clock than 20.5 hours."""
+    for name, calendar in site.calendars.items():
+        for text in calendar.shifts:
+            if not (end := _SHORT_END.search(text[:200].strip())):
+                continue
+            with suppress(ValueError):  # `check_site` names those.
+                shift, noon = parse_shift(text), timedelta(hours=12)
+                if shift.start < noon + timedelta(hours=1) and shift.end - shift.start > noon:
+                    hour, minute = int(end[1]), end[2] or "00"
+                    yield (
+                        f"calendars.{name[:200]}.shifts: {text!r} may end in the afternoon or the "
+                        f"next morning; write its end as {hour + 12}:{minute} or 0{hour}:{minute}"
+                    )
 
 
 def _key(field: Any) -> str:

@@ -1,21 +1,20 @@
-"""What the readers share: TOML, and the wording of faults."""
+"""What the readers share: TOML, the comparison of names, and the wording of faults."""
 
 import difflib
 import re
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from taktsight_api.errors import BadInput
 from taktsight_common.exports import printable as printable
+from taktsight_common.faults import BadFile, Fault
 from taktsight_common.sheets import decode, read_bytes
 
 MAX_TOML_BYTES = 8 * 2**20
 MAX_KEY_PARTS = 16
-MAX_FAULTS_SHOWN = 1000
 
 _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
@@ -32,17 +31,24 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
     except ValueError as error:
-        raise BadInput(f"{path}: is not valid TOML: {error}{_look_alike(text, error)}") from None
+        raise BadInput(f"{path}: is not valid TOML: {error}{_hint(text, error)}") from None
     except RecursionError:
         raise BadInput(f"{path}: is nested too deeply") from None
 
 
-def _look_alike(text: str, error: ValueError) -> str:
-    """What pasting from a document leaves in the line at fault, and the eye does not see."""
+def _hint(text: str, error: ValueError) -> str:
+    """Names what the eye misses in the line at fault: a pasted character, or a key to quote."""
     at = re.search(r"at line (\d+)", str(error))
     line = re.split(r"\r\n?|\n", text)[int(at[1]) - 1] if at else ""
     found = re.search("[\xa0\u2000-\u200b\u2018-\u201f\u202f]", line)
-    return f"; that line holds a {unicodedata.name(found[0]).lower()}" if found else ""
+    if found:
+        return f"; that line holds a {unicodedata.name(found[0]).lower()}"
+    if not (key := re.match(r"(\s*\[*)([^]=\"'#]{1,200}?)(\s*[]=].*)", line)):
+        return ""
+    names = map(str.strip, key[2].split("."))
+    quoted = ".".join(n if re.fullmatch(r"[\w-]*", n, re.ASCII) else f'"{n}"' for n in names)
+    cure = f"; put the name in quotes: {key[1].strip()}{quoted}{key[3][:60]}"
+    return printable(cure) if '"' in quoted else ""
 
 
 def unknown(kind: str, word: str, known: Collection[str]) -> str:
@@ -64,9 +70,6 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", look(name)).casefold().rstrip(".")
 
 
-def refusal(faults: Iterable[str]) -> BadInput:
-    """One error with a line for each fault. It asks for no more than it shows."""
-    lines = list(map(printable, islice(faults, MAX_FAULTS_SHOWN + 1)))
-    if len(lines) > MAX_FAULTS_SHOWN:
-        lines[-1] = "and more faults"
-    return BadInput("\n".join(lines))
+def refusal(faults: Iterable[str]) -> BadFile:
+    """For faults whose text already names their place."""
+    return BadFile(map(Fault, faults))

@@ -23,7 +23,7 @@ NAMES_SHOWN = 10
 @app.command("import")
 @with_reading
 def import_orders(
-    orders: Annotated[Path, typer.Argument(help="CSV, TSV or xlsx; one row an operation.")],
+    orders: Annotated[Path, typer.Argument(help="A CSV file or a workbook.")],
     server: Server = DEFAULT_SERVER,
     preview: Annotated[
         bool, typer.Option("--preview", help="Say what would change, and change nothing.")
@@ -44,7 +44,7 @@ def import_orders(
         with progress_bar("Reading", None):
             jobs = read_orders(orders, client.site.GetSite(GetSiteRequest()), reading)
             request = import_request(jobs, preview)
-        if note := order_note(jobs):
+        if note := order_note(jobs, preview):
             print(note, file=sys.stderr)
         try:
             with progress_bar("Checking" if preview else "Importing", None):

@@ -79,7 +79,9 @@ def _ask_alarms_and_clock(client: Client, answer: Answer) -> None:
 
 def _health(client: Client) -> list[str]:
     try:
-        _, call = HealthStub(client.channel).Check.with_call(HealthCheckRequest(), PATIENCE_S)
+        _, call = cast(Any, HealthStub(client.channel)).Check.with_call(
+            HealthCheckRequest(), PATIENCE_S
+        )
     except grpc.RpcError:
         return []
     trailers: dict[str, Any] = dict(cast(Any, call.trailing_metadata()))

@@ -10,3 +10,17 @@ from taktsight_common.sheets import decode
 def test_utf_8_with_one_unusual_sign_is_not_taken_for_windows_text(table, sign):
     text = table.replace("{}", sign)
     assert decode(text.encode(), "file") == text
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        *((names, "cp1252") for names in ("Härten;Säge", "pièce;à chaud", "Muñoz;Ø12")),
+        *((names, "cp1250") for names in ("Cięcie;Piła", "Řezání;Svářečka")),
+        ("Резка;Пила", "cp1251"),
+        ("切割;车床", "gbk"),
+    ],
+)
+def test_each_windows_code_page_is_told_from_the_others(names, encoding):
+    text = "job;operation;resources;duration\n" + "".join(f"J{n};{names};5\n" for n in range(40))
+    assert decode(text.encode(encoding), "file") == text

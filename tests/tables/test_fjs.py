@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scheduler.planning.model.problem import Objective
-from scheduler.tables.fjs import read_fjs
+from scheduler.tables.fjs import is_instance, read_fjs
 from taktsight_api.errors import BadInput
 
 
@@ -58,8 +58,9 @@ def test_any_instance_is_read_back_whatever_its_white_space(read, jobs, gap, new
         ("1 999999999\n1 1 1 5", "limit of 100,000 machines"),
         ("1 1\n2 1 1 5", "line 2: ends within operation 2"),
         ("1 1\n1 1 1 5 9", "line 2: goes on after"),
-        ("1 1\n1 1 0 5", "line 2: .* machines count from 1"),
-        ("1 1\n1 0", "line 2: operation 1 has no machine"),
+        ("1 1\n1 1 2 5", "line 2: .* names machine 2 of 1"),
+        ("1 1\n2 1 0 5 1 1 5", "one too many"),
+        ("1 2\n1 0", "line 2: operation 1 has no machine"),
         ("1 1\n1 1 1 -5", "line 2: '-5' is not a whole number"),
     ],
 )
@@ -76,3 +77,22 @@ def test_the_published_instances_have_their_published_sizes(shared):
         jobs = read_fjs(folder / f"{row['name']}.fjs").jobs
         assert len(jobs) == int(row["jobs"])
         assert sum(len(job.operations) for job in jobs) == int(row["operations"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("shop.fjs", "2 2\n2 1 0 5 1 1 6\n2 1 1 7 1 0 8\n"),
+        ("ft02", " instance ft02\n +++++\n A 2x2 shop\n 2 2\n 0 5 1 6\n 1 7 0 8\n +++++\n"),
+        ("shop.txt", "2\t2\r\n0\t5\t1\t6\r\n1\t7\t0\t8\r\n"),
+    ],
+)
+def test_machines_may_count_from_zero_and_the_or_librarys_text_is_read(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    assert is_instance(path)
+    problem = read_fjs(path)
+    steps = [[step.durations_s for step in job.operations] for job in problem.jobs]
+    assert steps == [[{"0": 5}, {"1": 6}], [{"1": 7}, {"0": 8}]]
+    assert [resource.name for resource in problem.resources] == ["0", "1"]
+    (path := tmp_path / "orders.txt").write_text("job\toperation\tmachine\tduration\n1\t1\t1\t5\n")
+    assert not is_instance(path)

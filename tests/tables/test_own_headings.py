@@ -12,10 +12,10 @@ def duration_s(heading, cell, **reading):
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_unknown_headings_under_a_title_are_named_and_the_title_is_not(separator):
-    rows = "Aufträge KW 1\nStand:|2.1.2027\n\nAuftrag|Vorgang|Platz|Dauer\n4711|10|Säge|30\n"
-    with pytest.raises(BadInput, match="row 4: unknown column 'Vorgang'") as refusal:
+    rows = "Aufträge KW 1\nStand:|2.1.2027\n\nPedido|Fase|Puesto|Tiempo\n4711|10|Säge|30\n"
+    with pytest.raises(BadInput, match="row 4: unknown column 'Fase'") as refusal:
         read(rows.replace("|", separator))
-    assert refusal.value.details["headings"] == ["Auftrag", "Vorgang", "Platz", "Dauer"]
+    assert refusal.value.details["headings"] == ["Pedido", "Fase", "Puesto", "Tiempo"]
     assert "KW" not in str(refusal.value)
 
 

@@ -5,11 +5,16 @@ from datetime import date, datetime, time, timedelta
 import openpyxl
 import pytest
 import xlsxwriter
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
+from odf import table
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.text import P
 
 from taktsight_api.errors import BadInput
 from taktsight_common import workbooks
+from taktsight_common.workbooks import archives
 from tests.tables.samples import HEAD, read
 
 HEADER = [*HEAD.split(","), "due"]
@@ -92,7 +97,7 @@ def test_a_workbook_past_a_limit_is_refused_before_it_is_loaded(monkeypatch):
     workbook.active["CZ300000"] = "stray"
     with pytest.raises(BadInput, match="far below or beside"):
         read(saved(workbook))
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(BadInput, match="unpacks to more"):
         read(saved(workbook))
 
@@ -114,3 +119,69 @@ def test_a_small_workbook_that_repeats_a_long_text_past_the_limit_is_refused():
         workbook.add_worksheet().write_column(0, 0, ["x" * 30_000] * 10_000)
     with pytest.raises(BadInput, match="256 MiB of text"):
         next(workbooks.workbook_tabs(data.getvalue(), "orders.xlsx"))
+
+
+def as_xlsx(cells):
+    workbook = book(HEADER, [value for value, _ in cells])
+    for cell, (_, code) in zip(workbook.active[2], cells, strict=True):
+        cell.number_format = code
+    return saved(workbook)
+
+
+def as_xls(cells):
+    sheet = (workbook := xlwt.Workbook()).add_sheet("Orders")
+    for at, (value, code) in enumerate(cells):
+        sheet.write(0, at, HEADER[at])
+        sheet.write(1, at, value, xlwt.easyxf(num_format_str=code))
+    return saved(workbook)
+
+
+@pytest.mark.parametrize("save", [as_xlsx, as_xls])
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (1.5, '0.0 "h"', "90"),
+        (1.54, "0.0\\ \\h", "92.4"),
+        (1.5, 'General" Std."', "90"),
+        (26.5 / 24, "h:mm", "26:30"),
+        (1, "h:mm", "24:00"),
+        (26.5 / 24, "[h]:mm:ss", "26:30"),
+        (90 / 86_400, "mm:ss", "90s"),
+        (1500, "#,##0.00", "1500"),
+    ],
+)
+def test_a_cell_means_what_its_format_shows(save, value, code, text):
+    cells = [(42, '"PO-"00000'), (1.1, "0.00"), (4711, "00-000"), (value, code)]
+    data = save([*cells, (46471, "dd.mm.yyyy")])
+    assert read(data) == read(f"{HEAD},due\nPO-00042,1.10,04-711,{text},2027-03-25")
+
+
+def test_a_fraction_of_a_second_counts_for_every_piece():
+    workbook = book([*HEADER[:3], "time per piece", "qty"], ["J", 1, "m", 2.4 / 86_400, 10_000])
+    workbook.active["D2"].number_format = "mm:ss.0"
+    assert read(saved(workbook))[0].operations[0].options[0].duration.seconds == 24_000
+
+
+def as_ods(*rows, repeated=1):
+    document, sheet = OpenDocumentSpreadsheet(), table.Table(name="Orders")
+    for cells in (HEADER, *rows):
+        sheet.addElement(row := table.TableRow(numberrowsrepeated=repeated))
+        for cell in cells:
+            shown, attributes = (cell, {"valuetype": "string"}) if type(cell) is str else cell
+            row.addElement(element := table.TableCell(**attributes))
+            element.addElement(P(text=shown))
+    document.spreadsheet.addElement(sheet)
+    return saved(document)
+
+
+def test_an_ods_workbook_is_read_as_it_shows_and_within_the_limits():
+    def number(shown, value, **more):
+        return shown, {"valuetype": "float", "value": value, **more}
+
+    day = "25.03.27", {"valuetype": "date", "datevalue": "2027-03-25"}
+    clock = "02:30", {"valuetype": "time", "timevalue": "PT26H30M00S"}
+    first = [number("PO-042", 42, numberrowsspanned=2), "cut", "m", number("1,5 h", 1.5), day]
+    data = as_ods(first, ["", number("7", 7, numbercolumnsrepeated=2), clock])
+    assert read(data) == read(f"{HEAD},due\nPO-042,cut,m,90,2027-03-25\nPO-042,7,7,26:30,")
+    with pytest.raises(BadInput, match="limit of 20,000,000 cells"):
+        read(as_ods(repeated=10**9))

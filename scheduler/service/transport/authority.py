@@ -13,6 +13,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from taktsight_api.errors import BadInput, Failure
 from taktsight_common.files import make_folder, replacing
@@ -89,7 +90,7 @@ class Authority:
         certificate = (
             _builder(authority.subject, _SUBJECT, key, LIFETIME, is_authority=False)
             .add_extension(x509.SubjectAlternativeName(names), False)
-            .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
             .add_extension(signed_by, False)
             .sign(signer, hashes.SHA256())
         )

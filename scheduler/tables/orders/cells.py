@@ -3,26 +3,31 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 from scheduler.domain.plant.site import zone_of
-from scheduler.tables.columns import REQUIRED, Column
+from scheduler.tables.orders.columns import Column
+from scheduler.tables.orders.headings import REQUIRED
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.texts import fold, look
 from scheduler.tables.values import (
-    parse_duration,
+    UNITS_S,
     parse_number,
     parse_seconds,
     parse_time,
     shown_date_order,
+    whole_seconds,
 )
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import site_pb2
+from taktsight_common.faults import MAX_FAULTS_SHOWN, Fault, fault_of
 from taktsight_common.sheets import Sheet
-from taktsight_common.workbooks import UNCALCULATED
+from taktsight_common.workbooks.cells import UNCALCULATED, Formatted
 
 _TIMES = ("release", "due", "pin")
 _NUMBERS = ("duration", "lag", "weight", "gain", "penalty", "quantity")
+_NAMES = ("job", "operation", "resources", "after", "family", "skill", "recipe", "part")
 _DASHES = frozenset(("-", "--", "\u2013", "\u2014"))
 _NOTHING = _DASHES | {"n/a", "na", "nan", "nat", "null", "none"}
 _YES = frozenset(("yes", "y", "true", "1", "1.0", "ja", "wahr", "oui", "vrai"))
@@ -30,57 +35,78 @@ _NO = frozenset(("no", "n", "false", "0", "0.0", "nein", "falsch", "non", "faux"
 _ERROR = re.compile(r"#(?:N/A|NV|[A-Z]{3,12}(?:/0)?[!?]|#{2,})")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 _LIST_MARKS = re.compile(r"[,;/\n]| or ")
+_BRACKETED = re.compile(r"\[([^][]*)\]")
+"""A list as a program prints it: [4 5] or ['M1', 'M2']."""
 _CURRENCY = "$\u20ac\xa3\xa5 \xa0\u202f"
 
 
 class Cells:
+    """Reads columns by the date order and the decimal mark that the whole table shows."""
+
     def __init__(
         self, sheet: Sheet, columns: dict[str, Column], site: site_pb2.Site, reading: Reading
     ) -> None:
         self._columns, self._site = columns, site
         self._first_spellings: dict[str, str] = {}
         self._texts = {name: [r[c.index] for _, r in sheet.rows] for name, c in columns.items()}
+        for name in columns.keys() & _NAMES if not sheet.separator else ():
+            self._texts[name] = [t.shown if type(t) is Formatted else t for t in self._texts[name]]
         self._dates = reading.dates or shown_date_order(
             {text for name in _TIMES for text in self._texts.get(name, ())}
         )
-        self._comma = (
-            reading.decimal == DecimalMark.COMMA
-            if reading.decimal
-            else sheet.decimal_comma_in(c.index for c in columns.values() if c.name in _NUMBERS)
-        )
+        numbers = [column.index for column in columns.values() if column.name in _NUMBERS]
+        stated = reading.decimal == DecimalMark.COMMA if reading.decimal else None
+        self._comma = sheet.decimal_comma_in(numbers) if stated is None else stated
+        # Nobody orders 1.000 of a piece, so commas between the cells do not settle that.
+        is_open = stated is None and "quantity" in columns
+        self._count_comma = sheet.decimal_comma_in(numbers, False) if is_open else stated
 
-    def read(self, name: str) -> tuple[list[Any], dict[int, str]]:
+    def read(self, name: str) -> tuple[list[Any], dict[int, Fault]]:
         """The column's values, None where empty or wrong, and what is wrong by the row's index."""
-        texts, parse = self._texts[name], self._parser(name)
+        keys: list[Any] = self._texts[name]
+        parse = self._parser(name)
+        if with_units := name == "duration" and "unit" in self._columns:
+            keys = list(zip(keys, self.read("unit")[0], strict=True))
         values, causes = {}, {}
-        for text in dict.fromkeys(texts):
+        for key in dict.fromkeys(keys):
+            given = key if with_units else (key,)
             try:
-                values[text] = None if _is_empty(name, text) else parse(text)
+                values[key] = None if _is_empty(name, given[0]) else parse(*given)
             except BadInput as error:
-                values[text], causes[text] = None, str(error)
-        faults = {at: causes[t] for at, t in enumerate(texts) if t in causes} if causes else {}
-        return [values[text] for text in texts], faults
+                causes[key] = fault_of(error)
+                if len(causes) > MAX_FAULTS_SHOWN:
+                    break
+        faults = {at: causes[key] for at, key in enumerate(keys) if key in causes} if causes else {}
+        return list(map(values.get, keys)), faults
 
-    def _parser(self, name: str) -> Callable[[str], object]:
+    def _parser(self, name: str) -> Callable[..., object]:
         site = self._site
         match name:
             case "release" | "due" | "pin":
                 zone = zone_of(site)
                 return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
-            case "duration" | "lag":
-                column = self._columns[name]
-                parse = parse_seconds if column.per_piece else parse_duration
-                return partial(parse, unit_s=column.unit_s, decimal_comma=self._comma)
+            case "duration":
+                stated = self._columns[name].unit_s
+                return lambda text, unit_s=None: parse_seconds(text, unit_s or stated, self._comma)
+            case "lag":
+                stated = self._columns[name].unit_s
+                return lambda text: whole_seconds(parse_seconds(text, stated, self._comma))
+            case "unit":
+                return _unit_s
+            case "pieces_per_cycle" | "cycles_per_piece":
+                return self._ratio
             case "weight" | "gain" | "penalty":
                 return lambda text: parse_number(
                     text.strip(_CURRENCY) if _priced(text) else text, self._comma
                 )
             case "quantity":
                 return self._quantity
+            case "part":
+                return fold
             case "split":
                 return _yes_or_no
             case "after":
-                return lambda text: () if text in _DASHES else _names(text, self._id)
+                return lambda text: () if text in {*_DASHES, "[]"} else _names(text, self._id)
             case "resources":
                 return self._resources()
             case "skill":
@@ -103,34 +129,50 @@ class Cells:
         return self._first_spellings.setdefault(look(text), text)
 
     def _quantity(self, text: str) -> int:
-        number = parse_number(text, self._comma)
+        number = parse_number(text, self._count_comma)
         if not number.is_integer() or not 0 <= number < 2**53:
             raise BadInput(f"{text!r} is not a whole number of pieces")
         return int(number)
 
+    def _ratio(self, text: str) -> float:
+        if (number := parse_number(text, self._comma)) <= 0:
+            raise BadInput(f"{text!r} is not above 0")
+        return number
+
     def _resources(self) -> Callable[[str], tuple[str, ...]]:
         if self._site.resources:
             return partial(self._listed, cache(_spelling(self._site.resources)))
+        written = {
+            name: None for text in dict.fromkeys(self._texts["resources"]) for name in _parts(text)
+        }
+
+        def alternatives(name: str) -> list[str]:
+            """M1/M2 is a list, and so is saw/mill where other rows name each of the two."""
+            parts = [part.strip() for part in name.split("/")]
+            stems = {re.sub(r"\d+$", "#", part) for part in parts}
+            is_series = len(stems) == 1 and stems.pop().endswith("#") and not parts[0].isdecimal()
+            return parts if is_series or all(part in written for part in parts) else [name]
+
         # With no site to refuse it, a slip of the pen would add a machine to the plant.
         first: dict[str, str] = {}
-        for name in dict.fromkeys(_parts("|".join(dict.fromkeys(self._texts["resources"])))):
+        for name in (part for whole in written for part in alternatives(whole)):
             first.setdefault(fold(name), name)
 
-        @cache
         def checked(name: str) -> str:
             if look(other := first[fold(name)]) != look(name):
                 raise BadInput(
                     f"{name!r} is also written {other!r}; "
                     "write it one way, or list the resources in a site file"
                 )
-            if re.search("[,;\n]", name):
+            if re.search("[,;/\n]", name):
                 raise BadInput(
                     f"{name[:100]!r} looks like several resources; separate them with |, "
                     "or list the name in a site file"
                 )
             return other
 
-        return partial(_names, one=checked)
+        expanded = cache(lambda name: list(map(checked, alternatives(name))))
+        return lambda text: tuple(dict.fromkeys(chain(*map(expanded, _names(text, str)))))
 
     def _listed(self, spelled: Callable[[str], str], text: str) -> tuple[str, ...]:
         """With the site's names to go by, "lathe 1, lathe 2" is as plain as with a bar."""
@@ -146,6 +188,8 @@ def _is_empty(name: str, text: str) -> bool:
         if name in REQUIRED:
             raise BadInput("is empty")
         return True
+    if name == "part":
+        return False
     if text == UNCALCULATED:
         raise BadInput("holds a formula with no result; save the file from a spreadsheet program")
     if text[0] == "#" and _ERROR.fullmatch(text):
@@ -160,6 +204,11 @@ def _priced(text: str) -> bool:
 
 
 def _parts(text: str) -> Iterable[str]:
+    if text[:1] == "[" and (listed := _BRACKETED.fullmatch(text)):
+        names = re.split(
+            "[,;|]" if re.search("[,;|]", text) else r"(?<=['\"]) +|(?<=\d) +", listed[1]
+        )
+        return filter(None, (name.strip(" '\"") for name in names))
     return filter(None, map(str.strip, text.split("|")))
 
 
@@ -176,6 +225,12 @@ def _spelling(names: Iterable[str]) -> Callable[[str], str]:
         spellings.setdefault(fold(name), set()).add(name)
     only = {folded: found.pop() for folded, found in spellings.items() if len(found) == 1}
     return lambda text: only.get(fold(text), text)
+
+
+def _unit_s(text: str) -> int:
+    if (unit_s := UNITS_S.get(text.lower().rstrip("."))) is None:
+        raise BadInput(f"{text[:100]!r} is no unit of time, such as s, min or h")
+    return unit_s
 
 
 def _yes_or_no(text: str) -> bool:

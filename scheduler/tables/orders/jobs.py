@@ -1,30 +1,30 @@
-"""Orders: a table with a row for each operation, read into jobs."""
+"""Builds jobs from a table's rows, and names the row and column of each fault."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
 from dataclasses import replace
-from itertools import chain, pairwise
-from pathlib import Path
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from scheduler.domain.limits import DURATION_S
-from scheduler.domain.work.jobs import Offer, id_of, job_faults
-from scheduler.tables.cells import Cells
-from scheduler.tables.columns import REQUIRED, Column, Headings
-from scheduler.tables.reading import Reading
-from scheduler.tables.texts import MAX_FAULTS_SHOWN, fold, printable, refusal
+from scheduler.domain.work.jobs import Offer, job_faults
+from scheduler.tables.orders.cells import Cells
+from scheduler.tables.orders.columns import Column
+from scheduler.tables.orders.headings import REQUIRED
+from scheduler.tables.reading import Reading, StepOrder
+from scheduler.tables.texts import fold
 from scheduler.tables.values import whole_seconds
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import site_pb2, work_pb2
-from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest
-from taktsight_common.sheets import Sheet, parse_sheet, read_bytes
+from taktsight_common.faults import MAX_FAULTS_SHOWN, BadFile, Fault
+from taktsight_common.sheets import Sheet
 
 MAX_OPTIONS = 10_000_000
 """Pairs of an operation and a resource that can run it."""
 
-_AS_IT_COMES = Reading()
-_REMARK = re.compile(r"#(?:\s|$)|(?:grand |sub)?(?:totals?|sum|summe|gesamt)\b", re.IGNORECASE)
+_NUMBERED = re.compile(r"(\D*)(\d{1,18})")
 _OF_JOB = ("release", "due", "weight", "gain", "penalty")
+_RATIOS = ("pieces_per_cycle", "cycles_per_piece")
 _COLUMN_OF_FIELD = {
     "name": "job",
     "release_time": "release",
@@ -40,61 +40,7 @@ _Routing: TypeAlias = dict[str, list[int]]
 """A job's operations, each with the indices of its rows."""
 
 
-def read_orders(
-    path: Path, site: site_pb2.Site, reading: Reading = _AS_IT_COMES
-) -> list[work_pb2.Job]:
-    """The jobs in the order of their first rows, or one BadInput that lists every fault."""
-    return parse_orders(read_bytes(path), str(path), site, reading)
-
-
-def parse_orders(
-    data: bytes, name: str, site: site_pb2.Site, reading: Reading = _AS_IT_COMES
-) -> list[work_pb2.Job]:
-    headings = Headings(reading)
-    sheet = parse_sheet(data, name, headings.is_header, reading.sheet)
-    columns = headings.columns(sheet)
-    at = columns["resources"].index
-    rows = [row for row in sheet.rows if (at and row[1][at]) or not _is_remark(row[1], columns)]
-    orders = _Orders(replace(sheet, rows=rows), columns, site, reading)
-    jobs = list(orders.jobs())
-    faults = orders.faults()
-    if first := next(faults, None):
-        raise refusal(chain([first], faults))
-    return jobs
-
-
-def import_request(jobs: list[work_pb2.Job], preview: bool = False) -> BatchChangeJobsRequest:
-    """Adds the jobs that are new, and brings the others into line with the file."""
-    request = BatchChangeJobsRequest(validate_only=preview)
-    for job in jobs:
-        request.changes.add(
-            update={"job": job, "update_mask": {"paths": ["*"]}, "allow_missing": True}
-        )
-    return request
-
-
-def order_note(jobs: list[work_pb2.Job]) -> str:
-    """Rows decide the routing, so a sheet that was sorted by machine puts step 20 before 10."""
-    doubts = (
-        f"job {id_of(job)} runs operation {first.operation_id} before {then.operation_id}"
-        for job in jobs
-        for first, then in pairwise(job.operations)
-        if (first.operation_id.isdecimal() and then.operation_id.isdecimal())
-        and int(first.operation_id) > int(then.operation_id)
-        and not (then.after or then.independent)
-    )
-    if not (doubt := next(doubts, "")):
-        return ""
-    return printable(f"Note: {doubt}, as its rows have it. If that is not meant, sort the rows.")
-
-
-def _is_remark(cells: list[str], columns: dict[str, Column]) -> bool:
-    """A comment or a row of totals: a label in the first cell, and no operation beside it."""
-    others = (columns[name].index for name in REQUIRED[:3])
-    return bool(_REMARK.match(cells[0])) and not any(cells[at] for at in others if at)
-
-
-class _Orders:
+class JobBuilder:
     """A table's values by column, and the faults found so far. Rows go by their index."""
 
     def __init__(
@@ -102,39 +48,101 @@ class _Orders:
     ) -> None:
         self._sheet, self._columns, self._offer = sheet, columns, Offer(site)
         self._values: dict[str, list[Any]] = {}
-        self._faults: dict[tuple[int, str], list[str]] = {}
-        cells = Cells(sheet, columns, site, reading)
+        self._faults: dict[tuple[int, str], list[Fault]] = {}
+        self._steps, cells = reading.steps, Cells(sheet, columns, site, reading)
         for name in columns:
             self._values[name], causes = cells.read(name)
             self._faults.update({(row, name): [cause] for row, cause in causes.items()})
         self._unreadable, self._fault_count = set(self._faults), len(self._faults)
-        given = [name for name in columns if name not in REQUIRED]
+        given = [name for name in columns if name not in (*REQUIRED, "unit", "part")]
         self._of_job = [name for name in given if name in _OF_JOB]
         self._of_operation = [name for name in given if name not in _OF_JOB]
         if sum(map(len, filter(None, self._values["resources"]))) > MAX_OPTIONS:
             raise BadInput(f"{sheet.name}: names more than the limit of {MAX_OPTIONS:,} resources")
 
-    def faults(self) -> Iterator[str]:
-        for row, name in sorted(self._faults, key=lambda at: (at[0], self._column(at[1]))):
-            place = f"{self._sheet.name}, row {self._number(row)}, column {self._column(name)[1]}"
-            yield from (f"{place}: {cause}" for cause in dict.fromkeys(self._faults[row, name]))
-
-    def jobs(self) -> Iterator[work_pb2.Job]:
-        """Stops early once there are more faults than a refusal shows."""
+    def jobs(self) -> list[work_pb2.Job]:
+        """Raises `BadFile`, and stops early once there are more faults than that shows."""
         routings: dict[str, _Routing] = {}
         ids = zip(self._values["job"], self._values["operation"], strict=True)
         for row, (job_id, operation_id) in enumerate(ids):
             if job_id and operation_id:
                 routings.setdefault(job_id, {}).setdefault(operation_id, []).append(row)
         self._check_spellings(routings)
+        jobs = []
         for job_id, routing in routings.items():
-            job = self._job(job_id, routing)
-            operations = list(routing.values())
+            if self._fault_count > MAX_FAULTS_SHOWN:
+                break
+            if "after" not in self._columns:  # Otherwise the file states each job's structure.
+                routing = self._ordered(routing)
+                self._check_repeats(routing)
+                self._check_parts(routing)
+            jobs.append(job := self._job(job_id, routing))
             for fault in job_faults(job, self._offer):
-                self._fault(*self._place(fault.field, operations), str(fault))
-                if self._fault_count > MAX_FAULTS_SHOWN:
-                    return
-            yield job
+                self._fault(*self._place(fault.field, list(routing.values())), str(fault))
+        if self._faults:
+            sheet, columns = self._sheet, self._columns
+            raise BadFile(
+                replace(
+                    fault,
+                    file=sheet.name,
+                    sheet=sheet.tab,
+                    row=self._number(row),
+                    column=columns[name].heading,
+                )
+                for row, name in sorted(self._faults, key=lambda f: (f[0], columns[f[1]].index))
+                for fault in dict.fromkeys(self._faults[row, name])
+            )
+        return jobs
+
+    def assumes_minutes(self) -> bool:
+        column = self._columns["duration"]
+        texts = (cells[column.index] for _, cells in self._sheet.rows)
+        bare = (re.fullmatch(r"[\d.,]+", getattr(text, "shown", text)) for text in texts)
+        return not (column.unit_s or "unit" in self._columns) and any(bare)
+
+    def _ordered(self, routing: _Routing) -> _Routing:
+        """OP10, OP100, OP20 was sorted as text, and the user has to say which order holds."""
+        names = list(routing)
+        is_doubtful = not self._steps and len(set(map(len, names))) > 1 and names == sorted(names)
+        if not (is_doubtful or self._steps == StepOrder.NUMBER):
+            return routing
+        found = [step for name in names if (step := _NUMBERED.fullmatch(name))]
+        if len(found) < len(names) or len({step[1] for step in found}) > 1:
+            return routing
+        by_number = [step[0] for step in sorted(found, key=lambda step: int(step[2]))]
+        if is_doubtful and by_number != names:
+            name = next(one for one, two in zip(names, by_number, strict=True) if one != two)
+            cause = f"{name!r} stands before a lower number, as if the rows were sorted as text"
+            cure = "sort them, or give --steps number or --steps row"
+            fault = Fault(cause, "step_order", cure, "steps", choices=tuple(StepOrder))
+            self._fault(routing[name][0], "operation", fault)
+        return {name: routing[name] for name in by_number}
+
+    def _check_repeats(self, routing: _Routing) -> None:
+        """A word such as "deburr" that comes back after other steps may be a second step."""
+        of_job: list[int] = []
+        for name, rows in routing.items():
+            if len(rows) == 1 or any(map(str.isdecimal, name)):
+                continue
+            of_job = of_job or sorted(row for others in routing.values() for row in others)
+            span = of_job[(at := bisect_left(of_job, rows[0])) : at + len(rows)]
+            if span != rows and len({self._values["resources"][row] for row in rows}) > 1:
+                again = next(row for row, close in zip(rows, span, strict=True) if row != close)
+                cause = (
+                    f"{name!r} is in row {self._number(rows[0])} too, with other steps between; "
+                    "give a second step its own id, or put the rows of a choice together"
+                )
+                self._fault(again, "operation", Fault(cause, "repeated_step"))
+
+    def _check_parts(self, routing: _Routing) -> None:
+        if (parts := self._values.get("part")) is None:
+            return
+        named = sorted(row for rows in routing.values() for row in rows if parts[row])
+        if change := next((two for one, two in pairwise(named) if parts[one] != parts[two]), None):
+            heading = self._columns["part"].heading
+            cause = f"the job is for another part in row {self._number(named[0])}"
+            cure = f"give each part its own job, or keep them one job with --ignore {heading!r}"
+            self._fault(change, "part", Fault(cause, "several_parts", cure, "ignore", heading))
 
     def _check_spellings(self, routings: dict[str, _Routing]) -> None:
         """A slip of the shift key must not cut a job in two, or add an operation to it."""
@@ -172,6 +180,8 @@ class _Orders:
                 operation.options.add(resource=resource).duration.seconds = duration_s
             for name in self._of_operation:
                 if (value := self._agreed(name, rows, "operation")) is not None:
+                    if name in _RATIOS and operation.pieces_per_cycle:
+                        self._fault(rows[0], name, f"give only one of {' and '.join(_RATIOS)}")
                     _set(operation, name, value)
         return job
 
@@ -179,7 +189,7 @@ class _Orders:
         """For the whole quantity, which may stand on any of the operation's rows."""
         seconds = self._values["duration"][row] or 0
         if not self._columns["duration"].per_piece:
-            return seconds
+            return whole_seconds(seconds)
         counted = "quantity" in self._columns
         if (pieces := self._agreed("quantity", rows, "operation") if counted else None) is None:
             cause = "the duration is for one piece, so the operation needs a quantity"
@@ -240,16 +250,14 @@ class _Orders:
             rows = [list(self._options(rows).values())[int(indices["options"])]]
         return next((row for row in rows if self._values[name][row] is not None), rows[0]), name
 
-    def _fault(self, row: int, name: str, cause: str) -> None:
+    def _fault(self, row: int, name: str, fault: Fault | str) -> None:
         if (row, name) not in self._unreadable:
-            self._faults.setdefault((row, name), []).append(cause)
+            listed = self._faults.setdefault((row, name), [])
+            listed.append(Fault(fault) if isinstance(fault, str) else fault)
             self._fault_count += 1
 
     def _number(self, row: int) -> int:
         return self._sheet.rows[row][0]
-
-    def _column(self, name: str) -> tuple[int, str]:
-        return self._columns[name].index, self._columns[name].heading
 
 
 def _set(operation: work_pb2.Operation, name: str, value: Any) -> None:
@@ -261,6 +269,8 @@ def _set(operation: work_pb2.Operation, name: str, value: Any) -> None:
             operation.lag.seconds = value
         case "split":
             operation.uninterrupted = not value
+        case "cycles_per_piece":
+            operation.pieces_per_cycle = 1 / value
         case "pin":
             operation.pin.start_time.seconds = value
         case _:
