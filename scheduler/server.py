@@ -119,7 +119,7 @@ class Server:
             CameraService(writer, feed, live, heartbeats),
             self._credentials,
         )
-        health = Health(writer)
+        health = Health(live)
         health.watch(Part.PLANNER, replanner.trouble, alarm="plan_stale")
         health.watch(Part.STORE, lambda: writer.trouble)
         health.watch(Part.OUTPUTS, boards.trouble)

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import structlog
 
-from scheduler.service import faults, metrics
-from scheduler.service.writer import Writer
+from scheduler.service import metrics
+from scheduler.service.delivery.live_alarms import LiveAlarms
 
 POLL_S = 0.5
 
@@ -34,8 +34,8 @@ ESSENTIAL = (Part.STORE, Part.PLANNER, Part.CREDENTIALS)
 class Health:
     """A registry of probes, which gRPC, HTTP and the metrics all ask."""
 
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, live: LiveAlarms) -> None:
+        self._live = live
         self._probes: list[tuple[Part, Probe, str]] = []
 
     def watch(self, part: Part, probe: Probe, alarm: str = "") -> None:
@@ -64,5 +64,5 @@ class Health:
             logged = troubles
             for _, probe, kind in self._probes:
                 if kind:
-                    await faults.set_fault(self._writer, kind, probe())
+                    self._live.set_fault(kind, probe())
             await asyncio.sleep(POLL_S)

@@ -8,13 +8,10 @@ from scheduler.domain.alarms.answers import acknowledge, reset, shelve, unshelve
 from scheduler.domain.alarms.faults import announce, set_fault
 from scheduler.domain.alarms.lifecycle import (
     FAULTS,
-    FLICKER_S,
     NEEDS_A_LOOK,
-    PERSON_DOWN,
     SEES_PEOPLE,
     due_steps,
     is_emergency,
-    is_latched,
     is_unanswered,
     key_of,
     next_step,
@@ -25,15 +22,12 @@ from scheduler.domain.alarms.lifecycle import (
 
 __all__ = [
     "FAULTS",
-    "FLICKER_S",
     "NEEDS_A_LOOK",
-    "PERSON_DOWN",
     "SEES_PEOPLE",
     "acknowledge",
     "announce",
     "due_steps",
     "is_emergency",
-    "is_latched",
     "is_unanswered",
     "key_of",
     "lose_sight",

@@ -69,6 +69,8 @@ def _covers(places: Sequence[str], alarm: Alarm) -> bool:
 
 @dataclass
 class _Connection:
+    """A board, its link, and the state of its button."""
+
     board: Board
     link: BoardLink
     present: bool | None = None

@@ -41,6 +41,8 @@ log = structlog.get_logger()
 
 @dataclass(eq=False)
 class _Held:
+    """A command that is not durable yet, and the latest attempt to record it."""
+
     command: Command
     actor: str
     receipt: Receipt | None

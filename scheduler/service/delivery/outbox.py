@@ -10,6 +10,7 @@ import structlog
 import tenacity
 
 from scheduler.domain import alarms
+from scheduler.domain.alarms import faults
 from scheduler.domain.facts import Fact
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import zone_of
@@ -36,11 +37,14 @@ log = structlog.get_logger()
 
 @dataclass(eq=False)
 class _Entry:
+    """An event that waits for its message to be taken."""
+
     record: Record
     alarm: Alarm
     recorded: bool
     failures: int = 0
     last_try: int | None = None
+    """The count of failures at which it is given up; set once a later message has passed it."""
 
 
 class Outbox:
@@ -48,7 +52,8 @@ class Outbox:
 
     def __init__(self, name: str, receiver: Receiver, writer: Writer, live: LiveAlarms) -> None:
         self.name, self.receiver = name, receiver
-        self.trouble = ""
+        failing = faults.lasting(live.state, "webhook_failing")
+        self.trouble = next((fault.text for fault in failing if fault.subject == name), "")
         self.position = writer.latest.delivered.get(name, writer.position)
         """The last event of the log that was added."""
         self._writer, self._live = writer, live
@@ -101,7 +106,7 @@ class Outbox:
             now = time.monotonic()
             log.warning("an alarm was not delivered", webhook=self.name, cause=failure.cause)
             metrics.FAILED_DELIVERIES.labels(self.name).inc()
-            self._gone |= failure.status == GONE
+            self._gone = failure.status == GONE
             self._not_before = now + failure.retry_after_s
             self._failing_since = self._failing_since or now
             if failure.status in REFUSALS or self._not_before - self._failing_since >= FAULT_S:
@@ -129,8 +134,8 @@ class Outbox:
             try:
                 await self._send(key)
             except NotTaken as failure:
-                is_receivers_own = failure.status in (0, 429) or failure.retry_after_s
-                if first.failures >= TRIES_BEFORE_PASSING and not is_receivers_own:
+                concerns_all = failure.status in (0, 429) or failure.retry_after_s
+                if first.failures >= TRIES_BEFORE_PASSING and not concerns_all:
                     await self._pass(first)
                 raise
         self._added.clear()
@@ -157,7 +162,7 @@ class Outbox:
             except NotTaken as failure:
                 entry.failures += 1
                 given_up = failure.status and entry.failures >= (entry.last_try or float("inf"))
-                if not (failure.status in REFUSALS or self._gone or given_up):
+                if not (failure.status in REFUSALS or given_up):
                     raise
         del self._entries[key]
         if not entry.recorded:
