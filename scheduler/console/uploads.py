@@ -16,7 +16,7 @@ from scheduler.service.writer import Writer
 from scheduler.tables import listings
 from scheduler.tables.mapping import combine
 from scheduler.tables.orders import import_request, order_note, parse_orders
-from scheduler.tables.reading import DateOrder, DecimalMark, Reading
+from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.work_pb2 import Job
 from taktsight_common.sheets import MAX_BYTES
@@ -33,9 +33,11 @@ class Uploads:
 
     async def import_file(self, request: Request, actor: str) -> Response:
         options = request.query_params
+        is_preview = "preview" in options
         try:
             dates = DateOrder(options["dates"]) if options.get("dates") else None
             decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
+            steps = StepOrder(options["steps"]) if options.get("steps") else None
         except ValueError as error:
             raise BadInput(str(error)) from None
         reading = combine(
@@ -45,24 +47,28 @@ class Uploads:
             options.getlist("column"),
             options.getlist("ignore"),
             options.get("sheet", ""),
+            steps,
         )
         async with self._reading:
             data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
             jobs = await asyncio.to_thread(
                 parse_orders, data, name, self._writer.state.site, reading
             )
-            batch = await asyncio.to_thread(import_request, jobs, "preview" in options)
+            batch = await asyncio.to_thread(import_request, jobs, is_preview)
             answer = await self._api.jobs.batch_change_jobs(batch, actor)
-        outcomes = listings.outcomes(jobs, answer)
-        return await asyncio.to_thread(
-            lambda: JSONResponse({**outcomes, "note": order_note(jobs), "jobs": _outlines(jobs)})
-        )
+
+        def summary() -> Response:
+            about = {"note": order_note(jobs, is_preview), "jobs": _outlines(jobs)}
+            return JSONResponse({**listings.outcomes(jobs, answer), **about})
+
+        return await asyncio.to_thread(summary)
 
     async def read_form(self, request: Request) -> Response:
         """Answers with the first job that the rows of a form describe, and records nothing."""
         async with self._reading:
             data, site = await body_of(request, FORM_BYTES), self._writer.state.site
-            jobs = await asyncio.to_thread(parse_orders, data, "the form", site)
+            reading = Reading(steps=StepOrder.ROW)
+            jobs = await asyncio.to_thread(parse_orders, data, "the form", site, reading)
         if not jobs:
             raise BadInput("the form holds no operation")
         return JSONResponse(await asyncio.to_thread(MessageToDict, jobs[0]))

@@ -26,7 +26,7 @@ def test_an_upload_names_its_faults_previews_and_then_imports(tab, running):
 
 
 def test_an_upload_asks_once_what_a_planners_own_columns_mean(tab, running):
-    own = "KW 9\nAuftrag;Kunde;Vorgang;Platz;te;Menge\nA-1;Weiß;10;saw;1,5;40\nA-1;;5;saw;1;1\n"
+    own = "KW 9\nPedido;Cliente;Fase;Puesto;Tiempo;Piezas\nA-1;Weiß;10;saw;1,5;40\nA-1;;5;saw;1;1\n"
     page = tab.open("orders")
     tab.upload(own)
     meanings = (
@@ -40,16 +40,23 @@ def test_an_upload_asks_once_what_a_planners_own_columns_mean(tab, running):
     for choice, meaning in enumerate(meanings):
         page.locator("main form select").nth(choice).select_option(label=meaning)
     tab.press("Read the file again")
-    tab.shows("runs operation 10 before 5")
+    tab.shows("choose the order under Operations")
+    page.get_by_label("Operations").select_option("row")
     tab.press("Import")
     tab.shows("Imported")
     assert running.plan()["A-1", "10"].end == MONDAY + HOUR
     page.reload()
     tab.upload(own)
     tab.shows("This would change nothing")
-    page.get_by_label("Forget Kunde").click()
+    page.get_by_label("Forget Cliente").click()
     tab.shows("What do these columns mean?")
     expect(page.locator("main form select")).to_have_count(1)
+
+    tab.upload("All times in hours\n\njob,operation,resources,duration\nB-1,cut,saw,2\n")
+    tab.press("duration (h)")
+    tab.press("Import")
+    tab.shows("Imported")
+    assert running.server.writer.state.operations["B-1", "cut"].options[0].duration.seconds == 7200
 
 
 def test_the_import_is_of_what_was_previewed_although_the_file_has_changed(tab, running, tmp_path):

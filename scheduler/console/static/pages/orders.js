@@ -33,15 +33,26 @@ const OTHERS = [
   ["*", "Ignore"],
 ];
 const LEAVE_OUT = "-";
-/** For each setting that can mend a fault, where it is on this page. */
+const STEPS = [
+  ["", "As the file shows"],
+  ["number", "By their numbers"],
+  ["row", "In row order"],
+];
+/** For each kind of fault that a field mends, where that is on this page. */
 const CURES = {
-  dates: "choose the order under Dates",
-  decimal: "choose the mark under Decimals",
-  sheet: "name one under Sheet",
-  column: "say below what your column means",
+  date_order: "choose the order under Dates",
+  decimal_mark: "choose the mark under Decimals",
+  step_order: "choose the order under Operations",
+  missing_column: "if it goes by another name, add that below",
 };
 
-const SETTINGS = ["dates", "decimal", "others", "sheet"];
+const SETTINGS = ["dates", "decimal", "steps", "others", "sheet"];
+
+/** Splits "Order no=job" into a heading and its meaning. */
+function pairOf(line) {
+  const at = line.lastIndexOf("=");
+  return [line.slice(0, at).trim(), line.slice(at + 1).trim() || LEAVE_OUT];
+}
 
 /**
  * How a file is read, which this browser keeps. `columns` holds pairs of a heading and its meaning.
@@ -50,10 +61,10 @@ const SETTINGS = ["dates", "decimal", "others", "sheet"];
 function useReading() {
   const [reading, setReading] = useState(() => {
     const stored = (name) => localStorage.getItem(name) ?? "";
-    const columns = [...stored("columns").matchAll(/^(.+)=(.*)$/gm)].map(([, heading, meaning]) => [
-      heading.trim(),
-      meaning.trim() || LEAVE_OUT,
-    ]);
+    const columns = stored("columns")
+      .split("\n")
+      .filter((line) => line.includes("="))
+      .map(pairOf);
     return { ...Object.fromEntries(SETTINGS.map((name) => [name, stored(name)])), columns };
   });
   function keep(next) {
@@ -72,6 +83,7 @@ export function OrdersPage() {
   const choice = (label, name, options) =>
     html`<${Choice} ...${{ label, options }} value=${reading[name]} ...${setting(name)} />`;
   const setColumns = (columns) => setReading({ ...reading, columns });
+  const setSheet = (sheet) => setReading({ ...reading, sheet });
   const learn = (pairs) => setColumns([...new Map([...reading.columns, ...pairs])]);
 
   // The bytes are kept, so that the import is of what the preview showed even if the file changes.
@@ -90,15 +102,15 @@ export function OrdersPage() {
     <div class="page narrow">
       <div class="card stack">
         <h2>Upload orders</h2>
-        <${Field} label="A CSV or xlsx file, one row an operation" type="file" accept=".csv,.tsv,.txt,.xlsx"
+        <${Field} label="A CSV or xlsx file, one row an operation" type="file" accept=".csv,.tsv,.txt,.xlsx,.xls,.ods"
           onClick=${empty} onChange=${choose} />
         <div class="row">
           ${choice("Dates", "dates", DATES)}${choice("Decimals", "decimal", DECIMALS)}
-          ${choice("Unknown columns", "others", OTHERS)}
-          <${Field} label="Sheet" size="10" defaultValue=${reading.sheet} ...${setting("sheet")} />
+          ${choice("Operations", "steps", STEPS)}${choice("Unknown columns", "others", OTHERS)}
+          <${Field} key=${reading.sheet} label="Sheet" size="10" defaultValue=${reading.sheet} ...${setting("sheet")} />
         </div>
       </div>
-      ${file && html`<${Upload} key=${file} ...${{ file, reading, learn }} />`}
+      ${file && html`<${Upload} key=${file} ...${{ file, reading, learn, setSheet }} />`}
       <${ColumnNames} columns=${reading.columns} setColumns=${setColumns} learn=${learn} />
       <div class="card stack">
         <${Table} headings=${["job", "operation", "resources", "duration", "due"]} items=${EXAMPLE} />
@@ -111,8 +123,8 @@ export function OrdersPage() {
 }
 
 /** Returns `{ outcomes }` or `{ refusal }`. */
-function send(file, { dates, decimal, sheet, others, columns }, isPreview) {
-  const query = new URLSearchParams({ name: file.name, dates, decimal, sheet });
+function send(file, { others, columns, ...settings }, isPreview) {
+  const query = new URLSearchParams({ name: file.name, ...settings });
   for (const [heading, meaning] of columns) {
     if (meaning === LEAVE_OUT) query.append("ignore", heading);
     else query.append("column", `${heading}=${meaning}`);
@@ -125,7 +137,7 @@ function send(file, { dates, decimal, sheet, others, columns }, isPreview) {
   );
 }
 
-function Upload({ file, reading, learn }) {
+function Upload({ file, reading, learn, setSheet }) {
   const [confirmed, setConfirmed] = useState(/** @type {object | undefined} */ (undefined));
   const isPreview = confirmed !== reading;
   const key = JSON.stringify([reading, isPreview]);
@@ -136,16 +148,19 @@ function Upload({ file, reading, learn }) {
     content = html`<${Summary} ...${result} confirm=${isPreview && (() => setConfirmed(reading))} />`;
   else if (result.refusal.details.headings?.length)
     content = html`<${Questions} ...${result.refusal.details} learn=${learn} />`;
-  else content = html`<${Faults} refusal=${result.refusal} learn=${learn} />`;
+  else content = html`<${Faults} refusal=${result.refusal} ...${{ learn, setSheet }} />`;
   return html`<div class="card stack" aria-live="polite">${content}</div>`;
 }
 
-function Faults({ refusal: { status, message, details }, learn }) {
-  const line = ({ text, setting, value }) => html`
-    <div class="row">
-      <p class="fault">${joined([text, CURES[setting]], "; ")}</p>
-      ${setting === "ignore" && html`<${Button} action=${() => learn([[value, LEAVE_OUT]])}>Leave ${value} out<//>`}
-    </div>`;
+function Faults({ refusal: { status, message, details }, learn, setSheet }) {
+  const button = (label, action) => html`<${Button} action=${action}>${label}<//>`;
+  const cures = ({ setting, value, kind, choices }) => {
+    if (setting === "ignore") return button(`Leave ${value} out`, () => learn([[value, LEAVE_OUT]]));
+    if (setting === "sheet") return choices.map((sheet) => button(sheet, () => setSheet(sheet)));
+    return kind === "unit" && choices.map((choice) => button(pairOf(choice)[1], () => learn([pairOf(choice)])));
+  };
+  const line = (fault) => html`
+    <div class="row"><p class="fault">${joined([fault.text, CURES[fault.kind]], "; ")}</p>${cures(fault)}</div>`;
   return html`
     <h2>${bad(status ? "Nothing was imported" : "No answer came. Choose the file again to see whether it was imported")}</h2>
     <${List} items=${details.faults ?? [{ text: message }]} line=${line} />`;
@@ -213,7 +228,7 @@ function Summary({ outcomes: { note, jobs, ...outcomes }, confirm }) {
   return html`
     <h2>${confirm ? `This would change${changes ? "" : " nothing"}` : good("Imported")}</h2>
     <p>${kinds.map((kind) => `${OUTCOMES[kind]}: ${count(outcomes[kind].length, "job")}.`).join(" ")}</p>
-    ${note && html`<p class="fault">! ${note}</p>`}
+    ${note && html`<p class="card notice lines">${note}</p>`}
     <${Table} headings=${headings} items=${rows} row=${row} limit=${12} />
     <div class="row">
       ${confirm ? changes && html`<${Button} class="primary" action=${confirm}>Import<//>` : html`<a href="#plan">See the plan</a>`}

@@ -104,9 +104,7 @@ async function operationsIn(values) {
   try {
     return (await read("order", { method: "POST", body })).operations;
   } catch (refusal) {
-    throw refusal.details.faults
-      ? new Error(refusal.details.faults.map((fault) => fault.cause ?? fault.text).join("\n"))
-      : refusal;
+    throw refusal.details.faults ? new Error(refusal.details.faults.map((fault) => fault.cause).join("\n")) : refusal;
   }
 }
 
