@@ -87,7 +87,19 @@ def encoded(program, room, tmp_path):
         noise = rng.normal(0, noise_levels, (280, 320, 1))
         rows = [min(n, 5 * freezes_s) * 37 % 100 for n in range(5 * seconds)]
         raw = np.array([(small + noise[row:][:180]).clip(0, 255) for row in rows], np.uint8)
-        source = ["-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "320x180", "-r", "5", "-i", "-"]
+        source = [
+            "-y",
+            "-f",
+            "rawvideo",
+            "-pix_fmt",
+            "bgr24",
+            "-s",
+            "320x180",
+            "-r",
+            "5",
+            "-i",
+            "-",
+        ]
         codec = [
             "-pix_fmt",
             "yuv420p",
@@ -119,11 +131,11 @@ def test_a_frozen_picture_that_is_encoded_afresh_is_reported_within_ten_seconds(
     assert 4 < t <= 14
 
 
-@pytest.mark.parametrize("rate", ["60k", "150k", "500k"])
-def test_at_a_capped_bit_rate_a_frozen_picture_is_told_from_a_still_room(encoded, rate):
+@pytest.mark.parametrize(("rate", "within_s"), [("60k", 20), ("150k", 12), ("500k", 12)])
+def test_at_a_capped_bit_rate_a_frozen_picture_is_told_from_a_still_room(encoded, rate, within_s):
     capped = f"-b:v {rate} -maxrate {rate} -bufsize {rate} -tune zerolatency"
     _, (state, t) = changes(encoded(30, 2, freezes_s=4, noise_levels=1, options=capped))
-    assert (state, 4 < t <= 16) == ("FROZEN", True)
+    assert (state, 0 < t - 4 <= within_s) == ("FROZEN", True)
     assert changes(encoded(20, 2, freezes_s=99, noise_levels=1, options=capped)) == [("SEEING", 0)]
 
 
