@@ -12,11 +12,11 @@ from typing import TypeAlias
 
 from scheduler.planning.checks.calendar import FOREVER, PlanHours
 from scheduler.planning.model.plan import Key, Placement, Plan
-from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Running
+from scheduler.planning.model.problem import Finished, Job, Operation, Pin, Problem, Running
 
 Faults: TypeAlias = Iterator[tuple[Key, str]]
-_Booking: TypeAlias = tuple[int, int, bool, Key, Operation]
-"""Start, end, whether the operation waits, and which it is. Running work sorts first."""
+_Work: TypeAlias = tuple[int, int, Key, Operation, str, str]
+"""Start, end, which operation, resource and operator. Only running work has a start below 0."""
 
 
 class InvalidPlan(RuntimeError):
@@ -28,44 +28,64 @@ class IndexedPlan:
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self.problem, self.plan, self.hours = problem, plan, PlanHours(problem, plan)
-        self.ends: dict[Key, int | None] = {}
-        """Of every operation that is finished or in the plan."""
         self.missing: list[Key] = []
         self.unplaced: list[Key] = []
         self.running: list[tuple[Key, Running, Placement, int]] = []
         """With its end."""
-        self.waiting: list[tuple[Key, Job, Operation, Placement, int, int]] = []
-        """Work that is placed and has not started, with its start and its end."""
-        self.on_resource: dict[str, list[_Booking]] = defaultdict(list)
-        self.on_operator: dict[str, list[_Booking]] = defaultdict(list)
+        self.waiting: list[_Work] = []
+        """Work that is placed and has not started."""
+        self.routings: list[tuple[list[_Work], dict[str, int | None]]] = []
+        """Each job's waiting work, and the ends of all that is finished or in the plan."""
+        self.first_starts: list[tuple[int, Key, Job]] = []
+        """Of each job's waiting work."""
+        self.staffed: list[_Work] = []
+        """Waiting work that has an operator, or needs one."""
+        self.pinned: list[tuple[Key, Pin]] = []
+        self.on_resource: dict[str, list[_Work]] = defaultdict(list)
+        self.on_operator: dict[str, list[_Work]] = defaultdict(list)
         for job in problem.jobs:
             self._sort_in(job)
         for bookings in (*self.on_resource.values(), *self.on_operator.values()):
-            bookings.sort(key=itemgetter(0, 1))
+            bookings.sort(key=itemgetter(0))
 
     def _sort_in(self, job: Job) -> None:
+        waiting: list[_Work] = []
+        ends: dict[str, int | None] = {}
         for operation in job.operations:
             key, fact = (job.name, operation.name), operation.progress
-            if fact and isinstance(fact, Finished):
-                self.ends[key] = fact.end
+            if isinstance(fact, Finished):
+                ends[operation.name] = fact.end
                 continue
             if (place := self.plan.get(key)) is None:
                 self.missing.append(key)
                 continue
             resource, start, end, _, operator, _ = place
-            self.ends[key] = end
-            if start is None or end is None:
+            ends[operation.name] = end
+            if isinstance(fact, Running):
+                until = FOREVER if end is None else end
+                work = fact.start - FOREVER, until, key, operation, fact.resource, operator
+                if end is None:
+                    self.unplaced.append(key)
+                else:
+                    self.running.append((key, fact, place, end))
+            elif start is None or end is None:
                 self.unplaced.append(key)
-            elif fact:
-                self.running.append((key, fact, place, end))
+                continue
             else:
-                self.waiting.append((key, job, operation, place, start, end))
-            if fact:
-                resource, start, end = fact.resource, fact.start - FOREVER, end or FOREVER
-            if start is not None and end is not None and end > start:
-                self.on_resource[resource].append(booking := (start, end, not fact, key, operation))
+                waiting.append(work := (start, end, key, operation, resource, operator))
+                if operator or (operation.skill and end > start):
+                    self.staffed.append(work)
+                if operation.pin:
+                    self.pinned.append((key, operation.pin))
+            if work[1] > work[0]:
+                self.on_resource[work[4]].append(work)
                 if operator:
-                    self.on_operator[operator].append(booking)
+                    self.on_operator[operator].append(work)
+        if waiting:
+            self.waiting += waiting
+            self.routings.append((waiting, ends))
+            start, _, key, _, _, _ = min(waiting)
+            self.first_starts.append((start, key, job))
 
 
 def check_completeness(index: IndexedPlan) -> Faults:
@@ -73,7 +93,7 @@ def check_completeness(index: IndexedPlan) -> Faults:
     for key in index.missing:
         yield key, "is missing from the plan"
     if len(index.plan) > len(index.unplaced) + len(index.running) + len(index.waiting):
-        known = {*index.unplaced, *(row[0] for row in (*index.running, *index.waiting))}
+        known = {*index.unplaced, *(r[0] for r in index.running), *(w[2] for w in index.waiting)}
         for key in index.plan.keys() - known:
             yield key, "is in the plan, but neither runs nor waits"
 
@@ -110,7 +130,7 @@ def check_the_present(index: IndexedPlan) -> Faults:
     for key, _, _, end in index.running:
         if end < now:
             yield key, "is running, but ends in the past"
-    for key, _, _, _, start, _ in index.waiting:
+    for start, key, _ in index.first_starts:
         if start < now:
             yield key, "starts in the past"
 
@@ -118,14 +138,14 @@ def check_the_present(index: IndexedPlan) -> Faults:
 def check_durations(index: IndexedPlan) -> Faults:
     """Work fills exactly its duration of open time, on a resource that can run it."""
     hours_of = index.hours.of
-    for key, _, operation, place, start, end in index.waiting:
-        work_s = operation.durations_s.get(resource := place.resource)
+    for start, end, key, operation, resource, operator in index.waiting:
+        work_s = operation.durations_s.get(resource)
         if work_s is None:
             yield key, f"cannot run on {resource}"
         elif work_s == 0:
             if end != start:
                 yield key, "takes no time, but has been given some"
-        elif not hours_of(resource, place.operator).holds(start, end, work_s):
+        elif not hours_of(resource, operator).holds(start, end, work_s):
             yield key, f"does not fill exactly {work_s} s of open time on {resource}"
         elif not operation.splittable and end - start != work_s:
             yield key, "may not pause"
@@ -134,15 +154,14 @@ def check_durations(index: IndexedPlan) -> Faults:
 def check_skills(index: IndexedPlan) -> Faults:
     """Work that needs a skill has an operator with it, and other work has no operator."""
     skills = {operator.name: operator.skills for operator in index.problem.operators}
-    for key, _, operation, place, start, end in index.waiting:
-        is_staffed = place.operator or (operation.skill and end > start)
-        if is_staffed and operation.skill not in skills.get(place.operator, ()):
+    for _, _, key, operation, _, operator in index.staffed:
+        if operation.skill not in skills.get(operator, ()):
             yield key, f"needs an operator with the skill {operation.skill!r}"
 
 
 def check_releases(index: IndexedPlan) -> Faults:
     """Work waits for its job's release, and has no place while its job is withheld."""
-    for key, job, _, _, start, _ in index.waiting:
+    for start, key, job in index.first_starts:
         if job.withheld:
             yield key, "is withheld, but has been placed"
         if job.release is not None and start < job.release:
@@ -151,22 +170,21 @@ def check_releases(index: IndexedPlan) -> Faults:
 
 def check_precedences(index: IndexedPlan) -> Faults:
     """Work starts after each predecessor's end, plus its lag."""
-    ends = index.ends
-    for key, job, operation, _, start, _ in index.waiting:
-        for name in operation.after:
-            end = ends.get((job.name, name))
-            if end is None or start < end + operation.lag_s:
-                yield key, f"starts too soon after operation {name}"
+    for waiting, ends in index.routings:
+        for start, _, key, operation, _, _ in waiting:
+            for name in operation.after:
+                if (end := ends.get(name)) is None or start < end + operation.lag_s:
+                    yield key, f"starts too soon after operation {name}"
 
 
 def check_pins(index: IndexedPlan) -> Faults:
     """Pinned work is on its resource, and starts at its pin or else later with a reason."""
-    for key, _, operation, place, start, _ in index.waiting:
-        if pin := operation.pin:
-            if pin.resource not in ("", place.resource):
-                yield key, f"is pinned to {pin.resource}"
-            if start < pin.start or (start > pin.start and not place.note):
-                yield key, "does not start at its pin"
+    for key, pin in index.pinned:
+        place = index.plan[key]
+        if pin.resource not in ("", place.resource):
+            yield key, f"is pinned to {pin.resource}"
+        if place.start != pin.start and ((place.start or 0) < pin.start or not place.note):
+            yield key, "does not start at its pin"
 
 
 def check_capacities(index: IndexedPlan) -> Faults:
@@ -183,9 +201,9 @@ def check_setups(index: IndexedPlan) -> Faults:
     for resource in (resource for resource in index.problem.resources if resource.setups_s):
         hours, before = index.hours.of(resource.name), resource.family
         free = now if resource.free_since is None else min(resource.free_since, now)
-        for start, end, waits, key, operation in index.on_resource[resource.name]:
+        for start, end, key, operation, _, _ in index.on_resource[resource.name]:
             family = operation.family
-            if needed_s := waits and resource.setups_s.get((before, family)):
+            if needed_s := start >= 0 and resource.setups_s.get((before, family)):
                 begun = index.plan[key].setup_start
                 if begun is None or begun < free or hours.seconds(begun, start) < needed_s:
                     yield key, f"lacks time for the setup from {before!r} to {family!r}"
@@ -230,11 +248,11 @@ def checked(problem: Problem, plan: Plan) -> Plan:
     return plan
 
 
-def _overloads(name: str, capacity: int, bookings: list[_Booking]) -> Faults:
+def _overloads(name: str, capacity: int, bookings: list[_Work]) -> Faults:
     ends: list[int] = []
-    for start, end, waits, key, _ in bookings:
+    for start, end, key, _, _, _ in bookings:
         while ends and ends[0] <= start:
             heappop(ends)
-        if waits and len(ends) >= capacity:
+        if len(ends) >= capacity and start >= 0:
             yield key, f"starts while {name} is taken"
         heappush(ends, end)

@@ -42,6 +42,10 @@ class _Improvement(NamedTuple):
 class LivePlanner:
     """Proposes revisions of a published plan. Its caller records one, and then calls `accept`."""
 
+    settled: bool
+    """More search is pointless until something changes."""
+    _improvement: _Improvement | None
+
     def __init__(
         self,
         problem: Problem,
@@ -160,9 +164,7 @@ class LivePlanner:
         return has_notes and publication.has_other_notes(read_times(model, self._follow(self._now)))
 
     def _unsettle(self) -> None:
-        self._improvement: _Improvement | None = None
-        self.settled = self._reviser.planner is not Planner.DEFAULT
-        """More search is pointless until something changes."""
+        self._improvement, self.settled = None, self._reviser.planner is not Planner.DEFAULT
 
     def _follow(self, now: int, steady_share: float = 0.0) -> Schedule:
         self._now = now
