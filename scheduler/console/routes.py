@@ -86,7 +86,7 @@ class Console:
             GetMessageClass(method.descriptor.input_type)(),
         )
         body = await body_of(request, CALL_BYTES) or b"{}"
-        if body.count(b"{") > 10_000 + len(body) // 10:  # Each takes some 200 bytes once parsed.
+        if body.count(b"}") > 10_000 + len(body) // 10:  # Each takes some 200 bytes once parsed.
             raise BadInput("the request is full of empty messages")
         try:
             await asyncio.to_thread(Parse, body, message)

@@ -133,6 +133,7 @@ def test_a_camera_that_runs_wild_is_slowed_and_no_other(client):
         ("console/orders", [bytes(MIB)] * 65, "limit of 64 MiB"),
         ("api/CreateJob", [bytes(MIB)] * 5, "limit of 4 MiB"),
         ("api/CreateJob", [b'{"job":' * 100_000], "recursion"),
+        ("api/CreateJob", [b'{"job": {"operations": [', b"{}," * 100_000, b"{}]}}"], "empty"),
     ],
 )
 def test_an_upload_of_unstated_length_is_refused_at_the_limit(serve, client, path, chunks, cause):

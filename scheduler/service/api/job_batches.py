@@ -97,15 +97,18 @@ class JobChanges(Generic[M]):
                 first = RequestAnswered.FromString(data)
                 return await calls.first_answer(writer, request, first, self._response_type)
             state = writer.state.view()
-            is_overtaken = partial(job_changes.is_overtaken, state, checked, self._changes)
-            if not decisions or await asyncio.to_thread(is_overtaken):
+            if not decisions or await asyncio.to_thread(
+                job_changes.is_overtaken, state, checked, self._changes
+            ):
                 await _free(decisions)
                 decisions = await self._decide(state)
+            del checked, state  # Or the jobs that are replaced would all be freed at once.
             if sum(decision.event is not None for decision in decisions) <= 1:
                 command = partial(self._single, decisions)
                 answer: M = await writer.execute(command, self._actor, receipt, urgent=True)
                 return answer
-            answered = [receipt.event(self._answer(state, decisions, {}), 0)] if receipt else []
+            answer = self._answer(writer.state, decisions, {})
+            answered = [receipt.event(answer, 0)] if receipt else []
             events = chain(_taken_from(decisions), answered)
             await self._record(await asyncio.to_thread(batches.stage, events))
             return self._answer(writer.state, decisions, self._closed)
