@@ -23,7 +23,7 @@ HEADER_WITHIN_ROWS = 50
 
 IsHeader: TypeAlias = Callable[[list[str]], bool]
 
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030".split()  # noqa: SIM905
+_ENCODINGS = "utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030".split()  # noqa: SIM905
 _WORD = re.compile(rb"[@-\xff]{2,}|[\x80-\xff]")
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -85,11 +85,13 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
+    if b"\0" not in data:
+        with suppress(UnicodeError):
+            return data.decode("utf-8-sig")
     import chardet
 
     # Each word once: an English word on every row would outweigh the few that tell the language.
-    is_wide = b"\0" in data[:1000]
-    words = data if is_wide or data.isascii() else b" ".join(dict.fromkeys(_WORD.findall(data)))
+    words = data if b"\0" in data else b" ".join(dict.fromkeys(m[0] for m in _WORD.finditer(data)))
     guesses = chardet.detect_all(
         words, True, include_encodings=_ENCODINGS, max_bytes=len(words) + 1
     )

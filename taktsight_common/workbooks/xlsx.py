@@ -7,7 +7,7 @@ import io
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from string import ascii_uppercase
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -29,6 +29,7 @@ MAX_STRUCTURE_BYTES = 16 * 2**20
 
 _BUILT_IN = {"2": "0.00", "20": "h:mm", "22": "m/d/yy h:mm"}
 """Those of the formats that a file names only by number which add to a cell's meaning."""
+_COLUMNS = {letter: at for at, letter in enumerate(ascii_uppercase, 1)}
 _Change = Callable[[Any], Any]
 
 
@@ -38,7 +39,7 @@ class XlsxBook:
     def __init__(self, data: bytes, archive: zipfile.ZipFile) -> None:
         self._archive, self._cells = archive, 0
         self._members, self._formats = self._sheet_members(), self._styles()
-        self._lengths = [sum(map(len, text.itertext())) for text in self._shared_texts()]
+        self._lengths = [len("".join(text.itertext())) for text in self._shared_texts()]
         try:
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         except CalamineError as error:
@@ -64,29 +65,32 @@ class XlsxBook:
     def _scan(self, member: str) -> dict[tuple[int, _Change], list[int]]:
         """Checks the sheet's span, and lists the rows of each column whose values need a change."""
         changes: dict[tuple[int, _Change], list[int]] = defaultdict(list)
-        formats, row, column, rows, columns = self._formats, 0, 0, 0, 0
+        formats, row, column, rows, columns, digits = self._formats, 0, 0, 0, 0, "0"
         cell: dict[str, str] = {}
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal cell, row, column, rows, columns
-            if ":" in tag:
-                tag = tag.rpartition(":")[2]
-            if tag == "c":
+            nonlocal cell, row, digits, column, rows, columns
+            if tag == "c":  # A row or cell that states no place follows the last one.
                 cell, column = attributes, column + 1
-            elif tag in ("v", "is", "f"):
-                at = row  # A row or cell that states no place follows the last one.
-                if place := cell.get("r"):
-                    letters = place.rstrip("0123456789")
-                    at, column = int(place[len(letters) :]), _column(letters)
-                if at > rows or column > columns:
-                    rows, columns = max(rows, at), max(columns, column)
+                if place := attributes.get("r"):
+                    column = _COLUMNS.get(place.removesuffix(digits), 0)
+                    if not column:
+                        letters = place.rstrip("0123456789")
+                        digits = place.removeprefix(letters)
+                        row, column = int(digits), _column(letters)
+            elif tag == "v" or tag == "is" or tag == "f":
+                if row > rows or column > columns:
+                    rows, columns = max(rows, row), max(columns, column)
                     check_span(self._cells + rows * columns)
                 if tag == "f" and cell.get("t", "n") == "n":
-                    changes[column - 1, _calculated].append(at - 1)
+                    changes[column - 1, _calculated].append(row - 1)
                 elif tag == "v" and (style := cell.get("s")) in formats:
-                    changes[column - 1, formats[style]].append(at - 1)
+                    changes[column - 1, formats[style]].append(row - 1)
             elif tag == "row":
                 row, column = int(attributes.get("r", row + 1)), 0
+                digits = str(row)
+            elif ":" in tag:
+                start(tag.rpartition(":")[2], attributes)
 
         parser = expat.ParserCreate()
         parser.StartElementHandler = start
@@ -141,7 +145,6 @@ def _calculated(value: Any) -> Any:
     return UNCALCULATED if value == "" else value
 
 
-@lru_cache(maxsize=4096)
 def _column(letters: str) -> int:
     """A is 1, and AA is 27."""
     places = enumerate(reversed(letters.strip("$")[:10].upper()))

@@ -4,9 +4,10 @@
 `columns` finds the columns, `cells` reads their values, and `jobs` builds and checks the jobs.
 """
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from scheduler.domain.work.jobs import id_of
@@ -39,6 +40,19 @@ def read_orders(path: Path, site: Site, reading: Reading = _NO_OPTIONS) -> Order
     return parse_orders(read_bytes(path), str(path), site, reading)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A table is a million objects without a cycle, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def parse_orders(data: bytes, name: str, site: Site, reading: Reading = _NO_OPTIONS) -> Orders:
     """Raises one `BadFile` that lists every fault."""
     try:
@@ -54,9 +68,7 @@ def parse_orders(data: bytes, name: str, site: Site, reading: Reading = _NO_OPTI
     except BadInput as error:  # It concerns the whole file, and may begin with its name.
         cause = str(error).removeprefix(f"{name}: ")
         raise BadFile([Fault(cause, "file", file=name * (cause != str(error)))]) from None
-    if not reading.steps:
-        notes += _backward_steps(jobs)
-    return Orders(jobs, notes, builder.assumes_minutes())
+    return Orders(jobs, notes + builder.notes, builder.assumes_minutes())
 
 
 def import_request(jobs: list[Job], preview: bool = False) -> BatchChangeJobsRequest:
@@ -81,15 +93,3 @@ def order_note(orders: Orders, preview: bool = False) -> str:
             f"of job {id_of(job)} takes {first}, and all the work {total_s / 3600:,.1f} h"
         )
     return "\n".join(printable(f"Note: {note}.") for note in notes)
-
-
-def _backward_steps(jobs: list[Job]) -> list[str]:
-    """Rows decide the routing, so a sheet that was sorted by machine puts step 20 before 10."""
-    for job in jobs:
-        for first, then in pairwise(job.operations):
-            one, two = first.operation_id, then.operation_id
-            is_backward = one.isdecimal() and two.isdecimal() and int(one) > int(two)
-            if is_backward and not (then.after or then.independent):
-                doubt = f"job {id_of(job)} runs operation {one} before {two}, as its rows have it"
-                return [f"{doubt}. If that is not meant, sort the rows"]
-    return []

@@ -85,12 +85,8 @@ class Cells:
             case "release" | "due" | "pin":
                 zone = zone_of(site)
                 return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
-            case "duration":
-                stated = self._columns[name].unit_s
-                return lambda text, unit_s=None: parse_seconds(text, unit_s or stated, self._comma)
-            case "lag":
-                stated = self._columns[name].unit_s
-                return lambda text: whole_seconds(parse_seconds(text, stated, self._comma))
+            case "duration" | "lag":
+                return partial(self._seconds, self._columns[name])
             case "unit":
                 return _unit_s
             case "pieces_per_cycle" | "cycles_per_piece":
@@ -133,6 +129,11 @@ class Cells:
         if not number.is_integer() or not 0 <= number < 2**53:
             raise BadInput(f"{text!r} is not a whole number of pieces")
         return int(number)
+
+    def _seconds(self, column: Column, text: str, unit_s: int | None = None) -> float:
+        """The time for one piece is rounded only once it has been multiplied."""
+        seconds = parse_seconds(text, unit_s or column.unit_s, self._comma)
+        return seconds if column.per_piece else whole_seconds(seconds)
 
     def _ratio(self, text: str) -> float:
         if (number := parse_number(text, self._comma)) <= 0:

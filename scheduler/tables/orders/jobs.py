@@ -47,6 +47,7 @@ class JobBuilder:
         self, sheet: Sheet, columns: dict[str, Column], site: site_pb2.Site, reading: Reading
     ) -> None:
         self._sheet, self._columns, self._offer = sheet, columns, Offer(site)
+        self.notes: list[str] = []
         self._values: dict[str, list[Any]] = {}
         self._faults: dict[tuple[int, str], list[Fault]] = {}
         self._steps, cells = reading.steps, Cells(sheet, columns, site, reading)
@@ -76,6 +77,8 @@ class JobBuilder:
                 routing = self._ordered(routing)
                 self._check_repeats(routing)
                 self._check_parts(routing)
+            if not (self._steps or self.notes):
+                self._note_backward_steps(job_id, routing)
             jobs.append(job := self._job(job_id, routing))
             for fault in job_faults(job, self._offer):
                 self._fault(*self._place(fault.field, list(routing.values())), str(fault))
@@ -117,6 +120,16 @@ class JobBuilder:
             fault = Fault(cause, "step_order", cure, "steps", choices=tuple(StepOrder))
             self._fault(routing[name][0], "operation", fault)
         return {name: routing[name] for name in by_number}
+
+    def _note_backward_steps(self, job_id: str, routing: _Routing) -> None:
+        """Rows decide the routing, so a sheet that was sorted by machine puts step 20 before 10."""
+        after = self._values.get("after")
+        for one, two in pairwise(routing):
+            is_backward = one.isdecimal() and two.isdecimal() and int(one[:99]) > int(two[:99])
+            if is_backward and not (after and any(after[row] is not None for row in routing[two])):
+                doubt = f"job {job_id} runs operation {one} before {two}, as its rows have it"
+                self.notes = [f"{doubt}. If that is not meant, sort the rows"]
+                return
 
     def _check_repeats(self, routing: _Routing) -> None:
         """A word such as "deburr" that comes back after other steps may be a second step."""
@@ -189,7 +202,7 @@ class JobBuilder:
         """For the whole quantity, which may stand on any of the operation's rows."""
         seconds = self._values["duration"][row] or 0
         if not self._columns["duration"].per_piece:
-            return whole_seconds(seconds)
+            return seconds
         counted = "quantity" in self._columns
         if (pieces := self._agreed("quantity", rows, "operation") if counted else None) is None:
             cause = "the duration is for one piece, so the operation needs a quantity"

@@ -136,11 +136,11 @@ def plain_rows(sheet: Sheet, columns: dict[str, Column]) -> list[Row]:
         if (resources and row[1][resources] and row[1][operation])
         or not _is_remark(row[1], (job, operation, resources))
     ]
-    for column in columns.values():
-        at = column.index
-        if not _DITTO.isdisjoint(cells[at] for _, cells in rows):
-            for (_, above), (_, cells) in pairwise(rows):
-                cells[at] = above[at] if cells[at] in _DITTO else cells[at]
+    for (_, above), (_, cells) in pairwise(rows):
+        if not _DITTO.isdisjoint(cells):
+            cells[:] = (
+                old if new in _DITTO else new for old, new in zip(above, cells, strict=True)
+            )
     # Where any job is repeated on its next row, a blank is an oversight and not the file's style.
     if not any(one[job] == two[job] != "" for (_, one), (_, two) in pairwise(rows)):
         # An order's quantity is written once too, where no row below an order has its own.
