@@ -3,7 +3,10 @@
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from statistics import median
+
+import psutil
 
 from benchmarks.reporting import report
 from benchmarks.service import plant
@@ -25,22 +28,35 @@ FRAME_MS = """async () => {
 }"""
 
 
+def _cpu_ms(server: Serve) -> float:
+    """Of the browser and the server, without the planner's search."""
+    spent_s = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.pid == server.process.pid or "chrom" in process.name():
+                spent_s += sum(process.cpu_times()[:2])
+    return 1000 * spent_s
+
+
 def measure(browser, operations: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, Serve(f"{folder}/log.db") as server:
         with Client(server.address) as client:
             plant.load(client, operations, time.time(), seed=11, calendars=True)
             plant.plan_before(client, 1)
-        first_ms = []
+        first_ms, cpu_ms = [], []
         for _ in range(3):
             with Tab(browser, server.says(r"console on (\S+)/")[1]) as tab:
+                before_ms = _cpu_ms(server)
                 page = tab.open("plan")
                 first_ms.append(page.evaluate(FIRST_PAINT_MS))
+                cpu_ms.append(_cpu_ms(server) - before_ms)
                 tab.shows(f"{operations:,} operations")
                 day_ms = page.evaluate(FRAME_MS)
                 tab.press("Fit")
                 whole_ms = page.evaluate(FRAME_MS)
     frames = {"frame ms, first view": day_ms, "frame ms, whole plan": whole_ms}
-    return {"operations": operations, "first chart ms": median(first_ms), **frames}
+    first = {"first chart ms": median(first_ms), "its CPU ms": median(cpu_ms)}
+    return {"operations": operations, **first, **frames}
 
 
 if __name__ == "__main__":
