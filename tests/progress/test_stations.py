@@ -292,8 +292,9 @@ def test_a_confirmed_operation_teaches_a_station_that_had_no_references(tmp_path
     camera.play([*rest(0, 12), *work(0, 2.3)])
     assert len(camera.work(COUNTED, "J2")) == 2
     restarted = Camera(tmp_path, briefing(task("J3"), [confirmed]))
+    restarted.t = 100
     restarted.play(work(0, 1.3))
-    assert restarted.work(COUNTED, "J3") == [near(10, 1)]
+    assert restarted.work(COUNTED, "J3") == [near(110, 1)]
     assert len(Shelf(tmp_path, "press", "gear").files()) == min(quantity, 4)
 
 

@@ -157,14 +157,23 @@ def test_a_closed_station_neither_runs_nor_stands(tmp_path):
     assert press.total("running_seconds") == pytest.approx(30, abs=2)
 
 
-def test_work_that_counts_itself_learns_no_references_and_its_last_cycle_stays_its_own(tmp_path):
+def test_work_that_counts_itself_learns_no_references(tmp_path):
     camera = Camera(tmp_path, briefing(task(quantity=10, start_s=0)))
     camera.play(work(0, 10, CYCLE_S))
     camera.monitor.brief(briefing(order(job="J2"), [task(quantity=10, start_s=0, finish_s=20)]))
-    camera.play([*rest(0, 6), *work(0, 1, CYCLE_S), *rest(0, 2)])
+    camera.wait(1)
     assert not list(tmp_path.rglob("*.csv"))
-    assert all(at > 25 for at, _ in camera.work(STARTED, "J2") + camera.work(COUNTED, "J2"))
-    assert camera.work(STARTED, "J2")
+
+
+def test_a_cycle_that_is_announced_after_a_booked_finish_starts_nothing(tmp_path):
+    press = Press(tmp_path, briefing(order(quantity=10, start_s=0)))
+    press.run(0, 9.9)
+    press.monitor.brief(briefing(order(job="J2"), [task(quantity=10, start_s=0, finish_s=20)]))
+    press.stand(6, phase=9.9)
+    assert not press.work(STARTED, "J2")
+    press.run(9.9, 12.5)
+    press.end()
+    assert press.work(COUNTED, "J2")[-1] == near(30, 2)
 
 
 def test_steps_that_turn_out_to_be_parts_of_a_longer_cycle_are_taken_back(tmp_path, monkeypatch):
