@@ -23,6 +23,8 @@ _CAP = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 9))
 
 @dataclass(frozen=True)
 class Outfit:
+    """The colours in which a worker is drawn."""
+
     skin: Colour
     shirt: Colour
     vest: Colour

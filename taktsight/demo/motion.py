@@ -32,6 +32,8 @@ _cycle_at = PchipInterpolator(_CYCLE[:, 0], _CYCLE[:, 1:])
 
 @dataclass(frozen=True)
 class Skeleton:
+    """A drawn worker's joints in one frame."""
+
     joints: dict[str, Vector]
     facing: float = 0.0
     """Radians from looking at the camera, towards the picture's right."""

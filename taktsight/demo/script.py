@@ -29,6 +29,8 @@ class Shift:
 
 @dataclass(frozen=True)
 class Script:
+    """A drawn film: how long it is, and what each bench makes in it."""
+
     length_s: float
     shifts: dict[str, Shift]
     """By station."""

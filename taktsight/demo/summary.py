@@ -12,6 +12,8 @@ from taktsight.demo.plant import OPERATION, RUSH, SLOWED
 
 
 class Finding(NamedTuple):
+    """One step that the demo should show, and whether the log holds it."""
+
     happened: bool
     text: str
 
@@ -28,6 +30,8 @@ class _Entry:
 
 
 class _Log:
+    """The decoded events, searched by type and job."""
+
     def __init__(self, records: Iterable[Record], start_s: int) -> None:
         self.start_s = start_s
         self.entries = [

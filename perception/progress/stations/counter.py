@@ -56,6 +56,11 @@ class StationCounter:
         return self.crew.motion.cycle_s if self.crew else self._zone.cycle_s
 
     @property
+    def latest_pieces(self) -> list[Piece]:
+        """The zone's, as they are believed to be after any recount."""
+        return self._zone.pieces
+
+    @property
     def idle_s(self) -> float:
         return self.crew.counter.idle_s if self.crew else self._zone.idle_s
 

@@ -27,6 +27,8 @@ COUNT_EVERY_S = (1.0, 10.0)
 """A count is sent at most once in the tolerance, within these, so fast cycles share an event."""
 LONG_S = 120.0
 """A piece that takes longer may have steps, and a repetition that is shorter may be one of them."""
+RECOUNT = 0.3
+"""A jump in the logarithm of a zone's cycle time, after which its cycles are read anew."""
 PIECES_A_LAPSE = 4
 """With more lapses than one to this many pieces, they are taken for pieces that were missed."""
 
@@ -61,6 +63,8 @@ class Operation:
         self._streak_s, self._streak_end_s = 0.0, -math.inf
         """How long they have followed each other, which is kept once it reaches `LONG_S`."""
         self._pace: Pace | None = None
+        self._first_end_s, self._repaced_until_s = math.inf, -math.inf
+        self._paced_cycle_s: float | None = None
         self._track: int | None = None
         self._sent_count = task.pieces_done, False
         self._sent_finish_s = self._renewal_time = self._next_count_s = -math.inf
@@ -159,7 +163,10 @@ class Operation:
         self.count.choose_ratio(self.task, self._cycle_s, taught=bool(counter.crew))
         if self.count.ratio and not had_ratio:
             self._next_estimate_s = -math.inf
-        self._pace_of(counter).add(piece)
+        self._first_end_s = min(self._first_end_s, piece.end_s)
+        pace = self._pace_of(counter)
+        if piece.end_s > self._repaced_until_s:
+            pace.add(piece)
         self.recognise_work(counter)
         self._followed += 1
         self._kept_back.append(wall_time)
@@ -259,6 +266,14 @@ class Operation:
         if crew and crew.track not in (None, self._track):
             self._track = crew.track
             self._pace.hand_over()
+        before_s, self._paced_cycle_s = self._paced_cycle_s, counter.cycle_s
+        jumped = (
+            before_s and counter.cycle_s and abs(math.log(counter.cycle_s / before_s)) > RECOUNT
+        )
+        if jumped and (own := [p for p in counter.latest_pieces if p.end_s >= self._first_end_s]):
+            self._pace, self._repaced_until_s = Pace(), own[-1].end_s
+            for piece in own:
+                self._pace.add(piece)
         return self._pace
 
     def _work(self, kind: "WorkObservation.Kind.ValueType", wall_time: float) -> Observation:

@@ -17,6 +17,8 @@ from taktsight_api.v1.work_pb2 import Job, Progress, Source
 
 @dataclass
 class Figures:
+    """The lateness of a period's jobs, and the trials of its estimates."""
+
     late: dict[str, bool] = field(default_factory=dict)
     """The jobs with a due time that finished."""
     trials: dict[tuple[str, Source.ValueType], list[list[Trial]]] = field(default_factory=dict)
