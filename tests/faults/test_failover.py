@@ -70,8 +70,8 @@ def receiver(monkeypatch):
 
 
 def notices(running):
-    alarms = once_available(lambda: running.server.writer.state.alarms)
-    return [alarm.text for alarm in alarms.values() if alarm.kind == "events_lost"]
+    alarms = once_available(lambda: list(running.server.writer.state.alarms.values()))
+    return [alarm.text for alarm in alarms if alarm.kind == "events_lost"]
 
 
 def assert_sound(url):
@@ -135,24 +135,25 @@ def test_what_is_beyond_memory_is_announced_and_no_position_is_used_again(pair, 
         assert_sound(pair.url)
 
 
-def test_a_log_of_the_same_length_is_not_taken_for_the_one_that_was_written(pair):
+def test_a_log_of_the_same_length_is_not_taken_for_the_one_that_was_written(pair, tmp_path):
+    def stamped(first, last):
+        return [r._replace(recorded_us=(MONDAY - 1) * 10**6) for r in observations(first, last)]
+
     with open_writer(pair.url) as earlier:
-        earlier.append(observations(1, 2))
+        earlier.append(stamped(1, 2))
     pair.begin_to_lag()
-    with open_writer(pair.url) as writer:
-        writer.append(observations(3, 4))
+    with Running(tmp_path, db=pair.url) as running:
+        running.put(job("lost"))
+        running.plan()
+        reached = running.head
         pair.promote()
         with open_writer(pair.replica.url(pair.name)) as other:  # It gets the same epoch.
-            other.append([r._replace(recorded_us=r.recorded_us + 1) for r in observations(3, 4)])
+            other.append(stamped(3, reached))
         pair.switch()
-
-        def refusal():
-            with pytest.raises(Unavailable) as failure:
-                writer.append(observations(5, 5))
-            return "no longer holds" in str(failure.value)
-
-        eventually(refusal)
-        assert writer.head() == 4
+        assert f"lost events 3 to {reached}" in eventually(lambda: notices(running))[0]
+        running.put(job("next"))
+        assert list(running.plan()) == [("next", "weld")]
+        assert_sound(pair.url)
 
 
 def test_a_watcher_learns_of_a_loss_that_no_scheduler_has_witnessed(tmp_path):

@@ -73,13 +73,17 @@ def test_a_clock_that_is_a_year_wrong_for_a_while_leaves_no_trace_in_the_plan(ru
 
 
 @pytest.mark.parametrize("error_s", [YEAR, -YEAR])
-def test_nor_does_one_that_is_wrong_from_one_start_to_the_next(tmp_path, error_s):
+def test_nor_does_one_that_is_wrong_from_one_start_to_the_next(tmp_path, error_s, taktsight):
     with Running(tmp_path, site=workshop()) as running:
         before_the_jump(running)
     with Running(tmp_path, MONDAY + 2 * MINUTE + error_s) as running:
         during_the_jump(running, error_s)
     with Running(tmp_path, MONDAY + 3 * MINUTE) as running:
         check_that_all_is_right_again(running)
+    (tmp_path / "all.jsonl").write_text(taktsight("events", "export", "--db", running.db).stdout)
+    assert taktsight("events", "import", "all.jsonl", "--db", "copy.db").returncode == 0
+    listed = taktsight("replay", "--db", "copy.db", "--jobs", "--until", "2027-03-01 08:01").stdout
+    assert "J2" in listed and "J3" not in listed
 
 
 def test_a_small_step_back_is_waited_out_and_a_stop_is_no_jump(tmp_path):
