@@ -66,7 +66,7 @@ def retrieve(capture: cv2.VideoCapture) -> Image | None:
     ok, pixels = capture.retrieve()
     if not ok:
         return None
-    image = np.asarray(pixels)
+    image = np.asarray(pixels, np.uint8)
     width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
     if width <= 0 or height <= 0:
         return image

@@ -25,11 +25,12 @@ def free_port():
 class RtspCamera:
     """mediamtx on loopback, fed by FFmpeg."""
 
-    def __init__(self, program, folder, stack, certificate=None):
+    def __init__(self, program, folder, stack, certificate=None, pixel=1):
         """With a certificate, it also serves `secure_url`."""
         self.port, secure_port = free_port(), free_port()
         self.secure_url = f"rtsps://camera:s3cret@127.0.0.1:{secure_port}/hall"
         self.url = f"rtsp://camera:s3cret@127.0.0.1:{self.port}/hall"
+        self._pixel = pixel
         self._program, self._folder, self._stack = program, folder, stack
         off = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
         if certificate:
@@ -43,6 +44,7 @@ class RtspCamera:
         self._start(
             *["ffmpeg", "-v", "quiet", "-re", "-f", "lavfi", "-i", "testsrc=size=160x120:rate=10"],
             *["-pix_fmt", "yuv420p", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5"],
+            *["-c:v", "libx264", "-vf", f"setsar={self._pixel}"],
             *["-f", "rtsp", "-rtsp_transport", "tcp", self.url],
         )
         next(line for line in self.server.stdout if "is publishing" in line)

@@ -30,10 +30,11 @@ def first(url, **settings):
 def test_rtsps_opens_by_its_fingerprint_and_says_why_it_does_not(program, tmp_path):
     own = Certificate(tmp_path / "own.pem")
     with ExitStack() as stack:
-        camera = RtspCamera(program, tmp_path, stack, own.path)
+        camera = RtspCamera(program, tmp_path, stack, own.path, pixel=2)
         camera.switch_on()
         url = camera.secure_url
-        assert first(url, trust=own.fingerprint, aspect="8:3").size == (320, 120)
+        assert first(url, trust=own.fingerprint).size == (320, 120)
+        assert first(url, trust=own.fingerprint, aspect="2:1").size == (320, 160)
         assert f"self-signed certificate); its SHA-256 fingerprint is {own.fingerprint}" in str(
             first(url)
         )

@@ -22,10 +22,10 @@ def fall(shared):
 def room(tmp_path):
     """A second of an empty, patterned room."""
     tiles = np.random.default_rng(0).integers(120, 250, (12, 16, 3), np.uint8)
-    with VideoFile(tmp_path / "room.mp4", 10) as video:
+    with VideoFile(tmp_path / "room.mov", 10) as video:
         for _ in range(10):
             video.write(cv2.resize(tiles, (320, 240), interpolation=cv2.INTER_NEAREST))
-    return tmp_path / "room.mp4"
+    return tmp_path / "room.mov"
 
 
 def pictures(path):
@@ -34,7 +34,7 @@ def pictures(path):
 
 
 def test_a_real_fall_is_in_the_events_tracks_and_video(taktsight, fall, tmp_path):
-    done = taktsight("analyze", fall, "--events", "e", "--tracks", "t", "--render", "r.mp4")
+    done = taktsight("analyze", fall, "--events", "e", "--tracks", "t", "--render", "r.mkv")
     assert done.returncode == 0
     assert "anomalies: 1" in done.stdout
     events = [json.loads(line) for line in (tmp_path / "e").read_text().splitlines()]
@@ -47,7 +47,7 @@ def test_a_real_fall_is_in_the_events_tracks_and_video(taktsight, fall, tmp_path
     assert tracks.shape[1] == 10
     assert 1 <= tracks[:, 0].min() <= tracks[:, 0].max() <= frames
     assert suspected["track"] in tracks[:, 1]
-    assert len(pictures(tmp_path / "r.mp4")) == frames
+    assert len(pictures(tmp_path / "r.mkv")) == frames
 
 
 def test_the_masks_of_a_sites_only_camera_apply_without_naming_it(taktsight, room, tmp_path):
@@ -65,7 +65,7 @@ def test_the_masks_of_a_sites_only_camera_apply_without_naming_it(taktsight, roo
 @pytest.mark.parametrize(
     ("outputs", "cause"),
     [
-        ("--render room.mp4", "would be overwritten"),
+        ("--render room.mov", "would be overwritten"),
         ("--tracks kept", "a file of its own"),
         ("--tracks nowhere/t", "does not exist"),
         ("--tracks .", "this is a folder"),
@@ -82,7 +82,7 @@ def test_a_wrong_output_is_refused(outputs, cause, room, monkeypatch):
 def test_a_refused_command_loses_neither_the_video_nor_earlier_results(taktsight, room, tmp_path):
     video = room.read_bytes()
     (tmp_path / "kept").write_text("earlier results")
-    assert taktsight("analyze", room, "--events", "kept", "--render", "room.mp4").returncode == 2
+    assert taktsight("analyze", room, "--events", "kept", "--render", "room.mov").returncode == 2
     assert (room.read_bytes(), (tmp_path / "kept").read_text()) == (video, "earlier results")
 
 
