@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.reporting import report
 from benchmarks.service import plant
-from perception.spool import Spool
-from perception.uplink import Uplink
+from perception.watch.spool import Spool
+from perception.watch.uplink import Uplink
 from taktsight_api.client import Client
 from taktsight_api.v1.job_service_pb2 import UpdateJobRequest
 from tests.domain.plant import anomaly

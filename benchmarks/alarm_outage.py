@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.reporting import report
-from perception.spool import Spool
-from perception.uplink import Uplink
+from perception.watch.spool import Spool
+from perception.watch.uplink import Uplink
 from scheduler.outputs.virtual_board import VirtualBoard
 from taktsight_api.client import Client
 from tests.domain.plant import anomaly, sight

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import structlog
 from tenacity import RetryCallState, Retrying, wait_fixed
 
-from perception.briefings import Briefings
-from perception.camera_state import open_spool, state_folder
 from perception.reports import describe
-from perception.uplink import Uplink
 from perception.video.live import LiveSource
+from perception.watch.briefings import Briefings
+from perception.watch.loop import sight_observation, watch
 from perception.watch.sources import CameraSource
-from perception.watching import sight_observation, watch
+from perception.watch.state_folder import open_spool, state_folder
+from perception.watch.uplink import Uplink
 from taktsight_api.client import Client
 from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1.observation_pb2 import Briefing, Observation, SightObservation

@@ -14,15 +14,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from perception.briefings import Briefings
-from perception.camera_state import open_spool
 from perception.people.tracker import PeopleTracker
 from perception.pipeline import Pipeline
-from perception.uplink import HEARTBEAT_S, Uplink
 from perception.video.frame import Frame
 from perception.video.recording import BrokenOff, Recording
 from perception.video.view import View
-from perception.watching import watch
+from perception.watch.briefings import Briefings
+from perception.watch.loop import watch
+from perception.watch.state_folder import open_spool
+from perception.watch.uplink import HEARTBEAT_S, Uplink
 from scheduler.outputs.virtual_board import Panel, VirtualBoard
 from scheduler.server import Server, Settings
 from scheduler.service.clock import SteppedClock

@@ -3,7 +3,7 @@ from contextlib import closing
 import grpc
 import pytest
 
-from perception.briefings import Briefings, shifted
+from perception.watch.briefings import Briefings, shifted
 from taktsight_api.errors import Unauthenticated, Unavailable
 from taktsight_api.v1.observation_pb2 import Briefing
 from tests.watch.scheduler import Scheduler, eventually

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perception.camera_state import open_spool, state_folder
-from perception.spool import WORTH, Spool
+from perception.watch.spool import WORTH, Spool
+from perception.watch.state_folder import open_spool, state_folder
 from taktsight_api.errors import Failure
 from taktsight_api.v1.observation_pb2 import Observation
 

@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 import grpc
 import pytest
 
-from perception import uplink as settings
-from perception.spool import Spool
-from perception.uplink import Uplink
+from perception.watch import uplink as settings
+from perception.watch.spool import Spool
+from perception.watch.uplink import Uplink
 from taktsight_api.v1.observation_pb2 import Observation
 from tests.watch.scheduler import eventually
 

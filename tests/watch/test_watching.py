@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from perception.briefings import Briefings
 from perception.people.tracker import PeopleTracker
 from perception.pipeline import Pipeline
 from perception.reports import describe
-from perception.spool import Spool
-from perception.uplink import Uplink
 from perception.video.frame import Frame
-from perception.watching import watch
+from perception.watch.briefings import Briefings
+from perception.watch.loop import watch
+from perception.watch.spool import Spool
+from perception.watch.uplink import Uplink
 from taktsight_api.v1.observation_pb2 import Briefing
 
 

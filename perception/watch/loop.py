@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from perception.briefings import Briefings
-from perception.uplink import Uplink
 from perception.video.frame import Frame
 from perception.video.network.faults import CameraFault
 from perception.video.sight import SightMonitor
+from perception.watch.briefings import Briefings
+from perception.watch.uplink import Uplink
 from taktsight_api.v1.camera_pb2 import Camera
 from taktsight_api.v1.observation_pb2 import Briefing, Observation, SightObservation
 

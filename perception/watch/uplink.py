@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import structlog
 
-from perception.spool import CAPACITY, Spool, worth
+from perception.watch.spool import CAPACITY, Spool, worth
 from taktsight_api.errors import Failure, Forbidden, Unauthenticated, Unavailable
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.camera_service_pb2_grpc import CameraServiceStub

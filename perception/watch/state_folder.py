@@ -8,7 +8,7 @@ from urllib.parse import quote
 import platformdirs
 import structlog
 
-from perception.spool import Damaged, Spool
+from perception.watch.spool import Damaged, Spool
 from taktsight_common.files import give_to_owner, make_folder
 
 log = structlog.get_logger()
