@@ -44,6 +44,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Settings:
+    """What `serve` is given on its command line."""
+
     db: str
     listen: str = "127.0.0.1:0"
     http: str | None = None

@@ -24,7 +24,7 @@ from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest, ResetAlarmRequ
 from taktsight_api.v1.event_service_pb2 import ListEventsRequest
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.site_service_pb2 import GetSiteRequest, UpdateSiteRequest
-from tests.faults.rig import Serve
+from tests.faults.rig import Serve, observation_batch
 
 OPERATIONS, PATIENCE_S = 100_000, 900
 
@@ -59,6 +59,21 @@ def a_site_change(client: Client, console: str) -> None:
     client.site.UpdateSite(UpdateSiteRequest(site=site), timeout=PATIENCE_S)
 
 
+def a_pin(client: Client, console: str) -> None:
+    [job] = client.jobs.ListJobs(jobs.ListJobsRequest(page_size=1)).jobs
+    for day in range(300, 310):
+        pin = {"start_time": {"seconds": int(time.time()) + day * 86_400}}
+        step = job.operations[-1].operation_id
+        client.jobs.PinOperation(
+            jobs.PinOperationRequest(name=job.name, operation_id=step, pin=pin)
+        )
+
+
+def a_cameras_backlog(client: Client, console: str) -> None:
+    for first in range(1, 50_000, 10_000):
+        client.cameras.ReportObservations(observation_batch("gate", first, 10_000))
+
+
 def listing_and_changing_every_job(client: Client, console: str) -> None:
     batch = jobs.BatchChangeJobsRequest(request_id="every job")
     for page in pages(client.jobs.ListJobs, jobs.ListJobsRequest(page_size=5_000), PATIENCE_S):
@@ -81,6 +96,8 @@ REQUESTS = (
     reading_the_log,
     the_console,
     a_site_change,
+    a_pin,
+    a_cameras_backlog,
     listing_and_changing_every_job,
     empty_operations,
 )

@@ -17,6 +17,7 @@ from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.events_pb2 import RequestAnswered
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 from tests.domain.plant import HOUR, MONDAY, anomaly, job, put, step, work, workshop
+from tests.faults.rig import observation_batch
 from tests.service.harness import PATIENCE_S, Running, eventually
 
 NAMES = [f"J{number}" for number in range(1, 7)]
@@ -166,3 +167,12 @@ def test_a_request_of_empty_messages_is_refused_unparsed_and_the_tersest_real_on
     assert asyncio.run(parsed(data, one.DESCRIPTOR)) == type(one).FromString(data)
     with pytest.raises(BadInput, match="cannot be read"):
         asyncio.run(parsed(data[:-3], one.DESCRIPTOR))
+
+
+def test_a_cameras_large_batch_is_taken_in_order_and_once(running):
+    request = observation_batch("cam", 1, 4_500)
+    request.observations.reverse()
+    assert [running.client.cameras.ReportObservations(request).accepted for _ in "ab"] == [4_500, 0]
+    assert len(running.events("ObservationsReceived")) == 3
+    tracks = [event.worker_observed.worker.track for event in running.events("WorkerObserved")]
+    assert tracks == list(range(1, 4_501))

@@ -1,4 +1,4 @@
-"""AlarmService."""
+"""The API's AlarmService."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,8 +1,9 @@
-"""CameraService."""
+"""The API's CameraService."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 from scheduler.domain import limits, lost_events
 from scheduler.domain.cameras import observations
@@ -24,12 +25,16 @@ from taktsight_common.observations import is_alarming
 RATE, BURST = 1_000, 250_000
 """One camera's observations: a second, and at once, which is more than its spool holds. One that
 runs wild would otherwise fill the disk, and no alarm could be recorded then."""
+AT_ONCE = 2_000
+"""Observations in one commit."""
 
 _CHANGES_BRIEFINGS = {"SiteConfigured", "ScheduleRevised", "ProgressReported", "StartWithdrawn"}
 _CHANGES_BRIEFINGS |= {name for name in EVENT_TYPES if name.startswith(("Job", "Operation"))}
 
 
 class CameraService:
+    """Takes the cameras' observations, and sends each camera its briefing."""
+
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["CameraService"]
 
     def __init__(
@@ -45,6 +50,8 @@ class CameraService:
         camera = request.camera
         limits.refuse(limits.name_faults(camera, "camera"))
         self._heartbeats.heard(camera)
+        if AT_ONCE < len(request.observations) <= observations.BATCH_SIZE:
+            return await self._in_parts(request, actor)
 
         def command(state: State, now: float) -> Answering[api.ReportObservationsResponse]:
             new = observations.unseen(state, request)
@@ -60,6 +67,18 @@ class CameraService:
         response: api.ReportObservationsResponse = await self._live.execute_in_part(
             command, alarming_part, actor
         )
+        return response
+
+    async def _in_parts(
+        self, request: api.ReportObservationsRequest, actor: str
+    ) -> api.ReportObservationsResponse:
+        """Other cameras' alarms pass in between. After a failure, the repeats are dropped."""
+        ordered, accepted = sorted(request.observations, key=lambda seen: seen.sequence), 0
+        rest: dict[str, Any] = {f.name: value for f, value in request.ListFields()}
+        for first in range(0, len(ordered), AT_ONCE):
+            rest["observations"] = ordered[first : first + AT_ONCE]
+            response = await self.report_observations(api.ReportObservationsRequest(**rest), actor)
+            response.accepted = accepted = accepted + response.accepted
         return response
 
     def _admit(self, camera: str, count: int, now: float) -> None:
