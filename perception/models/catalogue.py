@@ -8,7 +8,7 @@ _POSE_PACKAGE = "@mediapipe/pose@0.5.1675469404"
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    """One file, and two places that hold the very same bytes."""
+    """A model's file, its checksum, and the two places from which it can be fetched."""
 
     file: str
     sha256: str

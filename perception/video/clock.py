@@ -8,7 +8,7 @@ _TICK_S = 1e-3
 
 
 class StreamClock:
-    """The gaps between frames are the source's own wherever it has credible ones."""
+    """Times a live stream by its own timestamps where they are credible, else by arrival."""
 
     def __init__(self) -> None:
         self.t = 0.0

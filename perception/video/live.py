@@ -41,7 +41,10 @@ log = structlog.get_logger()
 
 
 class LiveSource:
-    """Decodes in a thread of its own from the first `read`, so a slow reader only misses frames."""
+    """A camera's newest frame.
+
+    It decodes in a thread of its own from the first `read`, so a slow reader only misses frames.
+    """
 
     def __init__(
         self,

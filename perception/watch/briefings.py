@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class Briefings:
-    """The scheduler's latest word to one camera. Closing the service's channel ends its stream."""
+    """Holds one camera's latest briefing. Closing the service's channel ends its stream."""
 
     def __init__(self, service: CameraServiceStub, camera: str, cache: Path) -> None:
         self._service, self._cache = service, cache

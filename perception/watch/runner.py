@@ -35,7 +35,7 @@ _loading_models = threading.Lock()
 
 @dataclass(frozen=True)
 class Runner:
-    """What the cameras of one `watch` have in common."""
+    """Connects each camera's source, pipeline and uplink, and runs its loop."""
 
     server: str
     open_pipeline: Callable[[Briefing], "Pipeline"]

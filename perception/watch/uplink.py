@@ -19,7 +19,7 @@ from taktsight_common.observations import is_alarming
 
 BATCH_SIZE = 1000
 BATCH_S = 0.25
-"""How long an observation waits for company. An anomaly does not wait."""
+"""How long an observation waits for others to join its batch. An anomaly does not wait."""
 HEARTBEAT_S = 2.0
 RETRY_S = 0.5
 CALL_S = 3.0

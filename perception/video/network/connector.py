@@ -54,7 +54,7 @@ _accounts: dict[str, _Account] = {}
 
 
 class Connector:
-    """The way to one network camera."""
+    """Opens one network camera, through a TLS tunnel if need be, and limits its logins."""
 
     def __init__(self, source: str, trust: str = "") -> None:
         self._name = redact(source)
