@@ -330,7 +330,7 @@ class SightObservation(_message.Message):
         STATE_UNTRUSTED: SightObservation._State.ValueType  # 10
         """No frames arrive, because the camera's certificate is not trusted."""
         STATE_FAILED: SightObservation._State.ValueType  # 11
-        """The analysis of its frames has failed or hangs. The cause is in the log of `watch`."""
+        """The analysis of its frames has failed. The cause is in the log of `watch`."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """Anything but SEEING means "unknown", never "safe"."""
@@ -355,7 +355,7 @@ class SightObservation(_message.Message):
     STATE_UNTRUSTED: SightObservation.State.ValueType  # 10
     """No frames arrive, because the camera's certificate is not trusted."""
     STATE_FAILED: SightObservation.State.ValueType  # 11
-    """The analysis of its frames has failed or hangs. The cause is in the log of `watch`."""
+    """The analysis of its frames has failed. The cause is in the log of `watch`."""
 
     STATE_FIELD_NUMBER: _builtins.int
     state: Global___SightObservation.State.ValueType
