@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"sidx", b"styp")
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _TS_PACKET = 188
 _BLANK_TAIL = 4096
 
 
 def is_cut_off(path: Path) -> bool:
-    """For MP4, Matroska, AVI, FLV and MPEG-TS. False for a format that states no sizes."""
+    """For MP4, Matroska, AVI, ASF, FLV and MPEG-TS. False for a format that states no sizes."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(3 * _TS_PACKET)
@@ -23,6 +24,8 @@ def is_cut_off(path: Path) -> bool:
             return _matroska_end(file) > size
         if head.startswith(b"RIFF"):
             return _avi_end(file) > size
+        if (properties := head.find(_ASF_PROPERTIES)) >= 0:
+            return int.from_bytes(_read(file, properties + 40, 8), "little") > size
         if head.startswith(b"FLV"):  # Each tag is followed by its own length.
             length = int.from_bytes(_read(file, size - 4, 4))
             stated = int.from_bytes(_read(file, max(0, size - 3 - length), 3))

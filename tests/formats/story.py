@@ -76,6 +76,7 @@ def _site():
     site.resources["cell-1"].stop_minutes = 2
     site.resources["cell-1"].line.extend([Point(x=0.5, y=0), Point(x=0.5, y=1)])
     site.recipes["gear"].cycles_per_piece = 10
+    site.cameras["cam"].aspect = "16:9"
     site.operators["welder"].skills.append("welding")
     site.webhooks["pager"].url_env, site.webhooks["pager"].secret_env = "PAGER_URL", "PAGER_KEY"
     return site
@@ -140,7 +141,7 @@ def _alarms(plant):
     plant.do(alarms.shelve(plant.state, "alarms/3", shelf, plant.now))
     plant.wait(70)
     plant.do(alarms.verify(plant.state, "alarms/3", "maintenance"))
-    plant.see(sight("covered"), sight("seeing"))
+    plant.see(sight("covered"), sight("wrong_password"), sight("seeing"))
     plant.see(sight("ended"), camera="mistyped")
     plant.do(retire(plant.state, "mistyped", "supervisor", plant.now))
     plant.do(alarms.set_fault(plant.state, "webhook_failing", "No answer", plant.now, subject="x"))

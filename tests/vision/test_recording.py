@@ -94,7 +94,7 @@ def test_damaged_frames_are_not_the_end_of_a_video(ffmpeg):
 
 @pytest.mark.parametrize(
     ("name", "padded"),
-    [("a.ts", False), *product(["a.avi", "a.mkv", "a.mp4", "a.flv"], [False, True])],
+    [("a.ts", False), *product(["a.avi", "a.mkv", "a.mp4", "a.flv", "a.wmv"], [False, True])],
 )
 def test_a_video_that_breaks_off_gives_its_frames_and_then_says_so(ffmpeg, name, padded):
     path = ffmpeg(name, "-g", "1", "-movflags", "faststart")
