@@ -24,7 +24,10 @@ _LISTED = 10
 @app.command()
 @with_reading
 def solve(
-    orders: Annotated[Path, typer.Argument(metavar="ORDERS", help="A CSV, xlsx or .fjs file.")],
+    orders: Annotated[
+        Path,
+        typer.Argument(metavar="ORDERS", help="A CSV file, a workbook, or a job shop instance."),
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The plan: .csv, .xlsx or .json. Default: print it."),
@@ -47,7 +50,8 @@ def solve(
     objective: Annotated[
         Objective | None,
         typer.Option(
-            case_sensitive=False, help="Default: the site's, or tardiness; .fjs: makespan."
+            case_sensitive=False,
+            help="Default: the site's, or tardiness; for an instance, makespan.",
         ),
     ] = None,
     planner: Annotated[Planner, typer.Option(case_sensitive=False)] = Planner.DEFAULT,
@@ -96,12 +100,12 @@ def solve(
 def _read(
     orders: Path, site_file: Path | None, now: str | None, reading: Reading
 ) -> tuple[Problem, ZoneInfo | None]:
-    if orders.suffix.lower() == ".fjs":
-        from scheduler.tables.fjs import read_fjs
+    from scheduler.tables.fjs import is_instance, read_fjs
 
+    if is_instance(orders):
         if site_file or now:
             raise BadInput(
-                f"{orders}: a .fjs file has its own resources and times; leave out --site and --now"
+                f"{orders}: an instance has its own resources and times; leave out --site and --now"
             )
         return read_fjs(orders), None
     from scheduler.domain.plans.problems import build_problem

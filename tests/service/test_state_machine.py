@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from scheduler.domain import alarms, deadlines, snapshot
 from scheduler.domain.cameras import observations
 from scheduler.domain.facts import span, stamp
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
 from scheduler.domain.plans.problems import problem_of
@@ -61,19 +62,17 @@ JOBS, STEPS = one_of("J1", "J2", "J3"), one_of("cut", "weld")
 RESOURCES = one_of("cell-1", "cell-2", "oven")
 AHEAD = one_of(None, None, 0, HOUR, 7 * DAY, -DAY)
 AGO = one_of(0, 0, 0, 30, 3 * HOUR, 40 * DAY, 365 * DAY)
-OPERATIONS = st.fixed_dictionaries(
-    {
-        "resources": one_of("cell-1", "cell-1|cell-2", "cell-2|cell-1", "oven|cell-2"),
-        "minutes": one_of(60, 0, 1, 30, 600),
-        "family": one_of("", "a", "b"),
-        "skill": one_of("", "", "welding"),
-        "quantity": one_of(0, 4),
-        "uninterrupted": st.booleans(),
-        "independent": one_of(False, False, True),
-        "lag": one_of(None, span(HOUR)),
-    }
-)
-ROUTINGS = st.dictionaries(STEPS, OPERATIONS, min_size=1)
+FIELDS = {
+    "resources": one_of("cell-1|cell-2", "cell-1", "cell-2|cell-1", "oven|cell-2"),
+    "minutes": one_of(60, 0, 1, 30, 600),
+    "family": one_of("", "a", "b"),
+    "skill": one_of("", "welding"),
+    "quantity": one_of(0, 4),
+    "uninterrupted": st.booleans(),
+    "independent": one_of(False, False, True),
+    "lag": one_of(None, span(HOUR)),
+}
+ROUTINGS = st.dictionaries(STEPS, st.fixed_dictionaries(FIELDS), min_size=1)
 OBSERVATIONS = st.one_of(
     st.builds(work, one_of("started", "counted", "finished"), JOBS, st.integers(0, 4), STEPS),
     st.builds(estimate, one_of(0, 3, 90), JOBS, STEPS),
@@ -101,8 +100,13 @@ def sites(draw):
             "oven": {"capacity": draw(st.integers(1, 3))},
         },
         operators={
-            name: {"skills": [draw(one_of("welding", "sawing"))], "calendar": calendar()}
-            for name in draw(one_of(["op-1"], ["op-1", "op-2"], ["op-2"]))
+            name: {
+                "skills": ["sawing" if number and draw(st.booleans()) else "welding"],
+                "calendar": calendar(),
+            }
+            for number, name in enumerate(
+                draw(one_of(["op-1"], ["op-1", "op-2"], ["op-2", "op-1"]))
+            )
         },
         rules={"person-down": {"kind": "KIND_PERSON_DOWN", "stops_station": draw(st.booleans())}},
         planning={
@@ -199,11 +203,11 @@ class Scheduler(RuleBasedStateMachine):
             self.draft, self.drafted_at = self.follower.repair(), self.now
         raise AssertionError("the plan does not settle")
 
-    @initialize(configured=sites(), routings=st.tuples(ROUTINGS, ROUTINGS))
-    def open_the_plant(self, configured, routings):
+    @initialize(configured=sites(), routings=st.tuples(ROUTINGS, ROUTINGS), release=AHEAD)
+    def open_the_plant(self, configured, routings, release):
         self.configure(configured)
         for name, routing in zip(["J1", "J2"], routings, strict=True):
-            self.define(name, routing, None, 4 * HOUR)
+            self.define(name, routing, release, 4 * HOUR)
 
     @rule(configured=sites())
     def configure(self, configured):
@@ -216,26 +220,45 @@ class Scheduler(RuleBasedStateMachine):
         due = None if due is None else self.now + due
         self.change(put(job(name, *steps, due=due, release_time=release_time, gain=5)))
 
+    @rule(number=st.integers(0, 5), field=one_of("skill", "family", "lag", "uninterrupted", "pin"))
+    def take_a_value_out(self, number, field):
+        """As a second import does, of the same row with one cell empty."""
+        if key := self.key(number):
+            changed = copy_of(self.writer.state.jobs[key[0]])
+            job_changes.operation_in(changed, key[1]).ClearField(field)
+            self.change(put(changed))
+
     @rule(name=JOBS, verb=one_of("hold", "resume", "hold", "resume", "cancel"))
     def steer(self, name, verb):
         self.change(api.JobChange(**{verb: {"name": f"jobs/{name}"}}))
 
-    @rule(name=JOBS, operation=STEPS, ahead=AHEAD, resource=one_of("", "cell-1", "cell-2"))
-    def pin(self, name, operation, ahead, resource):
-        named = {"name": f"jobs/{name}", "operation_id": operation}
+    @rule(
+        number=st.integers(0, 5),
+        ahead=one_of(HOUR, 0, 7 * DAY, None),
+        resource=one_of("cell-2", "cell-1", ""),
+        starts=st.booleans(),
+    )
+    def pin(self, number, ahead, resource, starts):
+        named = self.pick(number)
         if ahead is None:
             self.execute(lambda s, _: job_changes.unpin(s, api.UnpinOperationRequest(**named)))
         else:
             pin = {"start_time": stamp(self.now + ahead), "resource": resource}
             request = api.PinOperationRequest(**named, pin=pin)
             self.execute(lambda state, now: job_changes.pin(state, request, now))
+        if starts:
+            self.a_valid_plan_exists()
+            self.report(reports.report_start, api.ReportStartRequest(**named))
 
     def report(self, command, request):
         self.execute(lambda state, now: command(state, request, now))
 
+    def key(self, number):
+        keys = list(self.writer.state.operations)
+        return keys[number % len(keys)] if keys else None
+
     def pick(self, number):
-        keys = list(self.writer.state.operations) or [("J1", "weld")]
-        name, operation = keys[number % len(keys)]
+        name, operation = self.key(number) or ("J1", "weld")
         return {"name": f"jobs/{name}", "operation_id": operation}
 
     @rule(
