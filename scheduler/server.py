@@ -11,7 +11,7 @@ from typing import Any, Self
 import structlog
 
 from scheduler.console.routes import Console, Picture
-from scheduler.domain.plant.site_changes import import_site_file
+from scheduler.domain.commands.site_changes import import_site_file
 from scheduler.outputs.link import check_url
 from scheduler.service import metrics
 from scheduler.service.api.alarms import AlarmService

@@ -8,14 +8,13 @@ from contextlib import suppress
 from scheduler.domain import deadlines
 from scheduler.domain.apply_facts import record
 from scheduler.domain.cameras import observations
+from scheduler.domain.commands import job_changes, reports, site_changes
 from scheduler.domain.facts import Fact, Facts, span
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans import revisions
-from scheduler.domain.plant import site_changes
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes, reports
 from scheduler.planning.checks.calendar import FOREVER
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Key

@@ -7,11 +7,10 @@ from google.protobuf.json_format import ParseDict
 from scheduler.domain import deadlines
 from scheduler.domain.apply_facts import record
 from scheduler.domain.cameras import observations
+from scheduler.domain.commands import job_changes, reports, site_changes
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plans import revisions
-from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes, reports
 from scheduler.planning.model.plan import Move, MoveKind, Placement, Proposal
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.camera_pb2 import Rule

@@ -7,14 +7,13 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from scheduler.domain import alarms, snapshot
 from scheduler.domain.alarms.sight import fall_silent
 from scheduler.domain.cameras.briefing import brief
+from scheduler.domain.commands import job_changes, site_changes
 from scheduler.domain.facts import stamp
 from scheduler.domain.fold import apply
 from scheduler.domain.plans.causes import cause_of
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.plans.views import is_late, plan_rows
-from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes
 from scheduler.domain.work.jobs import is_open
 from scheduler.service.api.plan_view import PlanView
 from taktsight_api.errors import Failure

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
+from scheduler.domain.commands import job_changes
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plans.problems import problem_of
-from scheduler.domain.work import job_changes
-from scheduler.domain.work.jobs import Offer, job_faults, predecessors
+from scheduler.domain.work.jobs import Capabilities, job_faults, predecessors
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, Stale
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.work_pb2 import Job, Pin
@@ -59,7 +59,7 @@ def test_operations_run_in_their_listed_order_unless_they_name_predecessors():
     ],
 )
 def test_a_faulty_job_is_refused_by_field_and_name(definition, field, words):
-    [fault] = job_faults(definition, Offer(workshop()))
+    [fault] = job_faults(definition, Capabilities(workshop()))
     assert fault.field == field
     assert words in str(fault)
 

@@ -1,8 +1,8 @@
 import pytest
 
+from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import stamp
 from scheduler.domain.plans.problems import resources_of
-from scheduler.domain.plant import site_changes
 from scheduler.domain.plant.site import check_site
 from taktsight_api.errors import BadInput, Failure, Stale
 from taktsight_api.v1.work_pb2 import Downtime

@@ -5,8 +5,8 @@ import pytest
 from scheduler.domain import snapshot
 from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.cameras.stations import station_statuses
+from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import span
-from scheduler.domain.plant import site_changes
 from scheduler.domain.plant.site import check_site
 from scheduler.domain.reporting.stations import station_figures
 from taktsight_api.errors import BadInput

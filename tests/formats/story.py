@@ -12,11 +12,10 @@ from google.protobuf.json_format import MessageToDict
 from scheduler.domain import alarms, clock_jumps, lost_events, snapshot
 from scheduler.domain.alarms.sight import fall_silent, retire
 from scheduler.domain.apply_facts import record
+from scheduler.domain.commands import batches, job_changes, site_changes
 from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.field_masks import copy_of
-from scheduler.domain.plant import site_changes
 from scheduler.domain.records import ArchiveKind
-from scheduler.domain.work import batches, job_changes
 from scheduler.store.jsonlines import format_record
 from scheduler.store.log import open_reader
 from scheduler.store.prune import prune

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scheduler.domain.work import batches
+from scheduler.domain.commands import batches
 from scheduler.service.api import job_batches
 from scheduler.service.transport.parsing import parsed
 from scheduler.service.writer import Writer

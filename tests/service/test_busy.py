@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from scheduler.domain.work import job_changes
+from scheduler.domain.commands import job_changes
 from scheduler.service.api import job_batches
 from scheduler.service.planner.supervisor import Replanner
 from taktsight_api.errors import AlreadyExists, Unavailable

@@ -8,8 +8,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from scheduler.domain import snapshot
+from scheduler.domain.commands import job_changes
 from scheduler.domain.facts import stamp
-from scheduler.domain.work import job_changes
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.service.planner.follower import Follower
 from scheduler.service.planner.isolation import SET_ASIDE

@@ -15,15 +15,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from scheduler.domain import alarms, deadlines, snapshot
 from scheduler.domain.cameras import observations
+from scheduler.domain.commands import job_changes, reports, site_changes
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
 from scheduler.domain.plans.problems import problem_of
-from scheduler.domain.plant import site_changes
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes, reports
 from scheduler.planning.checks.validator import LASTING_RULES, check_capacities, validate
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.clock import SteppedClock

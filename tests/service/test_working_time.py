@@ -3,8 +3,8 @@
 import pytest
 
 from scheduler.domain import alarms, snapshot
+from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import stamp
-from scheduler.domain.plant import site_changes
 from scheduler.domain.work.overruns import Overruns
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.work_pb2 import Downtime

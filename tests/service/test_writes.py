@@ -144,7 +144,7 @@ def test_a_command_that_fails_half_way_leaves_no_trace(running, monkeypatch):
         yield Fact(JobHeld(job="J1"))
         raise KeyError("a fault")
 
-    monkeypatch.setattr("scheduler.domain.work.reports.report_start", half)
+    monkeypatch.setattr("scheduler.domain.commands.reports.report_start", half)
     with pytest.raises(Unavailable):
         running.client.jobs.ReportStart(api.ReportStartRequest(name="jobs/J1"))
     eventually(lambda: running.server.writer.is_sound)

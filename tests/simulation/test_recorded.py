@@ -2,8 +2,8 @@
 
 import pytest
 
+from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import stamp
-from scheduler.domain.plant import site_changes
 from scheduler.simulation import workloads
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.outcomes import outcome_of

@@ -6,7 +6,7 @@ from google.protobuf.json_format import MessageToDict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.domain.work.jobs import Offer, job_faults
+from scheduler.domain.work.jobs import Capabilities, job_faults
 from scheduler.tables.orders import read_orders
 from scheduler.tables.reading import DateOrder, DecimalMark
 from taktsight_api.errors import BadInput
@@ -253,4 +253,6 @@ CELLS = st.sampled_from(["", "-", "1", "2", "oven", "1|2", "1e308", "2027-03-25"
 def test_any_table_gives_sound_jobs_or_a_clear_refusal(rows):
     text = f"{HEAD},after,lag,pin,gain,quantity\n" + "\n".join(map(",".join, rows))
     with suppress(BadInput):
-        assert not [fault for job in read(text, SHOP) for fault in job_faults(job, Offer(SHOP))]
+        assert not [
+            fault for job in read(text, SHOP) for fault in job_faults(job, Capabilities(SHOP))
+        ]

@@ -1,1 +1,1 @@
-"""The site's settings and their changes."""
+"""The site: its resources, calendars, operators and settings."""

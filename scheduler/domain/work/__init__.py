@@ -1,1 +1,1 @@
-"""Jobs and operations: their rules, their changes and the reports of their progress."""
+"""What jobs, running work and stops mean, for the commands, the fold and the planner alike."""

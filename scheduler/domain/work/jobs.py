@@ -42,7 +42,7 @@ def left_s(whole_s: int, quantity: int, good: int) -> int:
     return -(-whole_s * max(quantity - good, 0) // quantity) if quantity else whole_s
 
 
-class Offer:
+class Capabilities:
     """The resources and skills of a site, gathered once for all the jobs that are checked."""
 
     def __init__(self, site: Site) -> None:
@@ -51,15 +51,15 @@ class Offer:
         self.skills = {skill for operator in site.operators.values() for skill in operator.skills}
 
 
-def job_faults(job: Job, offer: Offer) -> Faults:
+def job_faults(job: Job, capabilities: Capabilities) -> Faults:
     """Every fault of a job's definition, each with the path of its field."""
     name = id_of(job)
     yield from limits.name_faults(name, "name")
-    for fault in _definition_faults(job, offer):
+    for fault in _definition_faults(job, capabilities):
         yield BadInput(f"job {name[: limits.NAME_LENGTH]}: {fault}", fault.field)
 
 
-def _definition_faults(job: Job, offer: Offer) -> Faults:
+def _definition_faults(job: Job, capabilities: Capabilities) -> Faults:
     yield from limits.time_faults(job, "release_time")
     yield from limits.time_faults(job, "due_time")
     for amount in ("weight", "gain", "penalty"):
@@ -73,15 +73,15 @@ def _definition_faults(job: Job, offer: Offer) -> Faults:
         )
         return
     for index, operation in enumerate(job.operations):
-        for fault in _operation_faults(operation, offer):
+        for fault in _operation_faults(operation, capabilities):
             name = operation.operation_id[: limits.NAME_LENGTH]
             yield BadInput(f"operation {name}: {fault}", f"operations[{index}].{fault.field}")
     yield from _routing_faults(job)
 
 
-def _operation_faults(operation: Operation, offer: Offer) -> Faults:
+def _operation_faults(operation: Operation, capabilities: Capabilities) -> Faults:
     yield from limits.name_faults(operation.operation_id, "operation_id")
-    yield from _option_faults(operation, offer)
+    yield from _option_faults(operation, capabilities)
     for word in ("family", "skill", "recipe"):
         if text := getattr(operation, word):
             yield from limits.text_faults(text, word, limits.NAME_LENGTH)
@@ -92,13 +92,13 @@ def _operation_faults(operation: Operation, offer: Offer) -> Faults:
     if ratio := operation.pieces_per_cycle:
         yield from limits.range_faults(ratio, "pieces_per_cycle", 1e6, least=1e-6)
     skill = operation.skill
-    if skill and skill not in offer.skills:
+    if skill and skill not in capabilities.skills:
         yield BadInput(f"no operator of the site has the skill {skill!r}", "skill")
     if operation.HasField("pin"):
         yield from pin_faults(operation)
 
 
-def _option_faults(operation: Operation, offer: Offer) -> Faults:
+def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
     if not operation.options:
         yield BadInput("it names no resource", "options")
     if len(operation.options) > limits.RESOURCES:
@@ -107,8 +107,8 @@ def _option_faults(operation: Operation, offer: Offer) -> Faults:
     named = set()
     for index, option in enumerate(operation.options):
         resource, field = option.resource, f"options[{index}]"
-        if resource not in offer.resources:
-            yield from resource_faults(resource, offer.site, f"{field}.resource")
+        if resource not in capabilities.resources:
+            yield from resource_faults(resource, capabilities.site, f"{field}.resource")
         if resource in named:
             yield BadInput(f"the resource {resource!r} is named twice", f"{field}.resource")
         named.add(resource)

@@ -11,11 +11,11 @@ from typing import Any, Generic
 
 from google.protobuf.message import Message
 
+from scheduler.domain.commands import batches, job_changes
+from scheduler.domain.commands.job_changes import Decision
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
-from scheduler.domain.work import batches, job_changes
-from scheduler.domain.work.job_changes import Decision
 from scheduler.service.api import calls
 from scheduler.service.api.calls import Answering, M
 from scheduler.service.writer import Writer

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from scheduler.domain import limits
+from scheduler.domain.commands import job_changes, reports
+from scheduler.domain.commands.job_changes import Decision
 from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes, reports
-from scheduler.domain.work.job_changes import Decision
 from scheduler.domain.work.jobs import id_of, is_open
 from scheduler.service.api import archive
 from scheduler.service.api.calls import Answering, page_by_name, write

@@ -6,9 +6,9 @@ from typing import cast
 from google.protobuf.empty_pb2 import Empty
 
 from scheduler.domain.cameras.stations import station_statuses
+from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
-from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
 from scheduler.outputs.link import check_url
 from scheduler.outputs.webhook.receiver import receivers_of

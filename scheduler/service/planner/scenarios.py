@@ -4,12 +4,11 @@ import uuid
 from collections.abc import Iterable, Iterator
 
 from scheduler.domain.apply_facts import record
+from scheduler.domain.commands import job_changes, site_changes
 from scheduler.domain.facts import Fact, optional_stamp
 from scheduler.domain.plans.plan_messages import differences, placement_message
 from scheduler.domain.plans.views import in_order, is_late, planned_finish
-from scheduler.domain.plant import site_changes
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes
 from scheduler.domain.work.jobs import is_open
 from scheduler.planning.model.plan import Plan
 from scheduler.service.planner.follower import Replica

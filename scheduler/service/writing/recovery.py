@@ -10,10 +10,10 @@ import structlog
 
 from scheduler.domain import fold, lost_events
 from scheduler.domain.apply_facts import record
+from scheduler.domain.commands import batches
 from scheduler.domain.facts import Fact
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.domain.work import batches
 from scheduler.service.writing.tail import Tail
 from scheduler.store.replay import load_state
 from scheduler.store.writer import LogWriter

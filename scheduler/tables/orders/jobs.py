@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from scheduler.domain.limits import DURATION_S
-from scheduler.domain.work.jobs import Offer, job_faults
+from scheduler.domain.work.jobs import Capabilities, job_faults
 from scheduler.tables.orders.cells import Cells
 from scheduler.tables.orders.columns import Column
 from scheduler.tables.orders.headings import REQUIRED
@@ -46,7 +46,7 @@ class JobBuilder:
     def __init__(
         self, sheet: Sheet, columns: dict[str, Column], site: site_pb2.Site, reading: Reading
     ) -> None:
-        self._sheet, self._columns, self._offer = sheet, columns, Offer(site)
+        self._sheet, self._columns, self._offer = sheet, columns, Capabilities(site)
         self.notes: list[str] = []
         self._values: dict[str, list[Any]] = {}
         self._faults: dict[tuple[int, str], list[Fault]] = {}

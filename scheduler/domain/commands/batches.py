@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 
 from google.protobuf.message import Message
 
+from scheduler.domain.commands import job_changes
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.domain.state import State
-from scheduler.domain.work import job_changes
 from taktsight_api.v1.events_pb2 import BatchProgressed, BatchStaged, RequestAnswered
 
 PART_BYTES, PART_EVENTS = 100_000, 200

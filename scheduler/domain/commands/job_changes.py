@@ -10,7 +10,14 @@ from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of, updated
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import Offer, id_of, job_faults, left_s, pin_faults, standard_s
+from scheduler.domain.work.jobs import (
+    Capabilities,
+    id_of,
+    job_faults,
+    left_s,
+    pin_faults,
+    standard_s,
+)
 from scheduler.domain.work.outlooks import is_by_the_standard
 from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
@@ -24,6 +31,8 @@ _WRITABLE = ("operations", "release_time", "due_time", "weight", "gain", "penalt
 
 
 class Decision(NamedTuple):
+    """What one change of a batch comes to, and the event that records it, if any."""
+
     outcome: Outcome.ValueType
     event: (
         events.JobCreated
@@ -54,13 +63,13 @@ def decide_batch(
     now: float,
 ) -> list[Decision]:
     """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids."""
-    decisions, named, offer = [], set(), Offer(state.site)
+    decisions, named, capabilities = [], set(), Capabilities(state.site)
     for index, change in enumerate(changes):
         try:
             if (name := job_id_in(change)) in named:
                 raise BadInput(f"job {name} is changed twice in one batch", "name")
             named.add(name)
-            decisions.append(_decide(state, change, closed, offer))
+            decisions.append(_decide(state, change, closed, capabilities))
         except Failure as failure:
             path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
             failure.field = ".".join(filter(None, path))
@@ -153,12 +162,14 @@ def operation_in(job: Job, operation_id: str) -> Operation:
     raise NotFound(f"job {id_of(job)} has no operation {shown!r}", "operation_id")
 
 
-def _decide(state: State, change: api.JobChange, closed: Container[str], offer: Offer) -> Decision:
+def _decide(
+    state: State, change: api.JobChange, closed: Container[str], capabilities: Capabilities
+) -> Decision:
     match change.WhichOneof("change"):
         case "create":
-            return _create(state, change.create.job_id, change.create.job, closed, offer)
+            return _create(state, change.create.job_id, change.create.job, closed, capabilities)
         case "update":
-            return _update(state, change.update, closed, offer)
+            return _update(state, change.update, closed, capabilities)
         case "hold":
             return _hold(state, change.hold)
         case "resume":
@@ -171,7 +182,7 @@ def _decide(state: State, change: api.JobChange, closed: Container[str], offer: 
 
 
 def _create(
-    state: State, job_id: str, given: Job, closed: Container[str], offer: Offer
+    state: State, job_id: str, given: Job, closed: Container[str], capabilities: Capabilities
 ) -> Decision:
     limits.refuse(limits.name_faults(job_id, "job_id"))
     if job_id in state.jobs or job_id in closed:
@@ -180,12 +191,12 @@ def _create(
         field.name: value for field, value in given.ListFields() if field.name in _WRITABLE
     }
     event = events.JobCreated(job=Job(name=f"jobs/{job_id}", **definition))
-    _tidy(event.job, offer)
+    _tidy(event.job, capabilities)
     return Decision(Outcome.OUTCOME_CREATED, event)
 
 
 def _update(
-    state: State, request: api.UpdateJobRequest, closed: Container[str], offer: Offer
+    state: State, request: api.UpdateJobRequest, closed: Container[str], capabilities: Capabilities
 ) -> Decision:
     job_id = limits.id_in(request.job.name, "jobs", "job.name")
     if request.allow_missing:
@@ -193,10 +204,10 @@ def _update(
         if job_id in closed or (known and known.state == Job.STATE_CANCELLED):
             return Decision(Outcome.OUTCOME_SKIPPED)
         if known is None:
-            return _create(state, job_id, request.job, closed, offer)
+            return _create(state, job_id, request.job, closed, capabilities)
     old = live_job(state, request.job.name, request.job.etag, "job.")
     new = updated(old, request.job, request.update_mask.paths, _WRITABLE)
-    _tidy(new, offer)
+    _tidy(new, capabilities)
     _carry_over(old, new)
     return (
         _UNCHANGED if new == old else Decision(Outcome.OUTCOME_CHANGED, events.JobChanged(job=new))
@@ -226,10 +237,10 @@ def _unfinished(job: Job, reason: str) -> Job:
     return job
 
 
-def _tidy(job: Job, offer: Offer) -> None:
+def _tidy(job: Job, capabilities: Capabilities) -> None:
     """Checks a definition, and rids it of what a caller cannot set."""
     job.DiscardUnknownFields()
-    limits.refuse(job_faults(job, offer), "job.")
+    limits.refuse(job_faults(job, capabilities), "job.")
     for operation in job.operations:
         operation.ClearField("progress")
         for option in operation.options:

@@ -10,7 +10,7 @@ from scheduler.domain.facts import Fact, Facts, stamp
 from scheduler.domain.field_masks import copy_of, updated
 from scheduler.domain.plant.site import check_site
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import Offer, is_open, job_faults, resource_faults
+from scheduler.domain.work.jobs import Capabilities, is_open, job_faults, resource_faults
 from scheduler.domain.work.outlooks import work_left
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
@@ -90,9 +90,9 @@ def _check(state: State, site: Site) -> None:
     keeps_resources = old.resources and old.resources.keys() <= site.resources.keys()
     if (keeps_resources or not site.resources) and old.operators == site.operators:
         return
-    offer = Offer(site)
+    capabilities = Capabilities(site)
     for job in filter(is_open, state.jobs.values()):
-        for fault in job_faults(job, offer):
+        for fault in job_faults(job, capabilities):
             raise Failure(f"the new site does not fit open work: {fault}")
 
 

@@ -7,10 +7,10 @@ whatever a camera has said.
 from scheduler.calendars import DAY_S
 from scheduler.domain import limits
 from scheduler.domain.cameras.ratios import learn_ratio
+from scheduler.domain.commands.job_changes import live_job, operation_in
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.job_changes import live_job, operation_in
 from scheduler.domain.work.jobs import id_of, resource_faults, standard_s
 from scheduler.domain.work.outlooks import by_the_standard
 from scheduler.planning.model.plan import Key, Placement
