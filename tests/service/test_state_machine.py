@@ -26,7 +26,7 @@ from scheduler.domain.state import State
 from scheduler.planning.checks.validator import LASTING_RULES, check_capacities, validate
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.clock import SteppedClock
-from scheduler.service.delivery.boards import lamps_for
+from scheduler.service.delivery.boards import alarms_at, lamps_for
 from scheduler.service.planner.follower import Follower
 from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
@@ -373,7 +373,7 @@ class Scheduler(RuleBasedStateMachine):
     def no_person_down_is_unannounced(self):
         state = self.writer.state
         assert all(alarms.is_unanswered(state.alarms[name]) for name in self.unanswered_falls)
-        assert lamps_for(state, []).buzzer or not self.unanswered_falls
+        assert lamps_for(alarms_at(state, [])).buzzer or not self.unanswered_falls
 
 
 EXAMPLES = int(os.environ.get("TAKTSIGHT_EXAMPLES", "0"))
