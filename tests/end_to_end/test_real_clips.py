@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from taktsight_api.client import Client
+from taktsight_api.v1.job_service_pb2 import ReportFinishRequest
 from tests.end_to_end.plant import PATIENCE_S
 from tests.watch.scheduler import eventually
 
@@ -72,3 +74,9 @@ def test_watch_closes_the_loop_with_a_site_and_orders_alone(plant, footage):
     assert counts == {name: pytest.approx(footage[name][1], abs=1) for name in CLIPS}
     figures = json.loads(plant.run("report", "--stations", "--format", "json", *at_server))
     assert {row["station"]: row["cycles"] for row in figures} == counts
+
+    booking = ReportFinishRequest(name="jobs/lunges-1", operation_id="make", good_quantity=44)
+    with Client(at_server[1]) as client:
+        client.jobs.ReportFinish(booking)
+    [learned] = plant.messages("RatioLearned")
+    assert (learned.resource, learned.ratio.pieces_per_cycle) == ("lunges", 4)
