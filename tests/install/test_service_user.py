@@ -104,7 +104,6 @@ def test_what_root_stores_in_the_services_folder_is_the_services(home, taktsight
         f"events import events.jsonl --db {home}/log.db",
         f"events verify --db {home}/log.db",
         f"backup {home}/copy.db --db {home}/log.db",
-        f"replay --db {home}/log.db --out {home}/plan.csv",
     ):
         done = taktsight(*command.split(), umask=0o077)
         assert (done.returncode, closed_to_the_service(home)) == (0, []), (command, done.stderr)

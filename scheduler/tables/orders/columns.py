@@ -108,8 +108,8 @@ def _take_units(sheet: Sheet, found: dict[str, Column]) -> Sheet:
     beside = [cells for number, cells in sheet.above if number == sheet.header_row - 1]
     first = sheet.rows[0][1] if sheet.rows else None
     if first and all(_NO_NAME.fullmatch(first[found[n].index]) for n in ("job", "resources")):
-        words, unit_s, _ = measure(first[found["duration"].index])
-        if unit_s and words in ([], ["in"]):
+        words, _, _ = measure(first[found["duration"].index])
+        if words in ([], ["in"]) and _NO_NAME.fullmatch(first[found["operation"].index]):
             beside, sheet = [first, *beside], replace(sheet, rows=sheet.rows[1:])
     for name in found.keys() & {"duration", "lag"}:
         for cells in beside:
