@@ -49,7 +49,7 @@ def test_the_tutorial_leads_from_a_spreadsheet_to_a_live_plan(
                     said = serve(*command.split()[1:])
                     address, url = re.search(r"on (\S+) .* on (\S+)/$", said).groups()
                     monkeypatch.setenv("TAKTSIGHT_SERVER", address)
-                    tab = stack.enter_context(Tab(browser, url, {"width": 1100, "height": 480}))
+                    tab = stack.enter_context(Tab(browser, url, {"width": 1280, "height": 660}))
                 else:
                     done = taktsight(*command.split())
                     said = done.stdout + done.stderr
