@@ -47,6 +47,7 @@ class BehaviourMonitor:
         self._t = float("-inf")
         self._workers: dict[int, Worker] = {}
         self._lost: list[Worker] = []
+        self._has_seen_hands = self._has_seen_body = False
         self._movables = Movables()
         self._casualties = Casualties()
         self._hidden = conditions.OutOfSight()
@@ -120,7 +121,11 @@ class BehaviourMonitor:
         for person in people:
             if person.track not in self._workers:
                 self._workers[person.track] = Worker(person, self._t, self._network)
-            self._workers[person.track].see(person, self._t, self._layout, size)
+            worker = self._workers[person.track]
+            worker.falls.is_over_bench = self._has_seen_hands and not self._has_seen_body
+            worker.see(person, self._t, self._layout, size)
+            self._has_seen_hands |= worker.is_hands(size)
+            self._has_seen_body |= worker.falls.has_stood
         self._bridge_breaks()
         return [worker.farewell() for worker in gone]
 

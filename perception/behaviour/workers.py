@@ -1,7 +1,8 @@
 """One tracked worker: their place, pose and relations, and the changes worth reporting."""
 
 from perception.behaviour.debounce import Debounced
-from perception.behaviour.falls.detector import FallDetector
+from perception.behaviour.falls.detector import TALL, FallDetector
+from perception.behaviour.falls.geometry import aspect_of
 from perception.behaviour.layout import Layout, Size, Spot, feet_of, gap_px
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.posture.reader import UNKNOWN, PoseReader
@@ -97,6 +98,12 @@ class Worker:
         skeleton = skeleton_of(person.landmarks, person.world)
         self.px_per_m = float(skeleton[0, SCALE])
         return None if _is_cut_off(skeleton, size) else skeleton
+
+    def is_hands(self, size: Size) -> bool:
+        """Whether this is a wide close-up that has not shown a body in a second."""
+        box = self.person.unsqueezed().box
+        is_close_up = aspect_of(box) > TALL and self.falls.is_close_up(box, size)
+        return is_close_up and not self._body_sightings and self.seen_t - self.first_t > 1
 
     @property
     def has_slipped(self) -> bool:

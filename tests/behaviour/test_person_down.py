@@ -325,3 +325,10 @@ def test_a_level_body_that_keeps_moving_is_down_only_once_it_rests():
 
 def test_a_camera_that_never_stops_shaking_still_finds_a_body_that_clearly_lies():
     assert Stage().play(seen_as(acted("lying", hold_s=6), camera_moved=True)).steps == DOWN
+
+
+def test_a_rag_beside_hands_on_a_bench_is_not_somebody_curled_up():
+    curled = seen_as(boxed(50, 320, 210, 480, seconds=10), is_still_shape=True)
+    hands = seen_as(boxed(300, 150, 700, 495, seconds=10), track=2)
+    assert Stage().play(curled).steps == DOWN
+    assert Stage().play(together(curled, hands)).steps == []

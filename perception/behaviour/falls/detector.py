@@ -48,6 +48,8 @@ class FallDetector:
     def __init__(self) -> None:
         self.is_down = False
         """Set from outside while an anomaly is open: what the landmarks show then is no footing."""
+        self.is_over_bench = False
+        """Set from outside: the camera has shown hands from close by, and never a whole body."""
         self.looks_upright = False
         self.lying_s = self.up_s = 0.0
         self.moved_t = self.stood_t = -math.inf
@@ -174,8 +176,8 @@ class FallDetector:
         """Takes a frame of a still shape that was found by the search for people who lie."""
         box, lies = person.box, reading is not None and reading.pose == "lying"
         sits_up = reading is not None and not lies and person.clarity.shows_head
-        is_low = box[1] > size[1] / 2
-        if sits_up or self._is_close_up(box, size):
+        is_low = box[1] > size[1] / 2 and not self.is_over_bench
+        if sits_up or self.is_close_up(box, size):
             self._lying_rate = 0 if self.is_down else -2
         elif lies and (aspect_of(box) > SQUARE or person.clarity.shows_legs):
             self._lying_rate = 1
@@ -190,7 +192,8 @@ class FallDetector:
         footing = self._footing(t)
         self._weigh(self._was_down and footing is not None, t, elapsed_s, footing)
 
-    def _is_close_up(self, box: Box, size: Size) -> bool:
+    def is_close_up(self, box: Box, size: Size) -> bool:
+        """Whether the box is too tall to hold a whole body on the floor."""
         most_px = CLOSE_UP * size[1] * (4 / 3 if aspect_of(box) > LONG else 1)
         return box[3] - box[1] > max(most_px, 0.8 * self._stature_px)
 
@@ -198,7 +201,7 @@ class FallDetector:
         """Whether a vague shape can be a whole body. An arm reaches in from the top or a side."""
         is_inside = min(box[0], box[1], size[0] - box[2]) > 0.01 * size[1]
         is_a_body = self.has_stood or (is_inside and aspect_of(box) > SQUARE)
-        return is_a_body and not self._is_close_up(box, size)
+        return is_a_body and not self.is_close_up(box, size)
 
     def _note_move(self, t: float, part: str, place: Spot, px_per_m: float) -> None:
         if math.dist(place, self._places.setdefault(part, place)) > MOVE_M * px_per_m:
