@@ -284,7 +284,8 @@ def _refuse_clashes(
     """Only a clash that the change brings is refused: facts may have made others."""
     if not any(map(_has_pin, changed)):
         return
-    before = {name: job for name, job in state.jobs.items() if name not in gone and _has_pin(job)}
+    pinned = (key[0] for key, operation in state.operations.items() if operation.HasField("pin"))
+    before = {name: state.jobs[name] for name in pinned if name not in gone}
     after = before | {id_of(job): job for job in changed}
     known = set(clashing_pins(problem_of(state, int(now), before.values())))
     for clash in clashing_pins(problem_of(state, int(now), filter(_has_pin, after.values()))):

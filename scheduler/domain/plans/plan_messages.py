@@ -34,9 +34,13 @@ def row_of(message: plan_pb2.Placement) -> Row:
     return (message.job, message.operation), place
 
 
-def revision_message(record: Record, show_moves: bool) -> plan_pb2.Revision:
+def revision_message(
+    record: Record, show_moves: bool, into: plan_pb2.Revision | None = None
+) -> plan_pb2.Revision:
+    """`into` is filled in place, which saves copying a revision of many moves."""
     event = ScheduleRevised.FromString(record.data)
-    revision = event.revision
+    revision = plan_pb2.Revision() if into is None else into
+    revision.MergeFrom(event.revision)
     revision.position = record.position
     revision.record_time.CopyFrom(stamp_us(record.recorded_us))
     if show_moves:

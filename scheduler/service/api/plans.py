@@ -22,7 +22,7 @@ from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import plan_service_pb2 as api
-from taktsight_api.v1.plan_pb2 import Delay, Placement, Revision
+from taktsight_api.v1.plan_pb2 import Delay, Placement
 from taktsight_api.v1.work_pb2 import Job, Progress
 
 VIEWS_KEPT = 4
@@ -92,10 +92,10 @@ class PlanService:
         batch = await self._feed.read(after, _REVISIONS, page_size(request.page_size, 100, 100))
         records = next(_in_portions(batch.records)) if request.show_moves else batch.records
         more = len(records) < len(batch.records) or not batch.caught_up
-        return api.ListRevisionsResponse(
-            revisions=await _revisions(records, request.show_moves),
-            next_page_token=str(records[-1].position) if more else "",
-        )
+        token = str(records[-1].position) if more else ""
+        response = api.ListRevisionsResponse(next_page_token=token)
+        await _add_revisions(response, records, request.show_moves)
+        return response
 
     async def watch_revisions(
         self, request: api.WatchRevisionsRequest, actor: str
@@ -104,12 +104,13 @@ class PlanService:
             for records in _in_portions(batch.records):
                 is_last = not records or records[-1] is batch.records[-1]
                 end = batch if is_last else records[-1]
-                yield api.WatchRevisionsResponse(
-                    revisions=await _revisions(records, show_moves=True),
+                response = api.WatchRevisionsResponse(
                     position=end.position,
                     record_time=stamp_us(end.recorded_us),
                     caught_up=is_last and batch.caught_up,
                 )
+                await _add_revisions(response, records, show_moves=True)
+                yield response
 
     async def compare_revisions(
         self, request: api.CompareRevisionsRequest, actor: str
@@ -206,11 +207,19 @@ class PlanService:
                 placement.forecast_start_time.seconds, placement.forecast_end_time.seconds = times
 
 
-async def _revisions(records: list[Record], show_moves: bool) -> list[Revision]:
-    messages = (revision_message(record, show_moves) for record in records)
+async def _add_revisions(
+    response: api.ListRevisionsResponse | api.WatchRevisionsResponse,
+    records: list[Record],
+    show_moves: bool,
+) -> None:
+    def add() -> None:
+        for record in records:
+            revision_message(record, show_moves, into=response.revisions.add())
+
     if show_moves and sum(len(record.data) for record in records) > UNPACKED_AT_ONCE_BYTES:
-        return await asyncio.to_thread(list, messages)
-    return list(messages)
+        await asyncio.to_thread(add)
+    else:
+        add()
 
 
 def _in_portions(records: list[Record]) -> Iterator[list[Record]]:
