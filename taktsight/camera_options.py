@@ -8,7 +8,6 @@ import typer
 
 from perception.people.backend import PoseBackend
 from taktsight_api.errors import BadInput
-from taktsight_common.aspects import aspect_fault
 
 if TYPE_CHECKING:
     from perception.pipeline import Pipeline
@@ -26,6 +25,8 @@ __all__ = [
 
 
 def _checked_aspect(text: str) -> str:
+    from taktsight_common.aspects import aspect_fault
+
     if text and (fault := aspect_fault(text)):
         raise BadInput(f"--aspect: {fault}")
     return text

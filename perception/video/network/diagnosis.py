@@ -88,7 +88,9 @@ def _authorization(url: SplitResult, method: str, target: str, challenges: list[
     if algorithm.lower().endswith("-sess"):
         secret = hashed(secret, asked["nonce"], own_nonce)
     response = hashed(secret, asked["nonce"], *counted, hashed(method, target))
-    quoted = {key: asked[key] for key in ("realm", "nonce", "opaque") if key in asked}
+    quoted: dict[str, str] = {
+        key: asked[key] for key in ("realm", "nonce", "opaque") if key in asked
+    }
     quoted |= {"username": user, "uri": target, "response": response}
     fields = [f'{key}="{value}"' for key, value in quoted.items()]
     fields += [f"algorithm={algorithm}"] * ("algorithm" in asked)
