@@ -12,7 +12,6 @@ import typer
 from taktsight.progress import progress_bar
 from taktsight.train_objects import objects
 from taktsight_api.errors import BadInput, Failure
-from taktsight_common import files
 
 if TYPE_CHECKING:
     from perception.training.poses.recordings import Span
@@ -108,6 +107,8 @@ def need_torch() -> None:
 
 def output_file(path: Path) -> AbstractContextManager[Path]:
     """A file that becomes `path` once it is whole. A bad path fails before the long work does."""
+    from taktsight_common import files
+
     if path.is_dir() or not path.parent.is_dir():
         raise BadInput(f"{path}: {'this is a folder' if path.is_dir() else 'no such folder'}")
     return files.replacing(path)
