@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from google.protobuf.json_format import ParseDict
 
 from scheduler.domain.records import EVENT_TYPES
 from scheduler.store.log import open_reader
@@ -32,6 +33,14 @@ def lines_of(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def events_of(text):
+    """As messages, in which a later format's field at its default is the same as none."""
+    return [
+        line | {"data": ParseDict(line["data"], EVENT_TYPES[line["type"]]())}
+        for line in lines_of(text)
+    ]
+
+
 def assert_means_the_same(sample, database):
     expected = json.loads((sample / "contents.json").read_text("utf-8"))
     with open_reader(database) as log:
@@ -47,7 +56,7 @@ def test_a_stored_log_replays_to_the_same_states(sample, upgraded, taktsight):
     assert_means_the_same(sample, upgraded)
     assert taktsight("events", "verify", "--db", upgraded).returncode == 0
     exported = taktsight("events", "export", "--db", upgraded, encoding="utf-8").stdout
-    assert lines_of(exported) == lines_of((sample / "export.jsonl").read_text("utf-8"))
+    assert events_of(exported) == events_of((sample / "export.jsonl").read_text("utf-8"))
 
 
 def test_a_stored_export_imports_to_the_same_states(sample, url, taktsight):  # noqa: F811

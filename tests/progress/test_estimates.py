@@ -8,13 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.cycles.recordings import folds, recordings
+from benchmarks.cycles.search import compare
 from perception.progress.curves.curve import Curve, write_curve
-from perception.progress.matching.alignment import Alignment
 from perception.progress.matching.clock import plain_clock
 from perception.progress.matching.execution import Execution, estimator
-from perception.progress.matching.genetic_search import PACES, Search
-from perception.progress.matching.matcher import hints, warp_costs
-from perception.progress.matching.motion import POINTS, Motion
+from perception.progress.matching.motion import Motion
 from tests.progress.puppet import curve_of, references, rest, work
 
 
@@ -138,22 +136,14 @@ def test_any_curves_give_an_ordered_finite_range(data, method, width):
 def test_the_search_finds_what_an_exhaustive_one_does(shared):
     """On recorded packing work, whose costs have many local minima."""
     fold = next(folds(recordings("openpack", shared / "data"), seed=0))
-    motion = Motion.learn(fold.references)
-    count = len(fold.references)
-    every = np.indices((count, POINTS, PACES)).reshape(3, -1)
-    alignment, search, excess, hinted = Alignment(motion), Search(count), [], []
-    for posture in motion.project(motion.sampling.features(fold.executions[0])):
-        alignment.advance(posture)
-        if alignment.steps % 3 == 0:
-            costs, seeds = warp_costs(alignment), hints(alignment)
-            best = costs(*every).reshape(count, -1).min(1)
-            found = [-match.fitness.wvalues[0] for match in search.run(costs, seeds, 3)]
-            excess.append(found - best)
-            unbred = Search(count, generations=0).run(costs, seeds)
-            hinted.append([-match.fitness.wvalues[0] for match in unbred] - best)
-    assert np.min(excess) > -1e-9
-    assert np.mean(np.array(excess) < 0.25) > 0.85  # The window alone costs about 5.
-    assert np.mean(excess) < 0.7 * np.mean(hinted)
+    found = compare(fold, fold.executions[0])
+    best, evolved, hinted = (
+        np.concatenate([costs for costs, *_ in found[method]])
+        for method in ("full scan", "genetic search", "descent from the hints")
+    )
+    assert (evolved > best - 1e-9).all()
+    assert np.mean(evolved < best + 1e-9) > 0.75
+    assert np.mean(evolved - best) < 0.5 * np.mean(hinted - best)
 
 
 def test_the_search_repeats_itself_and_leaves_the_global_random_state_alone(estimate):

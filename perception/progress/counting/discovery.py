@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from perception.progress.counting.history import History
@@ -13,12 +14,16 @@ from perception.progress.counting.recurrence import (
 )
 from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Floats
-from perception.progress.curves.zone_motion import FLOW_WIDTH, PICTURE_WIDTH, Singles
+from perception.progress.curves.zone_motion import FLOW_WIDTH, PICTURE_WIDTH, Singles, faster
 
 FLOW = slice(0, FLOW_WIDTH)
 PICTURE = slice(FLOW.stop, FLOW.stop + PICTURE_WIDTH)
 POSTURE = slice(PICTURE.stop, PICTURE.stop + len(COLUMNS))
 """The descriptions, as columns of a history's rows."""
+FRAME_RATE = POSTURE.stop
+"""The last column: frames that show a change, to a second of active time."""
+FEWEST_FRAMES = 3.2
+"""Of a cycle. A blinking lamp has two."""
 HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.05), (POSTURE, 0.05))
 """What each needs beyond the margin. A picture also repeats when only the light does."""
 WINDOW_ROWS = 160
@@ -28,9 +33,10 @@ CLEAR_MOVEMENT, FAINT_COST = 0.37, 0.17
 """Weaker flow than the first costs the second for each factor of e: noise and flicker recur too."""
 CLEAR_POSTURE = 0.04
 """The same for landmarks, as a share of the body's size."""
-SLOW_POWER = 0.5
-BRISK_S = 2.0
+BRISK_S = 1.5
 """A longer cycle covers the same way with weaker flow."""
+JUDDER_S = 0.4
+"""A shorter cycle has to go to and fro: a converted frame rate makes steady movement pulse."""
 SLOW_S, LOOKS_ALIKE = 7.0, 0.7
 """A longer cycle also has to look this alike each time, which a row of visitors does not."""
 CLEAR_MARGIN = 0.03
@@ -125,12 +131,26 @@ class Discovery:
 def _doubt(rows: Singles, columns: slice, t_s: Floats, cycles: float) -> float:
     """What a recurrence loses for faint movement, and for being one find in a long search."""
     length_s = t_s[-1] - t_s[0]
+    if rows[:, FRAME_RATE].mean() * length_s < FEWEST_FRAMES * cycles:
+        return np.inf
     if columns is POSTURE:
         strongest = _strongest(rows[:, POSTURE]) * CLEAR_MOVEMENT / CLEAR_POSTURE
     else:
-        strongest = _strongest(rows[:, FLOW]) * max(length_s / cycles / BRISK_S, 1) ** SLOW_POWER
+        strongest = faster(_strongest(rows[:, FLOW]), max(length_s / cycles / BRISK_S, 1))
+        if (
+            columns is FLOW
+            and length_s < JUDDER_S * cycles
+            and not _reverses(rows[:, FLOW], cycles)
+        ):
+            return np.inf
     faint = max(np.log(CLEAR_MOVEMENT / (strongest + 1e-6)), 0)
     return float(FAINT_COST * faint + SEARCH_COST * np.log(min(t_s[-1] / length_s, 2)))
+
+
+def _reverses(flow: Singles, cycles: float) -> bool:
+    """Whether more of the flow changes within a cycle than lasts through it."""
+    lasting = cv2.blur(flow, (1, round(len(flow) / cycles)), borderType=cv2.BORDER_REFLECT)
+    return bool(np.square(flow - lasting).sum() > 1.5 * np.square(lasting).sum())
 
 
 def _strongest(rows: Singles) -> float:

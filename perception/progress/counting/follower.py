@@ -14,8 +14,10 @@ from perception.progress.matching.motion import Motion
 COMPONENTS = 4
 """Principal components of the description, which the matcher takes as its curve."""
 REFERENCES = 5
-SUPPORTED = 0.3
-"""A stretch of the path that is less alike than this is a pause, and no cycle."""
+SUPPORTED = 0.6
+"""A stretch of the path with less than this share of its similarity is a pause, and no cycle."""
+FASTEST, WORST_MISFIT = 0.4, 0.7
+"""A cycle takes more than this share of the references' time, and fits better than this."""
 EDGE = 0.12
 """A standstill within this share of a cycle from its start or end lies between two cycles."""
 
@@ -57,7 +59,8 @@ class Follower:
         candidate = self.candidate
         for start_s, end_s in pairwise(cuts_s.tolist()):
             first, last = np.searchsorted(candidate.t_s, [start_s, end_s])
-            if candidate.recurrence.support[max(first - 1, 0) : last].mean() > SUPPORTED:
+            support = candidate.recurrence.support[max(first - 1, 0) : last].mean()
+            if support > SUPPORTED * candidate.recurrence.similarity:
                 cycles.append(self._timed(Piece(start_s, end_s, end_s - start_s, 0)))
         return cycles
 
@@ -67,11 +70,12 @@ class Follower:
             return []
         t_s, values = self._samples(self._fed)
         self._fed = self._level.count
-        return [self._timed(piece) for piece in self.counter.feed(t_s, values, float(t_s[-1]))]
+        pieces = self.counter.feed(t_s, values, float(t_s[-1]))
+        return [self._timed(piece) for piece in pieces if self._is_like_the_others(piece)]
 
     def nearly_made(self, share: float) -> Cycle | None:
         piece = self.counter.nearly_made(share)
-        return self._timed(piece) if piece else None
+        return self._timed(piece) if piece and self._is_like_the_others(piece) else None
 
     def real_s(self, active_s: float) -> float:
         level = self._level
@@ -80,6 +84,11 @@ class Follower:
         if at < 0:
             return float(times_s[0] + at * level.step_s)
         return float(np.interp(at, np.arange(len(times_s)), times_s))
+
+    def _is_like_the_others(self, piece: Piece) -> bool:
+        """Other motion now and then races through the references, or passes for them poorly."""
+        is_long_enough = piece.worked_s > FASTEST * self.counter.motion.cycle_s
+        return is_long_enough and piece.misfit < WORST_MISFIT
 
     def _timed(self, piece: Piece) -> Cycle:
         edge_s = EDGE * (piece.end_s - piece.start_s)

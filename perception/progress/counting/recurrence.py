@@ -21,6 +21,8 @@ DRIFT_ROWS = 21
 SMOOTHING = 1.0
 GAIN_FROM = 0.15
 """A path grows where its similarity is above this."""
+CORE = 0.55
+"""Its ends are cut off where they are below this share of its mean similarity."""
 LAG_CHANGE_COST = 0.5
 MULTIPLE_COST = 0.5
 """The share of its similarity at a half or a third of the lag that a row loses."""
@@ -75,6 +77,9 @@ def find_recurrence(rows: Singles, shortest: int = SHORTEST) -> Recurrence | Non
     products = weighted @ weighted.T
     similarities = _similarities(products)
     at, lags = _best_path(similarities, shortest)
+    if len(at):
+        core = _best_stretch(similarities[at, lags] - CORE * similarities[at, lags].mean())
+        at, lags = at[core], lags[core]
     compared = float((1 / lags).sum())
     if compared + 1 < LEAST_CYCLES:
         return None
@@ -113,6 +118,13 @@ def _band_pass(rows: Singles) -> Singles:
     energy = np.einsum("ij,ij->i", passed, passed)[:, None]
     strength = np.sqrt(np.abs(cv2.blur(energy, (1, DRIFT_ROWS), borderType=cv2.BORDER_REFLECT)))
     return np.asarray(passed / (strength + 0.2 * strength.mean() + 1e-6), np.float32)
+
+
+def _best_stretch(gains: Floats) -> slice:
+    """The run of gains with the greatest sum."""
+    sums = np.append(0, gains.cumsum())
+    last = int((sums - np.minimum.accumulate(sums)).argmax())
+    return slice(int(sums[: last + 1].argmin()), last)
 
 
 def _repeating_share(rows: Singles, at: Ints, lags: Ints) -> Singles:

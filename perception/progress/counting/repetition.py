@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from perception.progress.counting.cycles import Piece
-from perception.progress.counting.discovery import POSTURE, Candidate, Discovery, best_of
+from perception.progress.counting.discovery import FRAME_RATE, Candidate, Discovery, best_of
 from perception.progress.counting.follower import Cycle, Follower
 from perception.progress.counting.history import History
 from perception.progress.curves.curve import Floats
@@ -25,6 +25,8 @@ SAME_LENGTH = 1.6
 MANY, STEP_SHARE = 2.6, 0.5
 """A cycle that holds more shorter ones than the first takes their place only if they fill less of
 it than the second, as driving screws does of an assembly."""
+WELL_COVERED, GOOD_MISFIT = 0.85, 0.45
+"""Established cycles that fill this much of their time and fit this well are not recounted."""
 STALE_MISFIT = 0.55
 """References that fit the latest cycles worse than this are cut anew."""
 
@@ -33,13 +35,12 @@ class RepetitionCounter:
     """Discovery finds a cycle, a follower counts it, and each later discovery checks the count."""
 
     def __init__(self) -> None:
-        self._history = History(POSTURE.stop)
+        self._history = History(FRAME_RATE + 1)
         self._discovery = Discovery(self._history)
         self._follower: Follower | None = None
         self._cycles: list[Cycle] = []
         self._followed = 0
         """Cycles of the present kind."""
-        self._learned_from = 0.0
         self._waiting_s = 0.0
         self._has_settled = False
         self.counts_anew_from: int | None = None
@@ -65,7 +66,8 @@ class RepetitionCounter:
 
     def update(self, movement: Movement, posture: Floats, t_s: float) -> bool:
         """Returns whether the cycles may have changed."""
-        row = np.concatenate([movement.flow, movement.picture, posture], dtype=np.float32)
+        rate = [1 / movement.active_s]
+        row = np.concatenate([movement.flow, movement.picture, posture, rate], dtype=np.float32)
         self._history.add(row, movement.active_s, t_s)
         self._waiting_s += movement.active_s
         if self._waiting_s < BATCH_S and self._follower:
@@ -118,7 +120,7 @@ class RepetitionCounter:
         if self._followed < ESTABLISHED:
             return True
         if self._is_same_length(candidate):
-            return counted < 1.25 * cycles
+            return counted < cycles + 1 + 0.03 * cycles
         return not self._is_following and counted < cycles >= OTHER_WORK
 
     def _is_same_length(self, candidate: Candidate) -> bool:
@@ -146,26 +148,33 @@ class RepetitionCounter:
 
     def _consider(self, candidate: Candidate) -> None:
         """Counts the candidate's time again if it disagrees, or takes its better references."""
-        follower, cycles = self._follower, candidate.recurrence.cycles
-        if not (follower and self._cycles):
-            return self._restart(candidate, candidate.start_s)
-        end_s = self._cycles[-1].active.end_s
-        in_hand = min(max(candidate.end_s - end_s, 0) / candidate.cycle_s, 1.2)
-        if abs(cycles - self._counted_in(candidate) - in_hand) > 0.6 + 0.02 * cycles:
-            ends_s = [c.active.end_s for c in self._cycles]
-            from_s = min(ends_s, key=lambda at_s: abs(at_s - candidate.start_s))
-            if abs(from_s - candidate.start_s) > 0.6 * candidate.cycle_s:
-                from_s = candidate.start_s
-            if candidate.start_s < self._cycles[0].active.start_s + candidate.cycle_s / 2:
-                from_s = candidate.start_s
-            return self._restart(candidate, from_s)
-        misfit = statistics.fmean(cycle.active.misfit for cycle in self._cycles[-2:])
-        grown = cycles > 1.5 * self._learned_from and self._followed < ESTABLISHED
-        if (
-            grown or misfit > STALE_MISFIT
-        ) and candidate.end_s > follower.candidate.end_s + candidate.cycle_s:
-            self._restart(candidate, end_s)
-        return None
+        if not (self._follower and self._cycles):
+            self._restart(candidate, candidate.start_s)
+        elif self._disagrees(candidate):
+            # The recount begins where a counted cycle does, so that none is counted in two parts.
+            ends_s = [cycle.active.end_s for cycle in self._cycles]
+            from_s = min(ends_s, key=lambda end_s: abs(end_s - candidate.start_s))
+            is_first = candidate.start_s < self._cycles[0].active.start_s + candidate.cycle_s / 2
+            is_apart = abs(from_s - candidate.start_s) > 0.6 * candidate.cycle_s
+            self._restart(candidate, candidate.start_s if is_first or is_apart else from_s)
+        elif self._is_better_taught_by(candidate, self._follower.candidate):
+            self._restart(candidate, self._cycles[-1].active.end_s)
+
+    def _disagrees(self, candidate: Candidate) -> bool:
+        if self._followed >= ESTABLISHED and self._covered(candidate) > WELL_COVERED:
+            misfits = [piece.misfit for share, piece in self._overlaps(candidate) if share]
+            if statistics.fmean(misfits) < GOOD_MISFIT:
+                return False
+        cycles = candidate.recurrence.cycles
+        in_hand = (candidate.end_s - self._cycles[-1].active.end_s) / candidate.cycle_s
+        counted = self._counted_in(candidate) + min(max(in_hand, 0), 1.2)
+        return abs(cycles - counted) > 0.6 + 0.02 * cycles
+
+    def _is_better_taught_by(self, candidate: Candidate, present: Candidate) -> bool:
+        is_stale = statistics.fmean(c.active.misfit for c in self._cycles[-2:]) > STALE_MISFIT
+        has_more = candidate.recurrence.cycles > 1.5 * present.recurrence.cycles
+        is_later = candidate.end_s > present.end_s + candidate.cycle_s
+        return is_later and (is_stale or (has_more and self._followed < ESTABLISHED))
 
     def _restart(self, candidate: Candidate, from_s: float) -> None:
         """Learns from the candidate, and replaces the cycles from that time on."""
@@ -174,11 +183,11 @@ class RepetitionCounter:
         self._followed = max(self._followed - dropped, 0) if self._is_same_length(candidate) else 0
         if self._counted_in(candidate) > MANY * candidate.recurrence.cycles:
             self.counts_anew_from = len(kept)
-        self._cycles, self._learned_from = kept, candidate.recurrence.cycles
+        self._cycles = kept
         cuts_s = candidate.cuts_s(from_s)
         cuts_s = cuts_s[cuts_s > from_s - candidate.cycle_s / 2]
         if len(cuts_s) > 2:
-            self._follower = Follower(self._history, candidate, cuts_s[-2])
+            self._follower = Follower(self._history, candidate, float(cuts_s[-2]))
             shown = self._follower.shown(cuts_s[:-1])
             self._cycles += shown
             self._followed += len(shown)

@@ -1,5 +1,6 @@
 """Describes what moves in a zone with no skeleton: a grid of optical flow, and a small picture."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -27,6 +28,10 @@ CHANGED_LEVELS, CHANGED_PIXELS = 4, 4
 """A zone has moved once this many pixels differ by more than this many grey levels."""
 REPEATED_SHARE = 0.2
 """A frame with less than this share of the last one's change is that frame, encoded again."""
+CLEAR_LEVELS = 10
+"""With a smaller change, it waits for `LONGEST_STEP_S`, since flow over less is mostly noise."""
+SOFT_FROM = 0.05
+"""Above this speed, flow grows with its square root."""
 
 _FINE = 2 * FLOW_CELLS
 _LOG = np.log(np.arange(256, dtype=np.float32) + 30)
@@ -73,8 +78,12 @@ class ZoneMotion:
             return None
         change = cv2.absdiff(texture, last)
         changed = int(np.count_nonzero(change > CHANGED_LEVELS))
-        is_repeated = changed < REPEATED_SHARE * self._changed and passed_s < LONGEST_STEP_S
-        if (changed < CHANGED_PIXELS and not moved) or is_repeated:
+        if passed_s < LONGEST_STEP_S:
+            is_new = changed >= REPEATED_SHARE * self._changed
+            moved |= is_new and np.count_nonzero(change > CLEAR_LEVELS) >= CHANGED_PIXELS
+        elif changed >= CHANGED_PIXELS:
+            moved = True
+        if not moved:
             return None
         self._last, self._last_s, self._changed = texture, t_s, changed
         active_s = min(passed_s, LONGEST_STEP_S)
@@ -93,6 +102,12 @@ class ZoneMotion:
         zone = image[top : max(bottom, top + 1), left : max(right, left + 1)]
         # Averaging every pixel of a large picture would take longer than all the rest.
         return _pool(_pool(cv2.resize(zone, (4 * SIZE, 4 * SIZE)), 2 * SIZE), SIZE)
+
+
+def faster(flow: float, factor: float) -> float:
+    """What a value of the softened flow would be if the movement were that many times faster."""
+    speed = factor * (flow**2 + math.sqrt(flow**4 + 4 * SOFT_FROM * flow**2)) / 2
+    return speed / math.sqrt(speed + SOFT_FROM)
 
 
 def _pool(image: NDArray, side: int) -> NDArray:  # type: ignore[type-arg]
@@ -121,5 +136,5 @@ def _keep_own_movement(flow: Singles, change: Singles) -> None:
         own = field - basis.T @ np.linalg.solve(weighted @ basis.T, weighted @ field)
     for at in range(len(flow)):
         gate = min(change[at] / 2, 1)
-        gain = gate / np.sqrt(gate * np.hypot(own[at, 0], own[at, 1]) + 0.05)
+        gain = gate / np.sqrt(gate * np.hypot(own[at, 0], own[at, 1]) + SOFT_FROM)
         flow[at, 0], flow[at, 1] = gain * own[at, 0], gain * own[at, 1]

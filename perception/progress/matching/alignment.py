@@ -35,7 +35,7 @@ STILL = 0.6
 """Movement below this share of the usual is standing still."""
 NOT_BEGUN = 0.05
 """A cycle has not begun until this share of its movement lies behind."""
-WINDOW_STEPS = 8
+WINDOW_STEPS = 24
 """The latest steps, which are kept for the search to warp."""
 
 _LATER_LESS_EARLIER = np.repeat([-2, 2], MOVEMENT_STEPS // 2) / MOVEMENT_STEPS

@@ -1,7 +1,7 @@
 """The criterion of Doulamis (2011), section 5, for comparison.
 
 Each curve becomes the running integral of the norm of its second derivative. The last point is
-the one up to which the reference's integral correlates best with the execution's. The paper sets
+the one up to which the reference's integral correlates best with the execution's. Doulamis sets
 no bound on it, but any short piece of a rising curve correlates well, so here the tempo has one.
 """
 
@@ -9,10 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perception.progress.curves.curve import Curve, Floats, Ints
+from perception.progress.curves.curve import Curve, Floats
 from perception.progress.curves.features import Channels
 from perception.progress.matching.clock import Estimate, plain_clock
-from perception.progress.matching.genetic_search import Search
 from perception.progress.matching.motion import POINTS
 
 TEMPO_WITHIN = 1.5
@@ -22,6 +21,8 @@ _SHARES = np.linspace(0, 1, POINTS)
 
 
 class CurvatureMatcher:
+    """Estimates the time left from the last points at which the integrals correlate best."""
+
     def __init__(self, references: Sequence[Curve]) -> None:
         channels = Channels.of(references[0])
         self._durations_s = np.array([curve.duration_s for curve in references])
@@ -30,7 +31,10 @@ class CurvatureMatcher:
         self._columns = channels.points.ravel() if len(channels.points) else channels.signals
         spread = references[0].values[:, self._columns].std(0) + 1e-12
         self._scale = 1.0 if len(channels.points) else 1 / spread
-        self._integrals = np.array([self._integral(curve) for curve in references])
+        at = np.outer(np.arange(1, POINTS + 1) / POINTS, _SHARES)
+        parts = [np.interp(at, _SHARES, self._integral(curve)) for curve in references]
+        self._parts = _standard(np.array(parts))
+        """References x last points x shares: each integral up to each last point."""
 
     def estimate(self, partial: Curve) -> Estimate:
         own = _standard(self._integral(partial))
@@ -39,18 +43,8 @@ class CurvatureMatcher:
 
         on_time = POINTS * partial.duration_s / self._durations_s
 
-        def costs(reference: Ints, last: Ints, _: Ints) -> Floats:
-            parts = [
-                np.interp(_SHARES * (point + 1) / POINTS, _SHARES, self._integrals[number])
-                for number, point in zip(reference, last, strict=True)
-            ]
-            correlation = _standard(np.array(parts).reshape(-1, POINTS)) @ own
-            beyond = np.abs(np.log((last + 1) / on_time[reference])) - np.log(TEMPO_WITHIN)
-            return np.asarray(100 * np.maximum(beyond, 0) - correlation)
-
-        count = len(self._durations_s)
-        hints = [(number, last, 0) for number in range(count) for last in range(3, POINTS, 6)]
-        phases = np.array([m.genes[1] + 1 for m in Search(count).run(costs, hints)]) / POINTS
+        beyond = np.abs(np.log(np.arange(1, POINTS + 1) / on_time[:, None])) - np.log(TEMPO_WITHIN)
+        phases = ((100 * np.maximum(beyond, 0) - self._parts @ own).argmin(1) + 1) / POINTS
         left_s = np.percentile(self._durations_s * (1 - phases), [50, 10, 90]).tolist()
         return Estimate(left_s[0], left_s[1], left_s[2], "match")
 

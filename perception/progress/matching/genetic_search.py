@@ -1,29 +1,28 @@
-"""The genetic search for the last point: where in each reference the execution has got to."""
+"""A memetic algorithm on DEAP that finds where in each reference an execution has got to.
+
+A reference has 60,000 warps, too many to try at every update. Each child descends to a local
+minimum before it competes.
+"""
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
 from deap import base, tools
 
-from perception.progress.curves.curve import Floats, Ints
-from perception.progress.matching.motion import POINTS
+from perception.progress.matching.warp import BENDS, HIGHEST, LOWEST, Window, descend
 
-PACES = 13
-PACE_UNIT = 0.25
-"""The pace gene counts in these points a step, from standing still to three times the usual."""
-USUAL_PACE = 4
 GENERATIONS = 5
-RESET = 0.3
-"""The share of mutations that draw a new pace, which gets a match out of a local minimum."""
-CROSSOVER = 0.25
-"""The share of children that take another reference's last point and pace, and do not mutate."""
+CHILDREN = 3
+"""Of each individual in each generation."""
+LEAP = 0.3
+"""The share of mutations that go four times as far, to leave a wide local minimum."""
+CROSSOVER = 0.2
+"""The share of children that take another reference's warp, and do not mutate."""
 
-Genes: TypeAlias = tuple[int, int, int]
-"""The reference, its last point, and the pace at which the latest steps led there."""
-Costs: TypeAlias = Callable[[Ints, Ints, Ints], Floats]
-"""Of many matches at once, given gene by gene."""
+Genes: TypeAlias = tuple[int, int, int, int]
+"""Those of a warp."""
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]
@@ -31,7 +30,7 @@ class _Fitness(base.Fitness):  # type: ignore[misc]
 
 
 class Match:
-    """An individual."""
+    """An individual: a warp and its cost."""
 
     __slots__ = ("fitness", "genes")
 
@@ -40,7 +39,7 @@ class Match:
         self.fitness = _Fitness((cost,))
 
 
-class Search:
+class WarpSearch:
     """Each reference is a niche that keeps its fittest match, because an estimate needs them all.
 
     All references have the same number of points, so crossover carries a good match from one to
@@ -48,8 +47,7 @@ class Search:
     operators have a seeded one.
     """
 
-    def __init__(self, references: int, seed: int = 0, generations: int = GENERATIONS) -> None:
-        self._references = references
+    def __init__(self, seed: int = 0, generations: int = GENERATIONS) -> None:
         self._generations = generations
         self._random = random.Random(seed)
         self._population: list[Match] = []
@@ -58,38 +56,38 @@ class Search:
         self._toolbox.register("mate", self._mate)
         self._toolbox.register("mutate", self._mutate)
 
-    def run(self, costs: Costs, hints: Iterable[Genes], steps: int = 0) -> list[Match]:
-        """The best match in each reference. Every reference needs a hint.
+    def run(self, window: Window, hints: Iterable[Genes], steps: int = 0) -> list[Match]:
+        """Returns the best match in each reference. Every reference needs a hint.
 
         The last run's population joins the hints, moved on by the steps that have passed.
         """
-        moved = [
-            _within(reference, last + round(pace * PACE_UNIT * steps), pace)
-            for reference, last, pace in (match.genes for match in self._population)
-        ]
+        share = steps / window.costs.shape[1]
+        children = [
+            (reference, last + round(span * share), span, bend)
+            for reference, last, span, bend in (match.genes for match in self._population)
+        ] + list(hints)
         niches: dict[int, Match] = {}
-        tried: set[Genes] = set()
-        children = [*hints, *moved]
-        for _ in range(self._generations + 1):
-            fresh = [genes for genes in dict.fromkeys(children) if genes not in tried]
-            tried.update(fresh)
-            found = costs(*np.array(fresh, np.intp).reshape(-1, 3).T).tolist()
-            for genes, cost in zip(fresh, found, strict=True):
+        for generation in range(self._generations + 1):
+            if generation:
+                children = [self._breed(parent) for parent in self._population * CHILDREN]
+            warps = np.array(children, np.intp)
+            warps[:, 1:] = warps[:, 1:].clip(LOWEST, HIGHEST)
+            costs = descend(window.costs, window.cyclic, warps)
+            for genes, cost in zip(warps.tolist(), costs.tolist(), strict=True):
                 holder = niches.get(genes[0])
                 if holder is None or -cost > holder.fitness.wvalues[0]:
-                    niches[genes[0]] = Match(genes, cost)
-            self._population = [niches[reference] for reference in range(self._references)]
-            children = [self._breed(parent) for parent in self._population * 3]
+                    niches[genes[0]] = Match(tuple(genes), cost)
+            self._population = [niches[reference] for reference in range(len(window.costs))]
         return self._population
 
     def _breed(self, parent: Match) -> Genes:
         toolbox = self._toolbox
-        genes: Genes
-        if self._random.random() < CROSSOVER:
-            genes = toolbox.mate(parent, toolbox.select(self._population))
-            if genes != parent.genes:
-                return genes
-        genes = toolbox.mutate(parent)
+        crosses = self._random.random() < CROSSOVER
+        genes: Genes = (
+            toolbox.mate(parent, toolbox.select(self._population))
+            if crosses
+            else toolbox.mutate(parent)
+        )
         return genes
 
     def _tournament(self, population: list[Match], size: int) -> Match:
@@ -98,20 +96,11 @@ class Search:
 
     @staticmethod
     def _mate(parent: Match, other: Match) -> Genes:
-        return parent.genes[0], other.genes[1], other.genes[2]
+        return parent.genes[0], *other.genes[1:]
 
     def _mutate(self, parent: Match) -> Genes:
-        """A faster pace from the same earlier point ends further on, so the two move together."""
-        reference, last, pace = parent.genes
-        if self._random.random() < RESET:
-            return _within(
-                reference, last + round(self._random.gauss(0, 4)), self._random.randrange(PACES)
-            )
-        faster = round(self._random.gauss(0, 1.2))
-        return _within(
-            reference, last + 2 * faster + round(self._random.gauss(0, 1.5)), pace + faster
-        )
-
-
-def _within(reference: int, last: int, pace: int) -> Genes:
-    return reference, min(max(last, 0), POINTS - 1), min(max(pace, 0), PACES - 1)
+        """The first and the last point move apart from each other."""
+        reference, last, span, bend = parent.genes
+        reach = 12 if self._random.random() < LEAP else 3
+        later, earlier, bent = (self._random.gauss(0, s) for s in (reach, reach, BENDS / 2))
+        return reference, last + round(later), span + round(later + earlier), bend + round(bent)

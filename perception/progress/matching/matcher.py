@@ -4,17 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perception.progress.curves.curve import Floats, Ints
+from perception.progress.curves.curve import Floats
 from perception.progress.matching.alignment import Alignment, Token
-from perception.progress.matching.genetic_search import (
-    PACE_UNIT,
-    PACES,
-    USUAL_PACE,
-    Costs,
-    Genes,
-    Search,
-)
-from perception.progress.matching.motion import ADVANCE_COSTS, POINTS
+from perception.progress.matching.genetic_search import Genes, WarpSearch
+from perception.progress.matching.motion import POINTS
+from perception.progress.matching.warp import Window
 
 SOFTNESS = 0.4
 """Points whose cost is within about this of the best share the weight, as on a plateau."""
@@ -40,9 +34,11 @@ class Evidence:
 
 
 class Matcher:
+    """Finds an alignment's last point in each reference, and reads the path that ends there."""
+
     def __init__(self, alignment: Alignment, seed: int = 0) -> None:
         self._alignment = alignment
-        self._search = Search(len(alignment.motion.tracks), seed)
+        self._search = WarpSearch(seed)
         self._steps = 0
 
     def match(self, ahead_s: float = 0) -> Evidence:
@@ -50,7 +46,7 @@ class Matcher:
         alignment, motion = self._alignment, self._alignment.motion
         costs = present_costs(alignment)
         matches = self._search.run(
-            warp_costs(alignment), hints(alignment), alignment.steps - self._steps
+            Window.of(alignment, costs), hints(alignment), alignment.steps - self._steps
         )
         self._steps = alignment.steps
         last = np.array([match.genes[1] for match in matches])
@@ -77,34 +73,12 @@ def present_costs(alignment: Alignment) -> Floats:
 
 
 def hints(alignment: Alignment) -> list[Genes]:
-    """In each reference: its cheapest point, and where each pace leads from the earlier best."""
-    earlier = alignment.window[0][1].min(0).argsort(1)[:, :3]
-    reference, rank, pace = np.indices((*earlier.shape, PACES)).reshape(3, -1)
-    ahead = np.rint((len(alignment.window) - 1) * PACE_UNIT * pace).astype(np.intp)
-    last = earlier[reference, rank] + ahead
-    last = last % POINTS if alignment.cyclic else np.minimum(last, POINTS - 1)
-    cheapest = enumerate(present_costs(alignment).min(0).argmin(1).tolist())
+    """In each reference: warps to its cheapest point, from the earlier best and at its tempo."""
+    steps = len(alignment.window) - 1
+    first = alignment.window[0][1].min(0).argmin(1).tolist()
+    last = present_costs(alignment).min(0).argmin(1).tolist()
     return [
-        *((number, point, USUAL_PACE) for number, point in cheapest),
-        *zip(reference.tolist(), last.tolist(), pace.tolist(), strict=True),
+        (reference, to, span, 0)
+        for reference, (since, to) in enumerate(zip(first, last, strict=True))
+        for span in ((to - since) % POINTS, steps)
     ]
-
-
-def warp_costs(alignment: Alignment) -> Costs:
-    """A match costs the best alignment up to the window, and an even pace from there on.
-
-    Free warping ends on whichever point is most like the last noisy step. An even pace does not.
-    """
-    (_, earlier), *latest = alignment.window
-    # The first layer stands for everything before the window.
-    layers = np.array([earlier.min(0), *(apart for apart, _ in latest)])
-    layers[-1] += (present_costs(alignment) > alignment.costs).all(0) * 1e6
-    layer = np.arange(len(layers))[:, None]
-
-    def costs(reference: Ints, last: Ints, pace: Ints) -> Floats:
-        points = np.rint(last - (len(latest) - layer) * pace * PACE_UNIT).astype(np.intp)
-        points = points % POINTS if alignment.cyclic else np.maximum(points, 0)
-        haste = len(latest) * ADVANCE_COSTS[0] * np.abs(pace * PACE_UNIT - 1)
-        return np.asarray(layers[layer, reference, points].sum(0) + haste)
-
-    return costs
