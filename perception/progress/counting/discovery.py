@@ -10,6 +10,7 @@ from perception.progress.counting.recurrence import (
     SHORTEST,
     Recurrence,
     find_recurrence,
+    gain_of_doubling,
     similarity_along,
 )
 from perception.progress.curves.body import COLUMNS
@@ -21,7 +22,7 @@ PICTURE = slice(FLOW.stop, FLOW.stop + PICTURE_WIDTH)
 POSTURE = slice(PICTURE.stop, PICTURE.stop + len(COLUMNS))
 """The descriptions, as columns of a history's rows."""
 FRAME_RATE = POSTURE.stop
-"""The last column: frames that show a change, to a second of active time."""
+"""The last column: frames to a second of active time. One with no clear change counts little."""
 FEWEST_FRAMES = 3.2
 """Of a cycle. A blinking lamp has two."""
 HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.05), (POSTURE, 0.05))
@@ -43,6 +44,8 @@ CLEAR_MARGIN = 0.03
 """Further descriptions are tried only if the margin so far is below this."""
 SEARCH_COST = 0.15
 """For each factor of e by which the zone has moved for longer than it has repeated, up to 2."""
+HALF_CYCLE = 0.2
+"""With a greater gain of doubling, a recurrence is half a cycle."""
 LONGER_BY = 0.02
 """A cycle that holds a shorter one has to be this much more alike to be preferred."""
 
@@ -120,6 +123,8 @@ class Discovery:
                 is_slow = t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles
                 if margin > 0 and is_slow and columns is FLOW:
                     margin -= max(LOOKS_ALIKE - similarity_along(recurrence, rows[:, PICTURE]), 0)
+                if margin > 0 and gain_of_doubling(recurrence, rows[:, columns]) > HALF_CYCLE:
+                    continue
                 if margin > 0:
                     found.append(Candidate(recurrence, columns, number, t_s, margin))
                 if margin > CLEAR_MARGIN:

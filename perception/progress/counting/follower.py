@@ -18,6 +18,8 @@ SUPPORTED = 0.6
 """A stretch of the path with less than this share of its similarity is a pause, and no cycle."""
 FASTEST, WORST_MISFIT = 0.4, 0.7
 """A cycle takes more than this share of the references' time, and fits better than this."""
+WEAKEST = 0.25
+"""And it moves more than this share of what they do."""
 EDGE = 0.12
 """A standstill within this share of a cycle from its start or end lies between two cycles."""
 
@@ -42,6 +44,7 @@ class Follower:
         weights = candidate.recurrence.weights
         self._projection = weights[:, None] * _principal_axes((rows - self._mean) * weights)
         t_s, values = self._samples(first)
+        self._strength = _strength(values)
         columns = tuple(map(str, range(values.shape[1])))
         curve = Curve("the zone's motion", columns, t_s, values, float(t_s[-1]))
         spans = list(pairwise(candidate.cuts_s(from_s).tolist())) or [
@@ -86,9 +89,11 @@ class Follower:
         return float(np.interp(at, np.arange(len(times_s)), times_s))
 
     def _is_like_the_others(self, piece: Piece) -> bool:
-        """Other motion now and then races through the references, or passes for them poorly."""
+        """Other motion or noise now and then passes through the references too."""
         is_long_enough = piece.worked_s > FASTEST * self.counter.motion.cycle_s
-        return is_long_enough and piece.misfit < WORST_MISFIT
+        t_s, values = self._samples(max(int(piece.start_s / self._level.step_s), self._level.first))
+        is_strong = _strength(values[t_s <= piece.end_s]) > WEAKEST * self._strength
+        return is_long_enough and is_strong and piece.misfit < WORST_MISFIT
 
     def _timed(self, piece: Piece) -> Cycle:
         edge_s = EDGE * (piece.end_s - piece.start_s)
@@ -105,6 +110,10 @@ class Follower:
         rows = self._level.rows(first)[:, self.candidate.columns]
         t_s = (first + 0.5 + np.arange(len(rows))) * self._level.step_s
         return t_s, ((rows - self._mean) @ self._projection).astype(np.float64)
+
+
+def _strength(values: Floats) -> float:
+    return float(np.sqrt(values.var(0).sum())) if len(values) else 0
 
 
 def _principal_axes(rows: np.ndarray) -> np.ndarray:

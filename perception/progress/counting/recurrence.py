@@ -110,6 +110,23 @@ def similarity_along(recurrence: Recurrence, rows: Singles) -> float:
     return float(_similarities(rows @ rows.T)[recurrence.path].mean())
 
 
+def gain_of_doubling(recurrence: Recurrence, rows: Singles) -> float:
+    """How much nearer rows are two cycles apart than one, as a share of any two rows' distance.
+
+    It is high for half a cycle, such as the left hand's stroke, which resembles the right's.
+    """
+    at, lags = recurrence.path
+    back = np.full(len(rows), -1)
+    back[at] = at - lags
+    at = at[back[back[at]] >= 0]
+    if len(at) < lags[-1] / 2:
+        return 0
+    rows = cv2.GaussianBlur(rows, (1, 7), SMOOTHING, borderType=cv2.BORDER_REFLECT)
+    one = back[at]
+    near, far = np.square(rows[at] - rows[one]).sum(), np.square(rows[at] - rows[back[one]]).sum()
+    return float((near - far) / (2 * len(at) * rows[recurrence.rows].var(0).sum() + 1e-9))
+
+
 def _band_pass(rows: Singles) -> Singles:
     """Takes out noise and drift, and evens out the strength of the movement over time."""
     rows = np.ascontiguousarray(rows)

@@ -27,6 +27,9 @@ MANY, STEP_SHARE = 2.6, 0.5
 it than the second, as driving screws does of an assembly."""
 WELL_COVERED, GOOD_MISFIT = 0.85, 0.45
 """Established cycles that fill this much of their time and fit this well are not recounted."""
+CONFIRMING, PATIENCE = 0.03, 3
+"""A cycle that was never found by the first, a margin, is dropped as chance once it has not been
+found again for the second times as long as it repeated."""
 STALE_MISFIT = 0.55
 """References that fit the latest cycles worse than this are cut anew."""
 
@@ -42,7 +45,8 @@ class RepetitionCounter:
         self._followed = 0
         """Cycles of the present kind."""
         self._waiting_s = 0.0
-        self._has_settled = False
+        self._has_settled = self._is_confirmed = False
+        self._doubted_from_s = 0.0
         self.counts_anew_from: int | None = None
         """Set when cycles from this one on have replaced the steps that were counted in them."""
         self.progress_s: float | None = None
@@ -66,7 +70,7 @@ class RepetitionCounter:
 
     def update(self, movement: Movement, posture: Floats, t_s: float) -> bool:
         """Returns whether the cycles may have changed."""
-        rate = [1 / movement.active_s]
+        rate = [(1 if movement.is_clear else 0.15) / movement.active_s]
         row = np.concatenate([movement.flow, movement.picture, posture, rate], dtype=np.float32)
         self._history.add(row, movement.active_s, t_s)
         self._waiting_s += movement.active_s
@@ -80,6 +84,14 @@ class RepetitionCounter:
         self._follow()
         if candidate := best_of(list(filter(self._may_replace, self._discovery.look(new_rows)))):
             self._consider(candidate)
+            if candidate.margin > CONFIRMING:
+                self._is_confirmed = True
+            self._doubted_from_s = candidate.end_s + PATIENCE * (
+                candidate.end_s - candidate.start_s
+            )
+        elif self._follower and not self._is_confirmed and self._now_s > self._doubted_from_s:
+            del self._cycles[max(len(self._cycles) - self._followed, 0) :]
+            self._follower, self._followed = None, 0
 
     def _follow(self) -> None:
         self._waiting_s = 0
@@ -183,6 +195,7 @@ class RepetitionCounter:
         self._followed = max(self._followed - dropped, 0) if self._is_same_length(candidate) else 0
         if self._counted_in(candidate) > MANY * candidate.recurrence.cycles:
             self.counts_anew_from = len(kept)
+        self._is_confirmed &= self._followed > 0
         self._cycles = kept
         cuts_s = candidate.cuts_s(from_s)
         cuts_s = cuts_s[cuts_s > from_s - candidate.cycle_s / 2]

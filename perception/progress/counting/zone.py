@@ -138,6 +138,8 @@ class ZoneCounter:
         if len(ends_s) == 1:
             ends_s.insert(0, self._first_s or 0 if self._crossings else latest[0].start_s)
         gaps_s = [later - earlier for earlier, later in pairwise(ends_s)]
-        if gaps_s:
+        if not gaps_s:
+            self.cycle_s = None
+        else:
             # Parts that pass side by side have no gap, so a line goes by the mean.
             self.cycle_s = (statistics.fmean if self._crossings else statistics.median)(gaps_s)

@@ -44,6 +44,8 @@ class Movement(NamedTuple):
     """The time since then, without standstill."""
     flow: Singles
     picture: Singles
+    is_clear: bool = True
+    """The change is more than a noisy picture may show at rest."""
 
 
 class ZoneMotion:
@@ -78,12 +80,10 @@ class ZoneMotion:
             return None
         change = cv2.absdiff(texture, last)
         changed = int(np.count_nonzero(change > CHANGED_LEVELS))
-        if passed_s < LONGEST_STEP_S:
-            is_new = changed >= REPEATED_SHARE * self._changed
-            moved |= is_new and np.count_nonzero(change > CLEAR_LEVELS) >= CHANGED_PIXELS
-        elif changed >= CHANGED_PIXELS:
-            moved = True
-        if not moved:
+        is_new = changed >= REPEATED_SHARE * self._changed
+        is_clear = moved or bool(np.count_nonzero(change > CLEAR_LEVELS) >= CHANGED_PIXELS)
+        is_due = passed_s >= LONGEST_STEP_S and changed >= CHANGED_PIXELS
+        if not (moved or (is_new and is_clear) or is_due):
             return None
         self._last, self._last_s, self._changed = texture, t_s, changed
         active_s = min(passed_s, LONGEST_STEP_S)
@@ -93,7 +93,7 @@ class ZoneMotion:
             _LOG[_pool(cv2.copyTo(small, self._inside), 2 * PICTURE_CELLS)], PICTURE_CELLS
         )
         picture -= picture.mean((0, 1))
-        return Movement(active_s, _pool(flow, FLOW_CELLS).ravel(), picture.ravel())
+        return Movement(active_s, _pool(flow, FLOW_CELLS).ravel(), picture.ravel(), is_clear)
 
     def _crop(self, image: Image) -> Image:
         size = image.shape[1::-1]
