@@ -1,3 +1,5 @@
+"""Makes `python -m taktsight` run the command line."""
+
 from taktsight.cli import main
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from scheduler.tables.values import parse_time
 
 
 class Moment(NamedTuple):
-    """One of the two is given."""
+    """A point in the log, given either by its position or by its recorded time."""
 
     position: int | None = None
     recorded_us: int | None = None

@@ -17,6 +17,8 @@ DEFAULT_SERVER = "127.0.0.1:50051"
 
 
 class Format(StrEnum):
+    """How a command prints its rows."""
+
     TABLE = "table"
     CSV = "csv"
     JSON = "json"

@@ -37,6 +37,7 @@ def progress_bar(
 
 
 def counted(items: Iterable[Item], show: Callable[[int], None]) -> Iterator[Item]:
+    """Passes the items on, and now and then tells `show` how many there have been."""
     for count, item in enumerate(items):
         if count % 500 == 0:
             show(count)

@@ -125,7 +125,7 @@ def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> S
     # A spreadsheet may save a million empty rows below the table.
     text = text.rstrip(f"{separator} \r\n")
     # Counted first, as a row takes many times the memory of its text.
-    _check_size(name, line_count(text) - HEADER_WITHIN_ROWS, text.count(separator))
+    check_size(name, line_count(text) - HEADER_WITHIN_ROWS, text.count(separator))
     return _table(name, _text_rows(text, separator, name), is_header, separator)
 
 
@@ -133,7 +133,7 @@ def line_count(text: str) -> int:
     return max(text.count("\n"), text.count("\r") - text.count("\r\r\n")) + 1
 
 
-def _check_size(name: str, rows: int, cells: int, columns: int = 0) -> None:
+def check_size(name: str, rows: int, cells: int, columns: int = 0) -> None:
     sizes = (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"), (cells, MAX_CELLS, "cells")
     for count, most, what in sizes:
         if count > most:
@@ -171,7 +171,7 @@ def _lines(text: str, separator: str, name: str) -> Iterator[str]:
     # Not StringIO, which takes four bytes for each character.
     for line in io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""):
         if len(line) > MAX_COLUMNS:
-            _check_size(name, 0, 0, columns=line.count(separator))
+            check_size(name, 0, 0, columns=line.count(separator))
         yield line
 
 
@@ -205,7 +205,7 @@ def _table(name: str, rows: Iterator[Row], is_header: IsHeader, separator: str) 
     at = _header_index([cells for _, cells in top], is_header)
     header, body = top[at][1], top[at + 1 :] + list(islice(rows, MAX_ROWS + 1))
     width = max(len(header), max((len(cells) for _, cells in body), default=0))
-    _check_size(name, len(body), width * len(body), width)
+    check_size(name, len(body), width * len(body), width)
     for cells in (header, *(cells for _, cells in body)):
         if len(cells) < width:
             cells.extend([""] * (width - len(cells)))

@@ -1,1 +1,1 @@
-"""Orders, plans and site files, in and out."""
+"""Reads users' orders and sites, and writes plans and listings."""

@@ -1,4 +1,4 @@
-"""Rows out: aligned text, CSV, JSON or xlsx, to a stream or to a file that is whole or absent."""
+"""Writes rows as aligned text, CSV, JSON or xlsx, to a stream or to a file."""
 
 import io
 import json

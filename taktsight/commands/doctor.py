@@ -44,9 +44,9 @@ def doctor(
     faults = 0
     checks = chain(_scheduler(db, site, server, serial or []), _cameras(source, trust, cameras))
     for subject, findings in checks:
-        for verdict, text, mend in findings:
+        for verdict, text, advice in findings:
             faults += verdict is Verdict.FAULT
-            lines = [*map(printable, text.splitlines()), *filter(None, [mend])]
+            lines = [*map(printable, text.splitlines()), *filter(None, [advice])]
             print(f"{verdict:5}  {subject:9}  " + f"\n{'':18}".join(lines), flush=True)
     if faults:
         raise Failure(f"{faults} {'fault' if faults == 1 else 'faults'} found")

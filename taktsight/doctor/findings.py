@@ -18,16 +18,16 @@ class Finding(NamedTuple):
 
     verdict: Verdict
     text: str
-    mend: str = ""
+    advice: str = ""
 
 
 def ok(text: str) -> Finding:
     return Finding(Verdict.OK, text)
 
 
-def note(text: str, mend: str) -> Finding:
-    return Finding(Verdict.NOTE, text, mend)
+def note(text: str, advice: str) -> Finding:
+    return Finding(Verdict.NOTE, text, advice)
 
 
-def fault(text: object, mend: str) -> Finding:
-    return Finding(Verdict.FAULT, str(text), mend)
+def fault(text: object, advice: str) -> Finding:
+    return Finding(Verdict.FAULT, str(text), advice)

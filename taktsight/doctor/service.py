@@ -32,9 +32,9 @@ _BOARD = (
     "Check the cable and the port's name, that this user is in the group dialout, that no other "
     "program holds the port, and that the board has this release's firmware."
 )
-_MENDS = {
+_ADVICE = {
     "board_missing": _BOARD,
-    "camera_silent": "Start its `taktsight watch`, and run `taktsight doctor` on that machine.",
+    "camera_silent": "Start its `taktsight watch`, or forget it with `taktsight alarms retire`.",
     "camera_blind": "Look at the camera, with `taktsight snapshot` on its machine.",
 }
 """By the kind of a fault alarm that health does not cover."""
@@ -93,8 +93,8 @@ def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[
     if isinstance(answer.trouble, Unavailable) and answer.health:
         yield fault(answer.trouble, _READ_ITS_LOG)
     elif isinstance(answer.trouble, Unavailable):
-        mend = "Start `taktsight serve`, or name its address in --server."
-        yield (fault if is_expected else note)(str(answer.trouble), mend)
+        advice = "Start `taktsight serve`, or name its address in --server."
+        yield (fault if is_expected else note)(str(answer.trouble), advice)
     elif answer.trouble:
         yield fault(answer.trouble, "Check --server, TAKTSIGHT_TOKEN and TAKTSIGHT_CERTIFICATE.")
     elif not troubles:
@@ -102,8 +102,8 @@ def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[
     for trouble in troubles:
         yield fault(f"{answer.health[0]}: {trouble}", _READ_ITS_LOG)
     for alarm in answer.alarms:
-        if alarm.tracks and alarm.kind in _MENDS:
-            yield fault(alarm.text, _MENDS[alarm.kind])
+        if alarm.tracks and alarm.kind in _ADVICE:
+            yield fault(alarm.text, _ADVICE[alarm.kind])
 
 
 def check_clock(answer: Answer) -> Iterator[Finding]:

@@ -10,7 +10,10 @@ from typing import Any
 from xml.etree import ElementTree
 
 from taktsight_common.workbooks.archives import check_text
-from taktsight_common.workbooks.cells import Formatted, Grid, Merged, check_span, text_of
+from taktsight_common.workbooks.cells import Formatted, Grid, Merged, TooLarge, check_span, text_of
+
+MAX_HELD_ELEMENTS = 500_000
+"""A row is held as a tree, at many times its size."""
 
 _TABLE, _OFFICE, _STYLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -28,11 +31,14 @@ class OdsBook:
         self._grid: Grid = []
         self._merged: list[Merged] = []
         self._row = self._cells = self._characters = 0
-        hidden_styles = set()
+        hidden_styles, held = set(), 0
         for _, element in ElementTree.iterparse(archive.open("content.xml")):
             if element.tag == f"{_TABLE}table-row":
                 self._add_row(element)
                 element.clear()
+                held = 0
+            elif (held := held + 1) > MAX_HELD_ELEMENTS:
+                raise TooLarge("has a row or a list of styles that is far too long; save it as CSV")
             elif element.tag == f"{_STYLE}style":
                 if any(part.get(f"{_TABLE}display") == "false" for part in element):
                     hidden_styles.add(element.attrib[f"{_STYLE}name"])

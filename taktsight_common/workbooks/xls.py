@@ -4,6 +4,7 @@ import io
 from datetime import timedelta
 from typing import Any
 
+from taktsight_common.workbooks.archives import check_text
 from taktsight_common.workbooks.cells import Grid, Merged, check_span, formatter
 
 
@@ -26,6 +27,7 @@ class XlsBook:
     def read(self, title: str) -> tuple[Grid, list[Merged]]:
         sheet = self._book.sheet_by_name(title)
         grid = [[self._value(cell) for cell in row] for row in sheet.get_rows()]
+        check_text(sum(len(cell) for row in grid for cell in row if isinstance(cell, str)))
         return grid, [(top, end - 1, left) for top, end, left, _ in sheet.merged_cells]
 
     def _value(self, cell: Any) -> Any:

@@ -85,6 +85,7 @@ QUESTIONS = [
     (f"{HEAD},Rank\nA,1,m,5,1", "unknown_column", 1, {"ignore": ("Rank",)}),
     (f"{HEAD}\nA,deburr,b1,5\nA,mill,m,5\nA,deburr,b2,5", "repeated_step", 4, None),
     (f"{HEAD}\nA,1,saw/mill,5", "value", 2, None),
+    (f"{HEAD}\nA,1,saw,5\n,1,mill,5", "value", 3, None),
     (b"\x89PNG\0\0\0\r\x81", "file", 0, None),
 ]
 

@@ -1,4 +1,6 @@
 import io
+import random
+import zipfile
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
@@ -112,6 +114,25 @@ def test_a_damaged_workbook_is_read_rightly_or_refused(place, damage, cut):
         assert read(WHOLE[:at] + damage + (b"" if cut else WHOLE[at + len(damage) :])) == read(
             WHOLE
         )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_xls_or_ods_workbook_never_ends_in_a_traceback(seed):
+    chance, xls = random.Random(seed), as_xls([("J", "@"), (1, "0.00"), ("m", "@"), (0.1, "h:mm")])
+    xml = zipfile.ZipFile(io.BytesIO(as_ods(["J", "1", "m", "5"]))).read("content.xml")
+
+    def damaged(data):
+        at = chance.randrange(4, min(len(data), 2500))
+        return data[:at] + chance.randbytes(1) + data[at + 1 :]
+
+    for _ in range(100):
+        with zipfile.ZipFile(ods := io.BytesIO(), "w") as archive:
+            archive.writestr("content.xml", damaged(xml))
+        for data in (damaged(xls), ods.getvalue()):
+            try:
+                assert len(read(data)) <= 2
+            except BadInput as refusal:
+                assert str(refusal).startswith("orders")
 
 
 def test_a_small_workbook_that_repeats_a_long_text_past_the_limit_is_refused():

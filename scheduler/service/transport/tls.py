@@ -20,6 +20,8 @@ log = structlog.get_logger()
 
 
 class _Loaded(NamedTuple):
+    """One certificate and its key, in the forms that gRPC and HTTP take."""
+
     key_and_chain: tuple[bytes, bytes]
     certificate: x509.Certificate
     context: ssl.SSLContext

@@ -90,6 +90,8 @@ def _refusal(request: Request, failure: Exception) -> Response:
 
 
 class _Embedded(uvicorn.Server):
+    """A uvicorn server that runs as one task of the scheduler."""
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are the service's to handle."""

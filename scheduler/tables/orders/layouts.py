@@ -12,11 +12,12 @@ from scheduler.tables.texts import fold
 from scheduler.tables.values import parse_seconds
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_common.sheets import MAX_ROWS, Sheet
+from taktsight_common.sheets import Sheet, check_size
 from taktsight_common.workbooks import Row
 
 _TOTAL = r"(?:grand |sub-?|zwischen|gesamt|teil|end)?(?:totals?|sum|summe|gesamt|ergebnis)"
-_REMARK = re.compile(rf"^#(?:\s|$)|^{_TOTAL}\b|(?<!\S){_TOTAL}:?$", re.IGNORECASE)
+_TOTAL_ALONE = re.compile(rf"^#(?:\s|$)|(?<!\S){_TOTAL}:?$", re.IGNORECASE)
+_REMARK = re.compile(rf"{_TOTAL_ALONE.pattern}|^{_TOTAL}\b", re.IGNORECASE)
 _DITTO = frozenset(
     ('"', "''", '""', "\u3003", "\u201d", "\u201e", '-"-', '- " -', "ditto", "dito", "dto.", "do.")
 )
@@ -48,13 +49,12 @@ def one_row_a_step(sheet: Sheet, headings: Headings, site: Site) -> tuple[Sheet,
     per_piece = {measure(sheet.header[step[2]]).per_piece for step in steps}
     if len(per_piece) > 1:
         raise BadInput(f"{sheet.name}: some steps' times are for one piece, and others are not")
-    if len(steps) * len(sheet.rows) > MAX_ROWS:
-        raise BadInput(f"{sheet.name}: has more than the limit of {MAX_ROWS:,} steps")
     used = {at for step in steps for at in step if isinstance(at, int)}
     kept = [at for at in range(len(sheet.header)) if at not in used]
+    check_size(sheet.name, count := len(steps) * len(sheet.rows), count * len(kept))
     duration = "duration per piece" if True in per_piece else "duration"
     header = [*(sheet.header[at] for at in kept), "operation", "resources", duration, "time unit"]
-    rows = [row for row in sheet.rows if not _REMARK.search(row[1][names["job"]])]
+    rows = [row for row in sheet.rows if not _TOTAL_ALONE.search(row[1][names["job"]][:200])]
     unfolded = [row for wide in rows for row in _unfolded(wide, kept, steps)]
     if not any(step[3] for step in steps):
         header, unfolded = header[:-1], [(number, cells[:-1]) for number, cells in unfolded]
@@ -147,7 +147,8 @@ def plain_rows(sheet: Sheet, columns: dict[str, Column]) -> list[Row]:
         at = columns["quantity"].index if "quantity" in columns else job
         shared = {job} if any(cells[at] and not cells[job] for _, cells in rows) else {job, at}
         for (_, above), (_, cells) in pairwise(rows):
-            for index in () if cells[job] else shared:
+            # The same step again may be another job's, whose id was forgotten.
+            for index in () if cells[job] or cells[operation] == above[operation] else shared:
                 cells[index] = above[index]
     if operation == len(sheet.header):  # The file has one row to an order.
         for _, cells in rows:
