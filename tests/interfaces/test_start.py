@@ -29,7 +29,7 @@ def loaded_by_command(*arguments, **options):
 
 def test_help_loads_every_command_and_no_library_but_typer():
     added = loaded_by_command("--help") - loaded_by("import typer; typer.Typer()")
-    own = {"perception", "scheduler", "taktsight", "taktsight_api", "typer"}
+    own = {"perception", "scheduler", "taktsight", "taktsight_api", "taktsight_common", "typer"}
     packages = {name.partition(".")[0] for name in added} - sys.stdlib_module_names
     assert {name for name in packages if not name.startswith("_")} <= own
     assert "taktsight.commands.train" in added
