@@ -4,6 +4,7 @@ placer.
 Started work is a fact: it takes up capacity, but only waiting work can be at fault for a clash.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
@@ -47,6 +48,9 @@ class IndexedPlan:
             self._sort_in(job)
         for bookings in (*self.on_resource.values(), *self.on_operator.values()):
             bookings.sort(key=itemgetter(0))
+            # Facts may overlap. Their order decides the family that the next setup starts from.
+            facts = bisect_left(bookings, 0, key=itemgetter(0))
+            bookings[:facts] = sorted(bookings[:facts], key=lambda w: (w[0], w[1], w[3].family))
 
     def _sort_in(self, job: Job) -> None:
         waiting: list[_Work] = []

@@ -101,7 +101,7 @@ class ResourceTables:
                 since = now if resource.free_since is None else resource.free_since
                 idle_since[first] = max(min(since, now), self.origin)
                 family[first] = families.get(resource.family, 0)
-        for work in sorted(running):
+        for work in sorted(running, key=lambda work: (work.start, work.end, work.family)):
             if work.operator != ANY:
                 free[work.operator] = max(free[work.operator], work.end)
             first, end, unlimited = spans[work.resource] if work.resource != ANY else (0, 0, True)
