@@ -13,7 +13,7 @@ from perception.progress.matching.weighing import Z_80
 
 REMEMBERED = (30, 5_000)
 """The pace is that of as many cycles as are left, within these."""
-CHANGE_ODDS, CHANGE_SIZE = 0.05, 0.3
+CHANGE_ODDS, CHANGE_SIZE = 0.3, 0.3
 """The prior odds that the pace changed in those cycles, and its usual size as a logarithm."""
 HOLDS_A_PAUSE = 1.6
 """A cycle that takes this many times as long as those around it has a pause in it."""
@@ -23,7 +23,7 @@ USUAL_SPREAD = 0.1
 """Of the logarithm of a cycle's time. It counts as three cycles."""
 DRIFT = 0.04
 """The share by which a pace wanders over the rest of an operation."""
-PAUSE_PRIOR = 1.0, 18.0
+PAUSE_PRIOR = 1.0, 20.0
 """So many pauses in so many cycles are assumed before any is seen."""
 PAUSE_CYCLES, LENGTH_WEIGHT = 3.0, 2
 """The length of a pause that is assumed, in cycles, and as how many pauses that counts."""
