@@ -36,7 +36,7 @@ def draw_loop(path: Path) -> None:
 
 def teach(references: Path, camera: Camera, lines: list[str]) -> None:
     """Every line shows the same benches, so all get the same curves."""
-    lesson = footage.shoot(script.LESSON, references.with_name("lesson.mp4"), lambda: None)
+    lesson = footage.shoot(script.LESSON, references.with_name("lesson.mkv"), lambda: None)
     footage.teach_stations(lesson, camera, references, lambda: None)
     for line in lines:
         for bench in BENCHES:

@@ -27,7 +27,7 @@ def cut_clips(source, folder):
     with Recording(source) as recording:
         images = [cv2.resize(frame.image, (640, 360)) for frame in recording]
     for name, pictures, fps in (("lesson", images[8:59], 15), ("slow", images[56:] * 20, 6)):
-        with VideoFile(folder / f"{name}.mp4", fps) as video:
+        with VideoFile(folder / f"{name}.mkv", fps) as video:
             for picture in pictures:
                 video.write(picture)
 
@@ -47,7 +47,7 @@ def write_orders(path):
 def test_a_late_execution_moves_the_plan_and_replay_gives_the_same(plant, clips):
     cut_clips(clips / "s3_adl_07.mp4", plant.folder)
     references = ("--references", "references")
-    plant.run("teach", "lesson.mp4", "--station=press", "--recipe=lift", "--cycles=1", *references)
+    plant.run("teach", "lesson.mkv", "--station=press", "--recipe=lift", "--cycles=1", *references)
     (plant.folder / "site.toml").write_text(SITE)
     server = plant.serve("--site", "site.toml")
     at_server = ("--server", server.address)
@@ -65,7 +65,7 @@ def test_a_late_execution_moves_the_plan_and_replay_gives_the_same(plant, clips)
     plant.run("import", "orders.csv", *at_server)
     assert eventually(moves_of_b, PATIENCE_S)[0][1] == "press"
 
-    camera = plant.start("watch", "slow.mp4", "--camera", "hall", *at_server, *references)
+    camera = plant.start("watch", "slow.mkv", "--camera", "hall", *at_server, *references)
     revision = eventually(lambda: next((r for r, to in moves_of_b() if to == "spare"), None), 200)
     assert camera.stop() == 0
     estimates = {record.position for record in plant.events("CompletionEstimated")}

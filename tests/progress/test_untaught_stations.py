@@ -176,15 +176,31 @@ def test_a_cycle_that_is_announced_after_a_booked_finish_starts_nothing(tmp_path
     assert press.work(COUNTED, "J2")[-1] == near(30, 2)
 
 
-def test_steps_that_turn_out_to_be_parts_of_a_longer_cycle_are_taken_back(tmp_path, monkeypatch):
-    steps = [Piece(at, at + 1, 1, 0) for at in (0, 1, 2, 10, 11, 12)]
-    script = {13.0: (steps, 1), 30.0: ([Piece(at, at + 10, 10, 0) for at in (0, 10, 20)], 10)}
+@pytest.fixture
+def script(monkeypatch):
+    """By time: the pieces that the zone announces, and its cycle time from then on."""
+    script = {}
 
     def update(counter, _, t_s, __):
         pieces, counter.cycle_s = script.get(round(t_s, 2), ([], counter.cycle_s))
         return pieces
 
     monkeypatch.setattr(ZoneCounter, "update", update)
+    return script
+
+
+def test_a_cycle_that_is_withdrawn_leaves_the_station_unknown_and_the_clock(tmp_path, script):
+    script |= {20.0: ([Piece(at, at + 10, 10, 0) for at in (0, 10)], 10), 25.0: ([], None)}
+    press = Press(tmp_path, briefing(task(quantity=50), stop_minutes=0.5))
+    press.wait(90)
+    assert press.stations()[-1][1].state == 0
+    assert not any(one.long_stop for _, one in press.stations())
+    assert press.finish_s() == pytest.approx(500, abs=30)
+
+
+def test_steps_that_turn_out_to_be_parts_of_a_longer_cycle_are_taken_back(tmp_path, script):
+    script[13.0] = [Piece(at, at + 1, 1, 0) for at in (0, 1, 2, 10, 11, 12)], 1
+    script[30.0] = [Piece(at, at + 10, 10, 0) for at in (0, 10, 20)], 10
     camera = Camera(tmp_path, briefing(task()))
     camera.wait(31)
     assert camera.work(COUNTED) == [near(30, 3)]

@@ -201,7 +201,7 @@ class Operation:
             return []
         self._next_estimate_s = now_s + float(np.clip(self.tolerance_s / 4, *ESTIMATE_EVERY_S))
         self.count.choose_ratio(self.task, self._cycle_s, taught=bool(counter.crew))
-        paced = self.count.ratio and (counter.crew or self._pace)
+        paced = self.count.ratio and counter.cycle_s and (counter.crew or self._pace)
         if paced and not self._has_lost_count(counter):
             estimate = self._by_camera(counter)
         else:

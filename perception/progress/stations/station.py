@@ -219,7 +219,7 @@ class StationWatch:
         return self._wall_time - self._now_s + at_s
 
     def _tally(self, is_last: bool = False) -> None:
-        if not self._uptime.state:
+        if not self._uptime.has_tally:
             return
         observation = self._uptime.report(self._now_s, is_last)
         self._seen.append(observation)

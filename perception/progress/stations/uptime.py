@@ -1,5 +1,6 @@
 """Whether a station runs or stands, and the tallies of its time and its cycles."""
 
+import math
 import statistics
 
 from perception.progress.counting.cycles import Piece
@@ -35,12 +36,16 @@ class Uptime:
         """The time in the stops that are over, and what `take_stood_s` has given."""
         self._tally = Tally()
         self._cycles_s: list[float] = []
-        self._tallied_s = self._due_s = 0.0
+        self._tallied_s, self._due_s = 0.0, math.inf
         self._is_long_stop = False
 
     @property
     def standing(self) -> bool:
         return self.state == STATION_STATE_STANDING
+
+    @property
+    def has_tally(self) -> bool:
+        return self._due_s < math.inf
 
     def take_stood_s(self, now_s: float) -> float:
         """The standing time since the last call. Negative if a stop has turned out shorter."""
@@ -57,19 +62,20 @@ class Uptime:
         """
         before = self.state
         began_s = pieces[0].end_s - pieces[0].worked_s if pieces else counter.began_s
-        stalled = counter.stalled or counter.cycle_s is None
         self._worked_s = max(self._worked_s, now_s if busy else now_s - counter.idle_s)
         if not before:
             if began_s is not None:
-                self._tallied_s = began_s
+                self._tallied_s = max(began_s, self._tallied_s)
                 self._change(STATION_STATE_RUNNING, began_s)
+        elif counter.cycle_s is None:  # It was no cycle after all, or the counter is a new one.
+            self._change(STATION_STATE_UNSPECIFIED, now_s if self.standing else self._worked_s)
         elif not self.standing:
-            if stalled and not (busy or counter.puzzled):
+            if counter.stalled and not (busy or counter.puzzled):
                 self._change(STATION_STATE_STANDING, self._worked_s)
                 self._tally.stops += 1
         elif busy:
             self._change(STATION_STATE_RUNNING, now_s)
-        elif began_s is not None and not stalled:
+        elif began_s is not None and not counter.stalled:
             resumes_a_cycle = began_s < self.since_s and not pieces
             self._change(STATION_STATE_RUNNING, now_s if resumes_a_cycle else began_s)
         return self.state != before
@@ -86,12 +92,12 @@ class Uptime:
         """Whether there is something to report: a change, a long stop, or a tally grown old."""
         long_s = max(LONG_STOP_S, LONG_STOP_CYCLES * (cycle_s or 0))
         if resource.HasField("stop_minutes"):
-            long_s = 60 * resource.stop_minutes or float("inf")
+            long_s = 60 * resource.stop_minutes or math.inf
         was_long, self._is_long_stop = (
             self._is_long_stop,
             self.standing and now_s - self.since_s >= long_s,
         )
-        return bool(self.state) and (now_s >= self._due_s or self._is_long_stop > was_long)
+        return now_s >= self._due_s or self._is_long_stop > was_long
 
     def report(self, now_s: float, is_last: bool) -> Observation:
         """Closes the tally. The time since the last work is left open, as it may begin a stop."""
@@ -102,7 +108,7 @@ class Uptime:
             tally.cycle_seconds = statistics.fmean(self._cycles_s)
             tally.spread_seconds = statistics.pstdev(self._cycles_s)
             self._cycles_s = []
-        self._due_s = now_s + TALLY_EVERY_S[self.state]
+        self._due_s = now_s + TALLY_EVERY_S.get(self.state, math.inf)
         message = StationObservation(
             resource=self._station, state=self.state, long_stop=self._is_long_stop, tally=tally
         )
@@ -119,5 +125,5 @@ class Uptime:
         self._tallied_s += passed_s
         if self.standing:
             self._tally.standing_seconds += passed_s
-        else:
+        elif self.state:
             self._tally.running_seconds += passed_s
