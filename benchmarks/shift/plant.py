@@ -89,9 +89,9 @@ class Plant:
                 site.resources[machine].setups.add(from_family=before, to_family=after, minutes=0.1)
         site.webhooks["chat"].url_env, site.webhooks["chat"].secret_env = "CHAT_URL", "CHAT_SECRET"
         file.write_text(format_site(site))
-        if not (self._media / "loop.mp4").exists():
+        if not (self._media / "loop.mkv").exists():
             footage.teach(self._media / "references", camera, LINES)
-            footage.draw_loop(self._media / "loop.mp4")
+            footage.draw_loop(self._media / "loop.mkv")
         shutil.copytree(self._media / "references", self._folder / "references")  # Cameras learn.
 
     def _start_serve(self, grpc: int, http: int) -> None:
@@ -109,7 +109,7 @@ class Plant:
         self.encoders = []
         for number, line in enumerate(LINES):
             command = ["ffmpeg", "-v", "error", "-re", "-stream_loop", "-1", "-ss", 6 * number]
-            command += ["-i", self._media / "loop.mp4", "-c", "copy", "-f", "rtsp"]
+            command += ["-i", self._media / "loop.mkv", "-c", "copy", "-f", "rtsp"]
             command += ["-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{port}/{line}"]
             self.encoders.append(self._start(f"ffmpeg-{line}", command))
         time.sleep(1)

@@ -72,7 +72,8 @@ class Pace:
             return hand
         random, recent = np.random.default_rng(0), max(left, REMEMBERED[0])
         worked_s, gaps_s = np.array(self._worked_s)[-recent:], np.array(self._gaps_s)[-recent:]
-        if so_far_s > hand.remaining_s / 2:
+        # A slow cycle tells before it ends. A fast one will have ended soon enough.
+        if so_far_s > hand.remaining_s / 2 and so_far_s + hand.remaining_s > 1.2 * worked_s.mean():
             worked_s = np.append(worked_s, so_far_s + hand.remaining_s)
         worked_s, inner_s = _without_pauses(worked_s)
         paused = gaps_s > worked_s.mean()
