@@ -309,6 +309,7 @@ class BatchChangeJobsRequest(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    EXPORT_FIELD_NUMBER: _builtins.int
     validate_only: _builtins.bool
     """Say what would happen, and record nothing."""
     request_id: _builtins.str
@@ -316,20 +317,93 @@ class BatchChangeJobsRequest(_message.Message):
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___JobChange]:
         """At most one for each job."""
 
+    @_builtins.property
+    def export(self) -> Global___Export:
+        """Set it where the changes are an ERP's list of open orders."""
+
     def __init__(
         self,
         *,
         changes: _abc.Iterable[Global___JobChange] | None = ...,
         validate_only: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        export: Global___Export | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["export", b"export"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "export", b"export", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BatchChangeJobsRequest: _TypeAlias = BatchChangeJobsRequest  # noqa: Y015
+
+@_typing.final
+class Export(_message.Message):
+    """How to take an ERP's list of open orders. Operations that have bookings stay, even if it no longer
+    lists them. While the site has no resources, theirs are spelled as the open jobs spell them.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYNC_FIELD_NUMBER: _builtins.int
+    NEW_RESOURCES_FIELD_NUMBER: _builtins.int
+    sync: _builtins.bool
+    """Cancel the open jobs that it does not list."""
+    @_builtins.property
+    def new_resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `validate_only`: resources to take as if the site had them."""
+
+    def __init__(
+        self,
+        *,
+        sync: _builtins.bool = ...,
+        new_resources: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_resources", b"new_resources", "sync", b"sync"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Export: _TypeAlias = Export  # noqa: Y015
+
+@_typing.final
+class Difference(_message.Message):
+    """One value that a change of a job alters, as text for people."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    """The job's id."""
+    operation: _builtins.str
+    """Empty for a value of the whole job."""
+    field: _builtins.str
+    """As a column of orders is named, such as "due". "operation" where one is added or removed."""
+    before: _builtins.str
+    """Empty for none."""
+    after: _builtins.str
+    """Empty for none."""
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        field: _builtins.str = ...,
+        before: _builtins.str = ...,
+        after: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "field", b"field", "job", b"job", "operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Difference: _TypeAlias = Difference  # noqa: Y015
 
 @_typing.final
 class BatchChangeJobsResponse(_message.Message):
@@ -360,7 +434,30 @@ class BatchChangeJobsResponse(_message.Message):
     OUTCOME_SKIPPED: BatchChangeJobsResponse.Outcome.ValueType  # 4
     """`allow_missing` met a job that is cancelled or closed."""
 
+    @_typing.final
+    class SpellingsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    MISSING_JOBS_FIELD_NUMBER: _builtins.int
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
+    SPELLINGS_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Give it to GetPlan as `min_position` to wait for a plan that has these changes."""
@@ -368,15 +465,30 @@ class BatchChangeJobsResponse(_message.Message):
     def outcomes(self) -> _containers.RepeatedScalarFieldContainer[Global___BatchChangeJobsResponse.Outcome.ValueType]:
         """In the order of the changes."""
 
+    @_builtins.property
+    def missing_jobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For an export: the open jobs that it does not list."""
+
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]:
+        """For an export: what changes in the jobs that were there before. The first 10,000."""
+
+    @_builtins.property
+    def spellings(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For an export: resources that it writes otherwise than the open jobs do, with their spelling."""
+
     def __init__(
         self,
         *,
         outcomes: _abc.Iterable[Global___BatchChangeJobsResponse.Outcome.ValueType] | None = ...,
+        missing_jobs: _abc.Iterable[_builtins.str] | None = ...,
+        differences: _abc.Iterable[Global___Difference] | None = ...,
+        spellings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcomes", b"outcomes", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["differences", b"differences", "missing_jobs", b"missing_jobs", "outcomes", b"outcomes", "position", b"position", "spellings", b"spellings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -195,6 +195,48 @@ class Site(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class RoutingsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Routing: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Routing | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class MappingsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___TableMapping: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___TableMapping | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TIMEZONE_FIELD_NUMBER: _builtins.int
     CALENDARS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
@@ -208,6 +250,8 @@ class Site(_message.Message):
     ALARMS_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     RECIPES_FIELD_NUMBER: _builtins.int
+    ROUTINGS_FIELD_NUMBER: _builtins.int
+    MAPPINGS_FIELD_NUMBER: _builtins.int
     timezone: _builtins.str
     """An IANA name, such as "Europe/Berlin". Default: UTC."""
     etag: _builtins.str
@@ -240,6 +284,14 @@ class Site(_message.Message):
     def recipes(self) -> _containers.MessageMap[_builtins.str, Global___Recipe]:
         """What is known of each recipe, by the name that operations give."""
 
+    @_builtins.property
+    def routings(self) -> _containers.MessageMap[_builtins.str, Global___Routing]:
+        """How each part is made, by the name that orders give."""
+
+    @_builtins.property
+    def mappings(self) -> _containers.MessageMap[_builtins.str, Global___TableMapping]:
+        """How to read each kind of table, by any name."""
+
     def __init__(
         self,
         *,
@@ -256,10 +308,12 @@ class Site(_message.Message):
         alarms: Global___AlarmSettings | None = ...,
         etag: _builtins.str = ...,
         recipes: _abc.Mapping[_builtins.str, Global___Recipe] | None = ...,
+        routings: _abc.Mapping[_builtins.str, Global___Routing] | None = ...,
+        mappings: _abc.Mapping[_builtins.str, Global___TableMapping] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "planning", b"planning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "etag", b"etag", "operators", b"operators", "planning", b"planning", "recipes", b"recipes", "resources", b"resources", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "etag", b"etag", "mappings", b"mappings", "operators", b"operators", "planning", b"planning", "recipes", b"recipes", "resources", b"resources", "routings", b"routings", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -572,3 +626,172 @@ class Recipe(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pieces_per_cycle) -> _WhichOneofReturnType__pieces_per_cycle | None: ...
 
 Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class Routing(_message.Message):
+    """The steps that make a part."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoutingStep]: ...
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___RoutingStep] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Routing: _TypeAlias = Routing  # noqa: Y015
+
+@_typing.final
+class RoutingStep(_message.Message):
+    """An operation without its quantity. The fields mean what those of `Operation` do."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    INDEPENDENT_FIELD_NUMBER: _builtins.int
+    LAG_MINUTES_FIELD_NUMBER: _builtins.int
+    UNINTERRUPTED_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    SKILL_FIELD_NUMBER: _builtins.int
+    RECIPE_FIELD_NUMBER: _builtins.int
+    PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
+    operation: _builtins.str
+    independent: _builtins.bool
+    lag_minutes: _builtins.float
+    uninterrupted: _builtins.bool
+    family: _builtins.str
+    skill: _builtins.str
+    recipe: _builtins.str
+    pieces_per_cycle: _builtins.float
+    @_builtins.property
+    def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoutingOption]: ...
+    @_builtins.property
+    def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        operation: _builtins.str = ...,
+        options: _abc.Iterable[Global___RoutingOption] | None = ...,
+        after: _abc.Iterable[_builtins.str] | None = ...,
+        independent: _builtins.bool = ...,
+        lag_minutes: _builtins.float = ...,
+        uninterrupted: _builtins.bool = ...,
+        family: _builtins.str = ...,
+        skill: _builtins.str = ...,
+        recipe: _builtins.str = ...,
+        pieces_per_cycle: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "family", b"family", "independent", b"independent", "lag_minutes", b"lag_minutes", "operation", b"operation", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RoutingStep: _TypeAlias = RoutingStep  # noqa: Y015
+
+@_typing.final
+class RoutingOption(_message.Message):
+    """A resource that can run a step, and its times there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    MINUTES_FIELD_NUMBER: _builtins.int
+    SETUP_MINUTES_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    minutes: _builtins.float
+    """For one piece, or one unit of the order's quantity."""
+    setup_minutes: _builtins.float
+    """Once for the order."""
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        minutes: _builtins.float = ...,
+        setup_minutes: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "resource", b"resource", "setup_minutes", b"setup_minutes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RoutingOption: _TypeAlias = RoutingOption  # noqa: Y015
+
+@_typing.final
+class TableMapping(_message.Message):
+    """What a kind of table leaves open. `import` keeps one for each set of headings."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ColumnsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    HEADINGS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    IGNORE_FIELD_NUMBER: _builtins.int
+    DATES_FIELD_NUMBER: _builtins.int
+    DECIMAL_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    dates: _builtins.str
+    """"dmy" or "mdy"."""
+    decimal: _builtins.str
+    """"point" or "comma"."""
+    steps: _builtins.str
+    """"number" or "row"."""
+    @_builtins.property
+    def headings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """It applies to the tables with just these headings. Empty: to all that have no other mapping."""
+
+    @_builtins.property
+    def columns(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Our name for a column, by the table's name for it."""
+
+    @_builtins.property
+    def ignore(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Columns to leave out."""
+
+    def __init__(
+        self,
+        *,
+        headings: _abc.Iterable[_builtins.str] | None = ...,
+        columns: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        ignore: _abc.Iterable[_builtins.str] | None = ...,
+        dates: _builtins.str = ...,
+        decimal: _builtins.str = ...,
+        steps: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dates", b"dates", "decimal", b"decimal", "headings", b"headings", "ignore", b"ignore", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TableMapping: _TypeAlias = TableMapping  # noqa: Y015

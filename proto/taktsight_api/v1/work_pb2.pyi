@@ -88,6 +88,9 @@ class Job(_message.Message):
     FORECAST_TIME_FIELD_NUMBER: _builtins.int
     FINISH_TIME_FIELD_NUMBER: _builtins.int
     END_RECORD_TIME_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    LISTING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"jobs/" and then your own id, exactly as you gave it."""
     weight: _builtins.float
@@ -106,6 +109,10 @@ class Job(_message.Message):
     """
     position: _builtins.int
     """Output only. Give it to GetPlan as `min_position` to wait for a plan that has this job as it is."""
+    part: _builtins.str
+    """What it makes. A job without operations gets them from the site's routing of this part."""
+    quantity: _builtins.float
+    """How much of the part, in its own unit. Needed where the operations come from a routing."""
     @_builtins.property
     def operations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Operation]:
         """The routing."""
@@ -136,6 +143,10 @@ class Job(_message.Message):
     def end_record_time(self) -> _timestamp_pb2.Timestamp:
         """Output only. When it was recorded as finished or cancelled. It takes corrections for a day more."""
 
+    @_builtins.property
+    def listing(self) -> Global___Listing:
+        """What the ERP says of the whole order. It holds for each operation that has no such word."""
+
     def __init__(
         self,
         *,
@@ -155,10 +166,13 @@ class Job(_message.Message):
         forecast_time: _timestamp_pb2.Timestamp | None = ...,
         finish_time: _timestamp_pb2.Timestamp | None = ...,
         end_record_time: _timestamp_pb2.Timestamp | None = ...,
+        part: _builtins.str = ...,
+        quantity: _builtins.float = ...,
+        listing: Global___Listing | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "name", b"name", "operations", b"operations", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gain: _TypeAlias = _typing.Literal["gain"]  # noqa: Y015
     _WhichOneofArgType__gain: _TypeAlias = _typing.Literal["_gain", b"_gain"]  # noqa: Y015
@@ -194,6 +208,8 @@ class Operation(_message.Message):
     RECIPE_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
+    EXACT_QUANTITY_FIELD_NUMBER: _builtins.int
+    LISTING_FIELD_NUMBER: _builtins.int
     operation_id: _builtins.str
     """Your own id, unique in the job."""
     independent: _builtins.bool
@@ -210,6 +226,8 @@ class Operation(_message.Message):
     """The motion that the worker repeats for each piece. Default: the operation's id."""
     pieces_per_cycle: _builtins.float
     """The pieces that one cycle at a station makes. Default: the recipe's."""
+    exact_quantity: _builtins.float
+    """The quantity where it is no whole number, such as 12.5 kg. `quantity` is then this, rounded up."""
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResourceOption]:
         """The resources that can run it. At least one."""
@@ -228,6 +246,10 @@ class Operation(_message.Message):
     def progress(self) -> Global___Progress:
         """Output only."""
 
+    @_builtins.property
+    def listing(self) -> Global___Listing:
+        """What the ERP says of its progress."""
+
     def __init__(
         self,
         *,
@@ -244,10 +266,12 @@ class Operation(_message.Message):
         recipe: _builtins.str = ...,
         progress: Global___Progress | None = ...,
         pieces_per_cycle: _builtins.float = ...,
+        exact_quantity: _builtins.float = ...,
+        listing: Global___Listing | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "listing", b"listing", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "family", b"family", "independent", b"independent", "lag", b"lag", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "exact_quantity", b"exact_quantity", "family", b"family", "independent", b"independent", "lag", b"lag", "listing", b"listing", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -261,24 +285,84 @@ class ResourceOption(_message.Message):
 
     RESOURCE_FIELD_NUMBER: _builtins.int
     DURATION_FIELD_NUMBER: _builtins.int
+    SETUP_FIELD_NUMBER: _builtins.int
     resource: _builtins.str
     @_builtins.property
     def duration(self) -> _duration_pb2.Duration:
         """Working time for the whole quantity, in whole seconds."""
+
+    @_builtins.property
+    def setup(self) -> _duration_pb2.Duration:
+        """The operation's own setup there. A changeover that the resource lists takes its place."""
 
     def __init__(
         self,
         *,
         resource: _builtins.str = ...,
         duration: _duration_pb2.Duration | None = ...,
+        setup: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "setup", b"setup"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "resource", b"resource"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "resource", b"resource", "setup", b"setup"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ResourceOption: _TypeAlias = ResourceOption  # noqa: Y015
+
+@_typing.final
+class Listing(_message.Message):
+    """Progress as an ERP lists it. It is booked when it differs from the last listing, and only where
+    it is ahead of what the floor has booked.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Status:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Listing._Status.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        STATUS_UNSPECIFIED: Listing._Status.ValueType  # 0
+        STATUS_OPEN: Listing._Status.ValueType  # 1
+        STATUS_STARTED: Listing._Status.ValueType  # 2
+        STATUS_FINISHED: Listing._Status.ValueType  # 3
+        STATUS_HELD: Listing._Status.ValueType  # 4
+        """Holds the job, until a later listing says otherwise."""
+        STATUS_CANCELLED: Listing._Status.ValueType  # 5
+        """Cancels the job if it holds for all of its unfinished operations. Otherwise that one is over."""
+
+    class Status(_Status, metaclass=_StatusEnumTypeWrapper):
+        """An ERP's word for where the work stands."""
+
+    STATUS_UNSPECIFIED: Listing.Status.ValueType  # 0
+    STATUS_OPEN: Listing.Status.ValueType  # 1
+    STATUS_STARTED: Listing.Status.ValueType  # 2
+    STATUS_FINISHED: Listing.Status.ValueType  # 3
+    STATUS_HELD: Listing.Status.ValueType  # 4
+    """Holds the job, until a later listing says otherwise."""
+    STATUS_CANCELLED: Listing.Status.ValueType  # 5
+    """Cancels the job if it holds for all of its unfinished operations. Otherwise that one is over."""
+
+    DONE_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    done: _builtins.float
+    """The good quantity so far."""
+    status: Global___Listing.Status.ValueType
+    def __init__(
+        self,
+        *,
+        done: _builtins.float = ...,
+        status: Global___Listing.Status.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Listing: _TypeAlias = Listing  # noqa: Y015
 
 @_typing.final
 class Pin(_message.Message):
