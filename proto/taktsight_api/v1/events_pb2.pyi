@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -458,6 +459,49 @@ class JobClosed(_message.Message):
 Global___JobClosed: _TypeAlias = JobClosed  # noqa: Y015
 
 @_typing.final
+class JobReopened(_message.Message):
+    """A job's cancellation has been taken back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JobReopened: _TypeAlias = JobReopened  # noqa: Y015
+
+@_typing.final
+class JobRestored(_message.Message):
+    """A closed job has come back from the archive, as it was, to be corrected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> _work_pb2.Job: ...
+    def __init__(
+        self,
+        *,
+        job: _work_pb2.Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JobRestored: _TypeAlias = JobRestored  # noqa: Y015
+
+@_typing.final
 class OperationPinned(_message.Message):
     """An operation's start has been fixed."""
 
@@ -521,6 +565,7 @@ class OperationStarted(_message.Message):
     OPERATOR_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    BOOKED_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     resource: _builtins.str
@@ -528,7 +573,11 @@ class OperationStarted(_message.Message):
     source: _work_pb2.Source.ValueType
     @_builtins.property
     def outlook(self) -> _work_pb2.Outlook:
-        """Absent where the operation stays finished."""
+        """Absent where the operation does not run afterwards."""
+
+    @_builtins.property
+    def booked(self) -> Global___Booked:
+        """What was booked. Absent for a camera, and in events of the first release."""
 
     def __init__(
         self,
@@ -539,10 +588,11 @@ class OperationStarted(_message.Message):
         operator: _builtins.str = ...,
         source: _work_pb2.Source.ValueType = ...,
         outlook: _work_pb2.Outlook | None = ...,
+        booked: Global___Booked | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["outlook", b"outlook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "outlook", b"outlook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "job", b"job", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -560,6 +610,7 @@ class ProgressReported(_message.Message):
     SCRAP_QUANTITY_FIELD_NUMBER: _builtins.int
     INTERRUPTED_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    BOOKED_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     good_quantity: _builtins.int
@@ -568,7 +619,11 @@ class ProgressReported(_message.Message):
     """The operation has left its resource, and waits again."""
     @_builtins.property
     def outlook(self) -> _work_pb2.Outlook:
-        """Present where the report changes what is left of a running operation."""
+        """Present where the operation runs afterwards."""
+
+    @_builtins.property
+    def booked(self) -> Global___Booked:
+        """What was booked. Absent for a camera, and in events of the first release."""
 
     def __init__(
         self,
@@ -579,10 +634,11 @@ class ProgressReported(_message.Message):
         scrap_quantity: _builtins.int = ...,
         interrupted: _builtins.bool = ...,
         outlook: _work_pb2.Outlook | None = ...,
+        booked: Global___Booked | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["outlook", b"outlook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "outlook", b"outlook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["good_quantity", b"good_quantity", "interrupted", b"interrupted", "job", b"job", "operation", b"operation", "outlook", b"outlook", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "good_quantity", b"good_quantity", "interrupted", b"interrupted", "job", b"job", "operation", b"operation", "outlook", b"outlook", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -598,11 +654,16 @@ class OperationFinished(_message.Message):
     OPERATION_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     RESOURCE_FIELD_NUMBER: _builtins.int
+    BOOKED_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     source: _work_pb2.Source.ValueType
     resource: _builtins.str
     """Where it ran, if that is known."""
+    @_builtins.property
+    def booked(self) -> Global___Booked:
+        """What was booked. Absent for a camera, and in events of the first release."""
+
     def __init__(
         self,
         *,
@@ -610,14 +671,75 @@ class OperationFinished(_message.Message):
         operation: _builtins.str = ...,
         source: _work_pb2.Source.ValueType = ...,
         resource: _builtins.str = ...,
+        booked: Global___Booked | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "operation", b"operation", "resource", b"resource", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "job", b"job", "operation", b"operation", "resource", b"resource", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___OperationFinished: _TypeAlias = OperationFinished  # noqa: Y015
+
+@_typing.final
+class Booked(_message.Message):
+    """A booking, and what the calendars made of the operation's stretches with it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOOKING_FIELD_NUMBER: _builtins.int
+    WORKED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def booking(self) -> _work_pb2.Booking: ...
+    @_builtins.property
+    def worked(self) -> _duration_pb2.Duration: ...
+    def __init__(
+        self,
+        *,
+        booking: _work_pb2.Booking | None = ...,
+        worked: _duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "worked", b"worked"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "worked", b"worked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Booked: _TypeAlias = Booked  # noqa: Y015
+
+@_typing.final
+class BookingTakenBack(_message.Message):
+    """A booking no longer counts. It stays in the log, and in its operation's list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    BOOKED_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    operation: _builtins.str
+    index: _builtins.int
+    """Its place in the operation's `bookings`, from 0."""
+    @_builtins.property
+    def booked(self) -> Global___Booked:
+        """The booking, and the working time without it."""
+
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        index: _builtins.int = ...,
+        booked: Global___Booked | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "index", b"index", "job", b"job", "operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BookingTakenBack: _TypeAlias = BookingTakenBack  # noqa: Y015
 
 @_typing.final
 class StartWithdrawn(_message.Message):

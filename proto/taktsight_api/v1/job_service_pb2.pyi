@@ -506,6 +506,7 @@ class ReportStartRequest(_message.Message):
     OPERATOR_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The job."""
     operation_id: _builtins.str
@@ -514,6 +515,8 @@ class ReportStartRequest(_message.Message):
     operator: _builtins.str
     """Default: the planned one."""
     request_id: _builtins.str
+    confirmed: _builtins.bool
+    """Record it although its count or time is implausible."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Default: now."""
@@ -527,10 +530,11 @@ class ReportStartRequest(_message.Message):
         operator: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         request_id: _builtins.str = ...,
+        confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "operation_id", b"operation_id", "operator", b"operator", "request_id", b"request_id", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "name", b"name", "operation_id", b"operation_id", "operator", b"operator", "request_id", b"request_id", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -549,6 +553,8 @@ class ReportProgressRequest(_message.Message):
     INTERRUPTED_FIELD_NUMBER: _builtins.int
     REPORT_TIME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The job."""
     operation_id: _builtins.str
@@ -559,6 +565,10 @@ class ReportProgressRequest(_message.Message):
     interrupted: _builtins.bool
     """The operation has left its resource unfinished; the rest is planned again."""
     request_id: _builtins.str
+    confirmed: _builtins.bool
+    """Record it although its count or time is implausible."""
+    reason: _builtins.str
+    """Why it is interrupted."""
     @_builtins.property
     def report_time(self) -> _timestamp_pb2.Timestamp:
         """When the totals were true. Default: now. A report older than the last one changes nothing."""
@@ -573,10 +583,12 @@ class ReportProgressRequest(_message.Message):
         interrupted: _builtins.bool = ...,
         report_time: _timestamp_pb2.Timestamp | None = ...,
         request_id: _builtins.str = ...,
+        confirmed: _builtins.bool = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "good_quantity", b"good_quantity", "report_time", b"report_time", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "good_quantity", b"good_quantity", "interrupted", b"interrupted", "name", b"name", "operation_id", b"operation_id", "report_time", b"report_time", "request_id", b"request_id", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "confirmed", b"confirmed", "good_quantity", b"good_quantity", "interrupted", b"interrupted", "name", b"name", "operation_id", b"operation_id", "reason", b"reason", "report_time", b"report_time", "request_id", b"request_id", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__good_quantity: _TypeAlias = _typing.Literal["good_quantity"]  # noqa: Y015
     _WhichOneofArgType__good_quantity: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity"]  # noqa: Y015
@@ -602,6 +614,7 @@ class ReportFinishRequest(_message.Message):
     GOOD_QUANTITY_FIELD_NUMBER: _builtins.int
     SCRAP_QUANTITY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The job."""
     operation_id: _builtins.str
@@ -612,6 +625,8 @@ class ReportFinishRequest(_message.Message):
     scrap_quantity: _builtins.int
     """The final total. Default: as it was."""
     request_id: _builtins.str
+    confirmed: _builtins.bool
+    """Record it although its count or time is implausible."""
     @_builtins.property
     def finish_time(self) -> _timestamp_pb2.Timestamp:
         """Default: now."""
@@ -626,10 +641,11 @@ class ReportFinishRequest(_message.Message):
         good_quantity: _builtins.int | None = ...,
         scrap_quantity: _builtins.int | None = ...,
         request_id: _builtins.str = ...,
+        confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "name", b"name", "operation_id", b"operation_id", "request_id", b"request_id", "resource", b"resource", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity", "_scrap_quantity", b"_scrap_quantity", "confirmed", b"confirmed", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "name", b"name", "operation_id", b"operation_id", "request_id", b"request_id", "resource", b"resource", "scrap_quantity", b"scrap_quantity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__good_quantity: _TypeAlias = _typing.Literal["good_quantity"]  # noqa: Y015
     _WhichOneofArgType__good_quantity: _TypeAlias = _typing.Literal["_good_quantity", b"_good_quantity"]  # noqa: Y015
@@ -641,6 +657,163 @@ class ReportFinishRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scrap_quantity) -> _WhichOneofReturnType__scrap_quantity | None: ...
 
 Global___ReportFinishRequest: _TypeAlias = ReportFinishRequest  # noqa: Y015
+
+@_typing.final
+class ReopenJobRequest(_message.Message):
+    """Names a job to reopen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    etag: _builtins.str
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReopenJobRequest: _TypeAlias = ReopenJobRequest  # noqa: Y015
+
+@_typing.final
+class BookRequest(_message.Message):
+    """Bookings that stand or fall together."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Entry(_message.Message):
+        """One booking, or the taking back of one."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        OPERATION_ID_FIELD_NUMBER: _builtins.int
+        BOOKING_FIELD_NUMBER: _builtins.int
+        UNDO_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """The job. One that has closed comes back from the archive."""
+        operation_id: _builtins.str
+        undo: _builtins.bool
+        """Take back the operation's last booking."""
+        @_builtins.property
+        def booking(self) -> _work_pb2.Booking: ...
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            operation_id: _builtins.str = ...,
+            booking: _work_pb2.Booking | None = ...,
+            undo: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "booking", b"booking", "undo", b"undo"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "booking", b"booking", "name", b"name", "operation_id", b"operation_id", "undo", b"undo"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["booking", "undo"]  # noqa: Y015
+        _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
+
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    confirmed: _builtins.bool
+    """Record them although a count or a time is implausible."""
+    history: _builtins.bool
+    """They are a record of the past, which may be old and may come again: one that has been taken
+    back stays so.
+    """
+    validate_only: _builtins.bool
+    """Only check them, each by itself, and list the faults in the results."""
+    request_id: _builtins.str
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___BookRequest.Entry]:
+        """At most 100, or 100,000 with `validate_only`."""
+
+    def __init__(
+        self,
+        *,
+        entries: _abc.Iterable[Global___BookRequest.Entry] | None = ...,
+        confirmed: _builtins.bool = ...,
+        history: _builtins.bool = ...,
+        validate_only: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "entries", b"entries", "history", b"history", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BookRequest: _TypeAlias = BookRequest  # noqa: Y015
+
+@_typing.final
+class BookResponse(_message.Message):
+    """What bookings did."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Result(_message.Message):
+        """What one entry did."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CHANGED_FIELD_NUMBER: _builtins.int
+        NOTE_FIELD_NUMBER: _builtins.int
+        FAULT_FIELD_NUMBER: _builtins.int
+        changed: _builtins.bool
+        """False for a repeat, and for a booking that later ones outweigh."""
+        note: _builtins.str
+        """What follows from it, or why nothing does, in sentences."""
+        fault: _builtins.str
+        """With `validate_only`: why it would be refused."""
+        def __init__(
+            self,
+            *,
+            changed: _builtins.bool = ...,
+            note: _builtins.str = ...,
+            fault: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "fault", b"fault", "note", b"note"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    position: _builtins.int
+    """Give it to GetPlan as `min_position` to wait for a plan that has these bookings."""
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___BookResponse.Result]:
+        """In the order of the entries."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___BookResponse.Result] | None = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BookResponse: _TypeAlias = BookResponse  # noqa: Y015
 
 @_typing.final
 class PinOperationRequest(_message.Message):

@@ -51,7 +51,7 @@ class JobServiceStub:
     ResumeJob: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ResumeJobRequest, _work_pb2.Job]
     """Plans a held job again."""
     CancelJob: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _work_pb2.Job]
-    """Takes a job out of the plan for good, running work included."""
+    """Takes a job out of the plan, running work included."""
     BatchChangeJobs: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.BatchChangeJobsRequest, _job_service_pb2.BatchChangeJobsResponse]
     """Makes all of the changes or none."""
     ReportStart: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ReportStartRequest, _work_pb2.Job]
@@ -87,7 +87,7 @@ class JobServiceAsyncStub(JobServiceStub):
     ResumeJob: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ResumeJobRequest, _work_pb2.Job]  # type: ignore[assignment]
     """Plans a held job again."""
     CancelJob: _aio.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _work_pb2.Job]  # type: ignore[assignment]
-    """Takes a job out of the plan for good, running work included."""
+    """Takes a job out of the plan, running work included."""
     BatchChangeJobs: _aio.UnaryUnaryMultiCallable[_job_service_pb2.BatchChangeJobsRequest, _job_service_pb2.BatchChangeJobsResponse]  # type: ignore[assignment]
     """Makes all of the changes or none."""
     ReportStart: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ReportStartRequest, _work_pb2.Job]  # type: ignore[assignment]
@@ -162,7 +162,7 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _job_service_pb2.CancelJobRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.Job, _abc.Awaitable[_work_pb2.Job]]:
-        """Takes a job out of the plan for good, running work included."""
+        """Takes a job out of the plan, running work included."""
 
     @_abc_1.abstractmethod
     def BatchChangeJobs(

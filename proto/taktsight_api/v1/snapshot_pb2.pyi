@@ -113,6 +113,7 @@ class Snapshot(_message.Message):
     DELIVERED_FIELD_NUMBER: _builtins.int
     STATIONS_FIELD_NUMBER: _builtins.int
     PAST_STOPS_FIELD_NUMBER: _builtins.int
+    RECENT_WORK_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     recorded_us: _builtins.int
     revision: _builtins.int
@@ -146,6 +147,8 @@ class Snapshot(_message.Message):
     def stations(self) -> _containers.RepeatedCompositeFieldContainer[_station_pb2.StationStatus]: ...
     @_builtins.property
     def past_stops(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]: ...
+    @_builtins.property
+    def recent_work(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecentWork]: ...
     def __init__(
         self,
         *,
@@ -169,14 +172,46 @@ class Snapshot(_message.Message):
         delivered: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         stations: _abc.Iterable[_station_pb2.StationStatus] | None = ...,
         past_stops: _abc.Iterable[_work_pb2.Downtime] | None = ...,
+        recent_work: _abc.Iterable[Global___RecentWork] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "site", b"site", "site_file", b"site_file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recent_work", b"recent_work", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
+
+@_typing.final
+class RecentWork(_message.Message):
+    """An operation's latest stretch on a resource, kept so that a wrong start can be taken back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    JOB_FIELD_NUMBER: _builtins.int
+    OPERATION_FIELD_NUMBER: _builtins.int
+    WORK_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    job: _builtins.str
+    operation: _builtins.str
+    @_builtins.property
+    def work(self) -> Global___LastWork: ...
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        job: _builtins.str = ...,
+        operation: _builtins.str = ...,
+        work: Global___LastWork | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["work", b"work"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "operation", b"operation", "resource", b"resource", "work", b"work"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecentWork: _TypeAlias = RecentWork  # noqa: Y015
 
 @_typing.final
 class LastWork(_message.Message):

@@ -32,6 +32,10 @@ class _SourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Source.ValueTy
     """Provisional, until a report corrects it."""
     SOURCE_REPORT: _Source.ValueType  # 2
     """The MES or a person."""
+    SOURCE_EXPORT: _Source.ValueType  # 3
+    """An export of orders. It never lowers a count."""
+    SOURCE_LATER_STEP: _Source.ValueType  # 4
+    """Nobody booked the finish, but a later step has the pieces."""
 
 class Source(_Source, metaclass=_SourceEnumTypeWrapper):
     """Who said so. People outrank cameras."""
@@ -41,6 +45,10 @@ SOURCE_CAMERA: Source.ValueType  # 1
 """Provisional, until a report corrects it."""
 SOURCE_REPORT: Source.ValueType  # 2
 """The MES or a person."""
+SOURCE_EXPORT: Source.ValueType  # 3
+"""An export of orders. It never lowers a count."""
+SOURCE_LATER_STEP: Source.ValueType  # 4
+"""Nobody booked the finish, but a later step has the pieces."""
 Global___Source: _TypeAlias = Source  # noqa: Y015
 
 @_typing.final
@@ -432,6 +440,13 @@ class Progress(_message.Message):
     COUNTED_QUANTITY_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     COUNT_ASSUMED_FIELD_NUMBER: _builtins.int
+    EXACT_GOOD_FIELD_NUMBER: _builtins.int
+    EXACT_SCRAP_FIELD_NUMBER: _builtins.int
+    BOOKINGS_FIELD_NUMBER: _builtins.int
+    STRETCHES_FIELD_NUMBER: _builtins.int
+    WORKED_FIELD_NUMBER: _builtins.int
+    LOST_QUANTITY_FIELD_NUMBER: _builtins.int
+    PASSED_QUANTITY_FIELD_NUMBER: _builtins.int
     state: Global___Progress.State.ValueType
     resource: _builtins.str
     operator: _builtins.str
@@ -440,11 +455,19 @@ class Progress(_message.Message):
     good_quantity: _builtins.int
     """Good pieces so far, as reported."""
     scrap_quantity: _builtins.int
-    """Scrapped pieces so far. They have to be made again."""
+    """Scrapped pieces so far. They are made again, unless the operation is finished short."""
     counted_quantity: _builtins.int
     """Pieces so far: the last `good_quantity`, or the camera's count since then."""
     count_assumed: _builtins.bool
     """`counted_quantity` rests on the assumption that a cycle is a piece. It finishes nothing."""
+    exact_good: _builtins.float
+    """Set where the good quantity is a fraction. `good_quantity` is then rounded down."""
+    exact_scrap: _builtins.float
+    """The same for `scrap_quantity`."""
+    lost_quantity: _builtins.float
+    """The pieces that it will not get, because earlier steps were finished short."""
+    passed_quantity: _builtins.float
+    """The pieces that later steps have booked, and that have therefore passed this one."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -456,6 +479,18 @@ class Progress(_message.Message):
     @_builtins.property
     def outlook(self) -> Global___Outlook:
         """While it runs: the latest word on when it will finish."""
+
+    @_builtins.property
+    def bookings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Booking]:
+        """In the order of their arrival, with those that were taken back. All else follows from them."""
+
+    @_builtins.property
+    def stretches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stretch]:
+        """By their start. `start_time`, `resource` and `operator` are those of the present or last one."""
+
+    @_builtins.property
+    def worked(self) -> _duration_pb2.Duration:
+        """The working time in the stretches that have ended."""
 
     def __init__(
         self,
@@ -473,14 +508,167 @@ class Progress(_message.Message):
         counted_quantity: _builtins.int = ...,
         outlook: Global___Outlook | None = ...,
         count_assumed: _builtins.bool = ...,
+        exact_good: _builtins.float = ...,
+        exact_scrap: _builtins.float = ...,
+        bookings: _abc.Iterable[Global___Booking] | None = ...,
+        stretches: _abc.Iterable[Global___Stretch] | None = ...,
+        worked: _duration_pb2.Duration | None = ...,
+        lost_quantity: _builtins.float = ...,
+        passed_quantity: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "operator", b"operator", "outlook", b"outlook", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "start_source", b"start_source", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "operator", b"operator", "outlook", b"outlook", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
+class Booking(_message.Message):
+    """One statement about an operation. It counts by its own time, whenever it arrives."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Kind:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Booking._Kind.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        KIND_UNSPECIFIED: Booking._Kind.ValueType  # 0
+        KIND_START: Booking._Kind.ValueType  # 1
+        """The work begins or is resumed."""
+        KIND_PROGRESS: Booking._Kind.ValueType  # 2
+        """The totals so far."""
+        KIND_PAUSE: Booking._Kind.ValueType  # 3
+        """The work leaves its resource unfinished."""
+        KIND_FINISH: Booking._Kind.ValueType  # 4
+        KIND_STRETCH: Booking._Kind.ValueType  # 5
+        """A whole stretch, from `start_time` to `time`. Its `good` and `scrap` add to the totals."""
+
+    class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
+        """What is booked."""
+
+    KIND_UNSPECIFIED: Booking.Kind.ValueType  # 0
+    KIND_START: Booking.Kind.ValueType  # 1
+    """The work begins or is resumed."""
+    KIND_PROGRESS: Booking.Kind.ValueType  # 2
+    """The totals so far."""
+    KIND_PAUSE: Booking.Kind.ValueType  # 3
+    """The work leaves its resource unfinished."""
+    KIND_FINISH: Booking.Kind.ValueType  # 4
+    KIND_STRETCH: Booking.Kind.ValueType  # 5
+    """A whole stretch, from `start_time` to `time`. Its `good` and `scrap` add to the totals."""
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    GOOD_FIELD_NUMBER: _builtins.int
+    SCRAP_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TAKEN_BACK_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
+    CORRECTS_FIELD_NUMBER: _builtins.int
+    kind: Global___Booking.Kind.ValueType
+    resource: _builtins.str
+    """Default: where it runs, or else the planned one."""
+    operator: _builtins.str
+    good: _builtins.float
+    """The total so far. Default: as it was; for a finish, all."""
+    scrap: _builtins.float
+    """The total so far. Default: as it was."""
+    reason: _builtins.str
+    """Why the work is paused."""
+    source: Global___Source.ValueType
+    """Output only."""
+    taken_back: _builtins.bool
+    """Output only."""
+    live: _builtins.bool
+    """Output only. It was made at its own time, so its arrival orders it within that second."""
+    corrects: _builtins.bool
+    """Output only. It came by ReportStart or ReportFinish: it corrects one of its kind that is next
+    to it in time, and as a finish without `good` it leaves the total as it was.
+    """
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """Default: now."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only for a stretch."""
+
+    def __init__(
+        self,
+        *,
+        kind: Global___Booking.Kind.ValueType = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        resource: _builtins.str = ...,
+        operator: _builtins.str = ...,
+        good: _builtins.float | None = ...,
+        scrap: _builtins.float | None = ...,
+        reason: _builtins.str = ...,
+        source: Global___Source.ValueType = ...,
+        taken_back: _builtins.bool = ...,
+        live: _builtins.bool = ...,
+        corrects: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "good", b"good", "scrap", b"scrap", "start_time", b"start_time", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "corrects", b"corrects", "good", b"good", "kind", b"kind", "live", b"live", "operator", b"operator", "reason", b"reason", "resource", b"resource", "scrap", b"scrap", "source", b"source", "start_time", b"start_time", "taken_back", b"taken_back", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__good: _TypeAlias = _typing.Literal["good"]  # noqa: Y015
+    _WhichOneofArgType__good: _TypeAlias = _typing.Literal["_good", b"_good"]  # noqa: Y015
+    _WhichOneofReturnType__scrap: _TypeAlias = _typing.Literal["scrap"]  # noqa: Y015
+    _WhichOneofArgType__scrap: _TypeAlias = _typing.Literal["_scrap", b"_scrap"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__good) -> _WhichOneofReturnType__good | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scrap) -> _WhichOneofReturnType__scrap | None: ...
+
+Global___Booking: _TypeAlias = Booking  # noqa: Y015
+
+@_typing.final
+class Stretch(_message.Message):
+    """A time in which an operation was worked on without a pause."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    operator: _builtins.str
+    reason: _builtins.str
+    """Why it ended, as the pause says."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Absent while it lasts."""
+
+    def __init__(
+        self,
+        *,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        resource: _builtins.str = ...,
+        operator: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "operator", b"operator", "reason", b"reason", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Stretch: _TypeAlias = Stretch  # noqa: Y015
 
 @_typing.final
 class Outlook(_message.Message):
