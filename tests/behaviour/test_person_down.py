@@ -332,3 +332,10 @@ def test_a_rag_beside_hands_on_a_bench_is_not_somebody_curled_up():
     hands = seen_as(boxed(300, 150, 700, 495, seconds=10), track=2)
     assert Stage().play(curled).steps == DOWN
     assert Stage().play(together(curled, hands)).steps == []
+
+
+def test_a_fall_is_found_when_vague_landmarks_stand_a_figure_on_one_limb():
+    (figure,) = standing(1)[0]
+    limb = replace(figure, landmarks=figure.landmarks * [0.8, 0.8, 1, 1] + [100, 230, 0, 0])
+    frames = seen_as([[limb]] * 200, box=(450, 385, 560, 450), clarity=VAGUE)
+    assert Stage().play(standing(2) + frames).steps == DOWN

@@ -117,6 +117,8 @@ class FallDetector:
             self._support = _Support()  # What passed for a seat was the way down.
         raised = self._support.bears(body, reading.pose, elapsed_s)
         down = footing is not None and not raised and geometry.is_down(body, reading, footing)
+        if footing and footing.has_legs and not clarity.is_clear:
+            down = down or geometry.is_floored(box, size, t, footing)
         down = down and not geometry.stands_tall(box, self._stature_px)
         self._weigh(down, t, elapsed_s, footing)
         if down:

@@ -136,6 +136,16 @@ def is_low_box(box: Box, t: float, footing: Footing) -> bool:
     return is_low and height < 0.9 and 0.35 < width < 2 and width * height > 0.12
 
 
+def is_floored(box: Box, size: Size, t: float, footing: Footing) -> bool:
+    """Whether all of the box is at floor level, whatever pose its vague landmarks show.
+
+    They often settle on one limb of a fallen body, as a small upright figure.
+    """
+    is_low = footing.floor(t) - box[1] < TOP / 3 * footing.stature_px
+    is_bulky = max(box[2] - box[0], box[3] - box[1]) > 0.35 * footing.stature_px
+    return is_low and is_bulky and not may_be_leaving(box, size, t, footing)
+
+
 def has_stayed_down(box: Box, size: Size, footing: Footing, first_box: Box) -> bool:
     """Whether a wide body, wholly in view, is on the floor where the person stood."""
     left, top, right, bottom = box
