@@ -53,3 +53,11 @@ def test_chairs_are_nobody(picture):
 def test_somebody_bent_double_or_a_hand_that_reaches_in_is_not_down(picture, clip):
     image = picture(clip, 0.31)
     assert watch(lambda t: image, 8)[1] == []
+
+
+def test_somebody_who_sits_with_their_legs_out_is_not_held_as_a_lying_shape(picture):
+    pipeline, image = new_pipeline(precision="f32"), picture("gmdcsa24/s3_adl_15", 0)
+    for frame in film(lambda t: image, 3, fps=3):
+        pipeline.update(frame)
+    (person,) = pipeline.people
+    assert person.box[1] < 0.33 * len(image), "The box of the wide shape leaves out the head."

@@ -69,7 +69,9 @@ class Corrector:
         if new_body is not None:
             self._take_lying(frame, new_body[:4])
         for track in self._tracks:
-            if track.lying and track.lying.is_unchanged(frame.image):
+            if track.is_clearly_upright:  # Somebody who sits with their legs out is wide too.
+                track.lying = None
+            elif track.lying and track.lying.is_unchanged(frame.image):
                 track.sight(frame.t, track.lying.box)
                 track.filter.jump(track.lying.box)
             elif track.lying:

@@ -11,7 +11,7 @@ from perception.people import boxes
 from perception.people.boxes import Floats
 from perception.people.detection.lying import LyingBody
 from perception.people.landmarks.flow import Keyframe
-from perception.people.person import CLEAR, Clarity, Person
+from perception.people.person import CLEAR, VERY_CLEAR, Clarity, Person
 from perception.people.pose import Pose
 from perception.people.tracking import appearance
 from perception.people.tracking.kalman import BoxFilter
@@ -115,6 +115,11 @@ class Track:
     @property
     def has_clear_pose(self) -> bool:
         return self.pose is not None and self.pose.clarity.whole >= CLEAR
+
+    @property
+    def is_clearly_upright(self) -> bool:
+        is_clear = self.pose is not None and self.pose.clarity.whole >= VERY_CLEAR
+        return is_clear and math.cos(self.last_angle) > 0.7
 
     @property
     def is_easy(self) -> bool:
