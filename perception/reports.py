@@ -32,7 +32,7 @@ _STATION = {
 
 
 def describe(observation: Observation) -> dict[str, Any]:
-    """Always `track`, `type`, `label` and `text`. Track 0 is nobody."""
+    """An observation as a record with `track` (0 for nobody), `type`, `label` and `text`."""
     match observation.WhichOneof("detail"):
         case "worker":
             worker = observation.worker

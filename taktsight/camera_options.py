@@ -80,7 +80,7 @@ def open_pipeline(
 def read_briefing(
     path: Path | None, camera: str, start: str = "", aspect: str = ""
 ) -> tuple["Briefing", float]:
-    """From a site file, with no scheduler. Also returns the time of `start`, which it is for."""
+    """Makes a camera's briefing from a site file, as of `start`. Returns it and that time."""
     from scheduler.domain.cameras.briefing import brief
     from scheduler.domain.plant.site import zone_of
     from scheduler.domain.state import State

@@ -141,7 +141,7 @@ def check_size(name: str, rows: int, cells: int, columns: int = 0) -> None:
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int]:
-    """The right separator is the one that finds the header, and cuts it into the most columns."""
+    """Scores a separator: whether it finds the header, then how many cells it cuts."""
     cut = 0
     with suppress(BadInput):  # Its quotes make no sense with this separator.
         for _, cells in islice(_text_rows(text, separator, ""), HEADER_WITHIN_ROWS):
@@ -191,7 +191,7 @@ def _chosen_tab(data: bytes, name: str, is_header: IsHeader, tab: str) -> tuple[
 
 
 def _header_index(top: list[list[str]], is_header: IsHeader) -> int:
-    """Headings that are not known yet still show by their number: a title fills few cells."""
+    """The first row with known headings, or else the first that is wider than a title."""
     filled = [sum(map(bool, cells)) for cells in top]
     known = (index for index, cells in enumerate(top) if is_header(cells))
     wide = (index for index, count in enumerate(filled) if 2 * count > max(filled))

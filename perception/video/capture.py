@@ -38,7 +38,7 @@ _changing_options = threading.Lock()
 
 
 def open_capture(source: str, name: str = "") -> cv2.VideoCapture | None:
-    """None if it does not open. A picture past the size limit is refused before it is read."""
+    """Opens a source, or returns None. A picture past the size limit is refused unread."""
     if is_webcam(source):
         capture = cv2.VideoCapture(int(source) if source.isdigit() else source)
     else:
@@ -91,7 +91,7 @@ def encoded_fps(path: str) -> float:
 
 
 def codec(capture: cv2.VideoCapture) -> bytes:
-    """Four letters, such as `mjpg`."""
+    """The codec's FourCC, such as `mjpg`."""
     return (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").lower()
 
 

@@ -48,7 +48,7 @@ class FreezeDetector:
         self._patience_s = FROZEN_S
 
     def is_frozen(self, now_s: float, occupied: bool) -> bool:
-        """No encoder leaves out the movements of a person, so an occupied view gets no patience."""
+        """Whether the picture has been the same for too long. An empty view may be for longer."""
         if now_s - self._key_frames.since_s >= FROZEN_S - 2:
             return True
         return now_s - self._live_s >= (FROZEN_S if occupied else self._patience_s)
@@ -75,7 +75,7 @@ class FreezeDetector:
             self._patience_s = min(max(self._patience_s, 1.5 * (ended_s - began_s)), LONGEST_GAP_S)
 
     def _novelty(self, sample: Image) -> float:
-        """Against the nearest of the latest pictures: an encoder goes round a few versions."""
+        """The least difference from the latest pictures, as an encoder cycles through a few."""
         least = math.inf
         for before in self._samples:
             if before.shape != sample.shape:
@@ -114,7 +114,7 @@ class KeyFrameRepeats:
         self._streak, self._hold_until_s = 0, -math.inf
 
     def see(self, image: Image) -> None:
-        """Anything that moves shows that the camera is live."""
+        """Takes a frame. Any movement shows that the camera is live, and starts the test anew."""
         scene = shrink(image, (80, 48))
         if self._scene is None or cv2.absdiff(scene, self._scene).max() > 3 * _MOVED_LEVELS:
             self._scene, self._latest, self.since_s = scene, None, math.inf
@@ -145,7 +145,7 @@ class KeyFrameRepeats:
 
 
 def _repeats(key: _KeyFrame, earlier: _KeyFrame, refined: bool) -> bool:
-    """The fewer blocks recur, the nearer the two refined pictures have to be."""
+    """Whether a key frame repeats an earlier one, by identical blocks and overall distance."""
     if key.patch.shape != earlier.patch.shape:
         return False
     share, distance = _recurring(key.patch, earlier.patch), _distance(key.before, earlier.before)

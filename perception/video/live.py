@@ -5,7 +5,6 @@ import dataclasses
 import threading
 import time
 from collections.abc import Iterator
-from typing import Self
 
 import cv2
 import structlog
@@ -29,6 +28,7 @@ from perception.video.recording import Recording
 from perception.video.view import View
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.camera_pb2 import Camera
+from taktsight_common.closing import Closing
 
 MAX_AGE_S = 1.0
 """No older frame is handed out."""
@@ -40,7 +40,7 @@ _FAILED_READS = 25
 log = structlog.get_logger()
 
 
-class LiveSource:
+class LiveSource(Closing):
     """A camera's newest frame.
 
     It decodes in a thread of its own from the first `read`, so a slow reader only misses frames.
@@ -78,12 +78,6 @@ class LiveSource:
             name="camera",
             daemon=True,
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def ended(self) -> bool:
@@ -199,7 +193,7 @@ class LiveSource:
         self.fault = fault
 
     def _grab(self, capture: cv2.VideoCapture, clock: StreamClock) -> Iterator[None]:
-        """Stops at each decoded frame, for as long as this connection is worth keeping."""
+        """Yields after each grabbed frame, until the stream fails, stays late or is closed."""
         # Motion JPEG over HTTP has no timestamps, and FFmpeg makes some up at 25 a second.
         stamped = not (self._source.lower().startswith("http") and codec(capture) == b"mjpg")
         failures, grabbed_s, prompt_s = 0, time.monotonic(), time.monotonic()

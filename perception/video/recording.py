@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
 
 import cv2
 
@@ -21,6 +20,7 @@ from perception.video.truncation import ends_in_zeros, is_cut_off
 from perception.video.view import View
 from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1.camera_pb2 import Camera
+from taktsight_common.closing import Closing
 
 _DEFAULT_FPS = 25.0
 _FAILED_READS_AT_END = 500
@@ -31,7 +31,7 @@ class BrokenOff(Failure):
     """The file was cut off. The frames that came before are good."""
 
 
-class Recording:
+class Recording(Closing):
     """Iterates over a file's frames, upright and masked, each at its own timestamp."""
 
     def __init__(self, path: Path | str, camera: Camera | None = None) -> None:
@@ -49,12 +49,6 @@ class Recording:
         """An estimate from the header, good for a progress bar; 0 if there is none."""
         fps = capture.get(cv2.CAP_PROP_FPS) if self.frame_count else encoded_fps(str(self._path))
         self.fps = fps if 0.001 < fps < 1000 else _DEFAULT_FPS
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._capture.release()

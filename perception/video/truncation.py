@@ -36,7 +36,7 @@ def is_cut_off(path: Path) -> bool:
 
 
 def ends_in_zeros(path: Path) -> bool:
-    """A download or a recorder that reserves the whole size first leaves these if it is stopped."""
+    """Whether the file ends in zeros, as a preallocated one does whose writer was stopped."""
     with path.open("rb") as file:
         return not any(_read(file, max(0, path.stat().st_size - _BLANK_TAIL), _BLANK_TAIL))
 

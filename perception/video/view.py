@@ -30,7 +30,7 @@ class View:
         self._masks = [np.array([(p.x, p.y) for p in a.polygon]) for a in camera.masks.values()]
 
     def apply(self, image: Image) -> Image:
-        """May draw on `image` itself."""
+        """Returns the stretched, upright and masked picture. It may draw on `image` itself."""
         if self._aspect:
             image = stretch(image, self._aspect)
         if self._turn is not None:

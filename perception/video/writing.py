@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 import cv2
 
 from perception.video.frame import Image
 from taktsight_api.errors import BadInput
+from taktsight_common.closing import Closing
 
 CODECS = {".mp4": "vp09", ".webm": "VP80", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 """By the file's ending. Browsers play the first two; the others are many times faster to write."""
@@ -22,7 +22,7 @@ def check_ending(path: Path) -> None:
         raise BadInput(f"{path}: the name of a video must end in {', '.join(CODECS)}")
 
 
-class VideoFile:
+class VideoFile(Closing):
     """A video that is being written. It takes the size of its first picture."""
 
     def __init__(self, path: Path, fps: float) -> None:
@@ -32,10 +32,7 @@ class VideoFile:
         self._writer = cv2.VideoWriter()
         self._size = (0, 0)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._writer.release()
 
     def write(self, image: Image) -> None:

@@ -33,7 +33,7 @@ class Briefings:
         threading.Thread(target=self._follow, name="briefings", daemon=True).start()
 
     def current(self, offset_s: float = 0.0) -> Briefing:
-        """By the clock of a camera that is `offset_s` behind the scheduler's."""
+        """The latest briefing, for a camera whose clock is `offset_s` behind the scheduler's."""
         latest = self._latest
         self._given = latest, offset_s
         return shifted(latest, -offset_s)
@@ -69,6 +69,7 @@ class Briefings:
         return briefing
 
     def _follow(self) -> None:
+        """Not tenacity: the stream is also reopened after a clean end, until `close`."""
         while not self._closed.is_set():
             try:
                 for briefing in self._service.WatchBriefing(self._request):

@@ -159,7 +159,7 @@ def _check_name(camera: str, others: Sequence[str]) -> None:
 
 
 def _spoken(name: str) -> list[str]:
-    """The same for "Hall 1", "hall-1" and "hall1"."""
+    """A key that is equal for "Hall 1", "hall-1" and "hall1"."""
     return re.findall(r"\d+|[^\W\d_]", name.casefold())
 
 

@@ -31,7 +31,7 @@ _KEYS = [it.name for it in fields(CameraSource) if it.name != "name"]
 
 
 def read_sources(path: Path) -> list[CameraSource]:
-    """No error quotes a value, since any may hold a password."""
+    """Reads the cameras file. No error quotes a value, since any may hold a password."""
     with path.open("rb") as file:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:

@@ -86,7 +86,7 @@ class Spool:
         return Batch(run, [Observation.FromString(row[2]) for row in rows], rows[-1][0])
 
     def remove(self, batch: Batch) -> None:
-        """A full disk cannot even delete. The batch may then come again after a restart."""
+        """Deletes a delivered batch. On a full disk that fails, and a restart sends it again."""
         self._sent_id = batch.last_id
         self._length -= len(batch.observations)
         with suppress(sqlite3.OperationalError), self._db:

@@ -15,7 +15,7 @@ log = structlog.get_logger()
 
 
 def state_folder(server: str, camera: str) -> Path:
-    """One for each scheduler and camera, so that nothing reaches a site that it is not from."""
+    """Makes the folder of one camera and scheduler, so that no other site gets its spool."""
     root = Path(os.environ.get("TAKTSIGHT_STATE") or platformdirs.user_state_path("taktsight"))
     digest = hashlib.sha256(repr((server, camera)).encode()).hexdigest()[:12]
     folder = root / "cameras" / f"{quote(camera, safe='')[:60]}-{digest}"

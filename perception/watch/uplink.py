@@ -124,6 +124,7 @@ class Uplink:
             self._alarming += filter(is_alarming, self._fresh)
             hurried, ticket, closing = self._hurry, self._flushes_asked, self._closing
             self._fresh, self._hurry = [], False
+        # Not tenacity: between attempts this thread spools what comes, and an alarm ends the wait.
         if not closing and (hurried or time.monotonic() - self._failure_s >= RETRY_S):
             self._attempt(flushing=ticket > self._flushes_done)
         self._keep_unsent()
@@ -144,7 +145,7 @@ class Uplink:
             self.trouble, self._failure_s = failure, time.monotonic()
 
     def _send_ahead(self) -> None:
-        """A scheduler whose log is away takes no batch, but sounds the alarms that it is shown."""
+        """Sends alarms ahead of a failed batch: the scheduler sounds them even with no log."""
         behind = [each for each in self._alarming if each.sequence > self._offered]
         if behind and not self._closing:
             with suppress(Failure):

@@ -37,7 +37,7 @@ def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) 
 
 
 def as_json(chart: dict[str, Any]) -> str:
-    """The bars are encoded some at a time, as the encoder holds up all other threads."""
+    """Encodes the chart, its bars in slices, because the encoder blocks all other threads."""
     encode, bars = json.JSONEncoder(separators=(",", ":")).encode, chart["bars"]
     parts = (encode(bars[first : first + 5_000])[1:-1] for first in range(0, len(bars), 5_000))
     rest = encode({key: value for key, value in chart.items() if key != "bars"})
@@ -45,7 +45,7 @@ def as_json(chart: dict[str, Any]) -> str:
 
 
 def _bar(view: PlanView, row: Row, forecast: Mapping[Key, tuple[int, int]]) -> tuple[Any, ...]:
-    """In the order in which `static/chart/layout.js` names them."""
+    """One operation's bar, with its fields in the order of `static/chart/layout.js`."""
     key, place = row
     outlook = view.outlooks.get(key)
     state = "running" if outlook else "finished" if key in view.finished else ""

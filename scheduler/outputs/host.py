@@ -43,7 +43,7 @@ class Host:
         self._unanswered_since: float | None = now
 
     def say(self, now: float, lamps: Lamps | None) -> list[Message]:
-        """What is due. `lamps` is None while the service is silent, which the board must notice."""
+        """The messages to send now. `lamps` is None while the service hangs: no `Set` is sent."""
         silent_s = self._silent_s(now)
         if silent_s >= (BOOT_S if self.present is None else MISSING_S):
             self.present = self._greeted = False

@@ -87,7 +87,7 @@ class BoardLink:
             self._inbox.put(lamps)
 
     def close(self) -> None:
-        """The board keeps a confirmed alarm on, and shows that its host has gone."""
+        """Closes the line. The board keeps a confirmed alarm on, and flashes its fault LED."""
         self._closing.set()
         self._inbox.put(None)
         self._thread.join(timeout=3)
@@ -135,7 +135,7 @@ class BoardLink:
         )
 
     def _clear_inbox(self) -> None:
-        """An alarm that came and went while the board was away must not flash up on its return."""
+        """Drops what was queued while the board was away, so that no past alarm flashes up."""
         with suppress(Empty):
             while True:
                 self._inbox.get_nowait()
@@ -157,7 +157,7 @@ class BoardLink:
             listener.join()
 
     def _listen(self, port: serial.Serial, done: threading.Event) -> None:
-        """A second thread, as not every pyserial URL can be waited on together with a queue."""
+        """Reads the port on a thread, as not every pyserial URL can be waited on with a queue."""
         decoder = Decoder()
         try:
             while not done.is_set():

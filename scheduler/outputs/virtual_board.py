@@ -11,16 +11,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from scheduler.outputs.board import Firmware
 from scheduler.outputs.board import Panel as Panel
 from scheduler.outputs.protocol import Decoder, Message, encode
+from taktsight_common.closing import Closing
 
 _POLL_S = 0.05
 
 
-class VirtualBoard:
+class VirtualBoard(Closing):
     """A simulated board at `url`, which stays the same when it is unplugged and plugged in again.
 
     For `deaf_s` after each plugging in it hears nothing, as an Uno's boot loader does.
@@ -40,12 +40,6 @@ class VirtualBoard:
             self._server = self._owned.enter_context(socket.create_server(("127.0.0.1", 0)))
             self.url = f"socket://127.0.0.1:{self._server.getsockname()[1]}"
         self.plug()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def lines(self) -> list[str]:

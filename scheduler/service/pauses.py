@@ -11,7 +11,7 @@ SLOW_COLLECTION_S = 0.015
 
 
 def shorten() -> None:
-    """For the whole process.
+    """Keeps the garbage collector's pauses short in the whole process.
 
     A full garbage collection stops every thread while it visits every object. Whatever has survived
     a slow one is frozen: reference counting still frees it, but no collection visits it again.

@@ -121,7 +121,7 @@ class Writer:
         return self._failure and f"the log cannot be written just now: {self._failure}"
 
     def now(self) -> float:
-        """It runs backwards only once a `ClockJumped` has been recorded."""
+        """The present time. It runs backwards only once a `ClockJumped` has been recorded."""
         return max(self.clock.now(), self.recorded_us / 1e6)
 
     def execute(
@@ -192,7 +192,7 @@ class Writer:
             self._failure = ""
 
     async def dump(self, position: int) -> bytes:
-        """A large state is read from the log on a thread, as copying it would hold up alarms."""
+        """Serialises the state at a position; a large one on a thread, so that no alarm waits."""
         if position == self.state.position and len(self.state.operations) <= QUICK_OPERATIONS:
             return snapshot.dump(self.state)
         return await asyncio.to_thread(lambda: snapshot.dump(load_state(self.log, position)))
@@ -244,7 +244,7 @@ class Writer:
             self.tail.extend(records)
 
     def _announce(self, records: list[Record] | None) -> None:
-        """Of a commit or, without records, of a reload. A listener's fault stops no other."""
+        """Tells the listeners of a commit, or without records of a reload, even if one fails."""
         listeners: list[Any] = self.on_commit if records else self.on_reload
         for listener in listeners:
             try:

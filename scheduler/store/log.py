@@ -4,7 +4,7 @@ import heapq
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,6 +16,7 @@ from scheduler.store.errors import Damaged
 from scheduler.store.schema import EventRow, archive, checksum, events, snapshots
 from taktsight_api.errors import Failure, NotFound
 from taktsight_api.v1.events_pb2 import ClockJumped
+from taktsight_common.closing import Closing
 
 PAGE_ROWS = 2048
 PAGE_BYTES = 4 << 20
@@ -58,7 +59,7 @@ ERASABLE = sa.and_(
 )
 
 
-class EventLog:
+class EventLog(Closing):
     """Reads a log, from any thread. A database's error is raised as a `Failure`."""
 
     def __init__(self, database: Database) -> None:
@@ -146,7 +147,7 @@ class EventLog:
         return found
 
     def list_archived(self, kind: ArchiveKind, after_position: int, limit: int) -> list[Archived]:
-        """In the order in which they were archived."""
+        """A page of archived entries, in the order in which they were archived."""
         query = (
             sa.select(archive.c.key, archive.c.position, archive.c.data)
             .where(archive.c.kind == kind.value, archive.c.position > after_position)
@@ -156,16 +157,16 @@ class EventLog:
         return [Archived(kind, *row) for row in self._fetch(query)]
 
     def snapshot_positions(self, version: int) -> list[int]:
-        """Oldest first."""
+        """The positions of all snapshots, oldest first."""
         query = sa.select(snapshots.c.position).where(snapshots.c.version == version)
         return sorted(position for (position,) in self._fetch(query))
 
     def snapshot_position(self) -> int:
-        """Of the newest snapshot; 0 if there is none."""
+        """The position of the newest snapshot; 0 if there is none."""
         return self._fetch(sa.select(sa.func.max(snapshots.c.position)))[0][0] or 0
 
     def snapshot(self, position: int) -> bytes | None:
-        """None if it has been thinned out."""
+        """The snapshot at a position; None if it has been deleted since."""
         rows = self._fetch(sa.select(snapshots.c.data).where(snapshots.c.position == position))
         try:
             return zlib.decompress(rows[0][0]) if rows else None
@@ -179,12 +180,6 @@ class EventLog:
 
     def close(self) -> None:
         self.database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _fetch(self, query: sa.Executable, **parameters: Any) -> list[Any]:
         """The driver's own tuples: no column here needs converting, and wrapping them costs."""

@@ -142,7 +142,7 @@ class LogWriter(EventLog):
         super().close()
 
     def _is_same_session(self) -> bool:
-        """In a new one, raises unless the expected event is there."""
+        """Whether the session is unchanged. A new one raises if it lacks the expected event."""
         if self._session == self._lock.session:
             return True
         if not self.holds(*self._expected):

@@ -47,7 +47,7 @@ def check_camera(source: str | None, trust: str = "") -> Iterator[Finding]:
 
 
 def _look(source: str, trust: str) -> Finding:
-    """No picture is kept, and no model sees one."""
+    """Checks a few seconds of a camera's frames. None is kept, and no model sees one."""
     from perception.video.capture import OPEN_TIMEOUT_S
     from perception.video.live import LiveSource
     from perception.video.sight import SightMonitor

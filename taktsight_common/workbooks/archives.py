@@ -25,6 +25,6 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
 
 
 def check_text(characters: int) -> None:
-    """A text is stored once, however many cells show it, and each of them takes memory."""
+    """Refuses too much text in all cells together: the file stores a shared one only once."""
     if characters > MAX_UNPACKED_BYTES:
         raise TooLarge(f"holds more than {MAX_UNPACKED_BYTES >> 20} MiB of text")

@@ -56,7 +56,7 @@ class Formatted(Number):
 
 
 def check_span(cells: int) -> None:
-    """A sheet is held as a full grid, so one stray cell in the far corner would fill memory."""
+    """Refuses a sheet whose full grid, up to its furthest cell, would fill memory."""
     if cells > MAX_CELLS:
         raise TooLarge(
             f"spans more than the limit of {MAX_CELLS:,} cells; "
@@ -113,12 +113,12 @@ def formatter(code: str) -> Callable[[Any], Any] | None:
 
 
 def _with_clock(value: Any) -> Any:
-    """A date that is shown with 00:00 is not a date alone."""
+    """Turns a date into midnight of that day, for a cell whose format shows a time."""
     return datetime.combine(value, time()) if type(value) is date else value
 
 
 def _without_seconds(value: Any) -> Any:
-    """It reads as it does in a CSV file, where a heading may say that 60:00 is minutes."""
+    """Writes a time of day or span as a CSV file would, so that 60:00 can be minutes."""
     if isinstance(value, date | time | timedelta) and getattr(value, "year", 0) <= 1904:
         return text_of(value).removesuffix(":00")
     return value

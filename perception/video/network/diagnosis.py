@@ -17,7 +17,7 @@ from perception.video.network.faults import CameraFault, WrongPassword
 
 
 def diagnose(url: SplitResult, connect: Callable[[], socket.socket]) -> CameraFault:
-    """For RTSP and HTTP. It logs in at most once."""
+    """Asks an RTSP or HTTP camera why it does not open. It logs in at most once."""
     try:
         status = _status(url, connect)
     except CameraFault as fault:

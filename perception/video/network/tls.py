@@ -95,7 +95,7 @@ class TlsTunnel(socketserver.ThreadingTCPServer):
                 pass
 
     def _forward(self, source: Any, target: socket.socket) -> bool:
-        """Whether the source is still open. One read takes a whole TLS record."""
+        """Passes on one read, which holds a whole TLS record. False once the source has closed."""
         try:
             data: bytes = source.recv(1 << 16)
         except ssl.SSLWantReadError:
@@ -121,7 +121,7 @@ def _fingerprint(connection: ssl.SSLSocket) -> bytes:
 
 
 def _read_certificates(path: Path) -> list[bytes]:
-    """Each in DER, from a file in PEM or DER."""
+    """The certificates of a PEM or DER file, each in DER."""
     try:
         content = path.read_bytes()
         if b"-----BEGIN" in content:

@@ -29,13 +29,13 @@ class Message(NamedTuple):
 
 
 def message_id(record: Record, alarm: Alarm) -> str:
-    """Leaves out the position, so that it is the same before and after the log holds the event."""
+    """The `webhook-id`. It ignores the position, to be the same before and after a commit."""
     basis = (*alarms.key_of(alarm), record.type, record.observed_us)
     return "msg_" + hashlib.sha256(repr(basis).encode()).hexdigest()[:32]
 
 
 def message_for(record: Record, alarm: Alarm, zone: tzinfo, now: float) -> Message | None:
-    """For an event and its alarm as it is now. None where there is nothing worth a message."""
+    """Words an event, given its alarm's present state. None if it needs no message."""
     if not alarm.HasField("confirm_time") or alarm.group or alarm.HasField("shelf"):
         return None
     when = datetime.fromtimestamp(record.observed_us / 1e6, zone)

@@ -45,7 +45,7 @@ class Receiver:
     min_priority: int
 
     async def post(self, client: httpx.AsyncClient, message: Message) -> None:
-        """Raises NotTaken."""
+        """Sends one signed message. Raises NotTaken unless the receiver accepts it."""
         body, headers, query = self.form(message)
         url = self.url.copy_merge_params(query) if query else self.url
         signed = {**headers, **self._signature(message.id, body)}
@@ -68,7 +68,7 @@ class Receiver:
         return headers | ({"webhook-signature": " ".join(signatures)} if signatures else {})
 
     async def _status_of(self, response: httpx.Response) -> int:
-        """A Teams connector answers 200, and names the true status in the body."""
+        """The response's status. A Teams connector answers 200, with the true one in the body."""
         if self.form is teams and response.is_success:
             start = await anext(response.aiter_bytes(1024), b"")
             if found := re.search(rb"returned HTTP error (\d{3})", start):

@@ -125,7 +125,7 @@ def _digest(request: Message) -> bytes:
 
 
 def _answered(request_id: str, digest: bytes, answer: Message, position: int) -> RequestAnswered:
-    """A job is not stored again, as the log can give it as of any position."""
+    """The event that stores a request's answer. Of a job it holds only name and checksum."""
     event = RequestAnswered(request_id=request_id, digest=digest, position=position)
     if isinstance(answer, Job):
         event.checksum, answer = _checksum(answer), Job(name=answer.name)
@@ -143,14 +143,14 @@ def _job_at(log: EventLog, name: str, position: int) -> Job:
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """For work that has to be finished even if the caller hangs up."""
+    """Awaits work that goes on to its end even if the caller hangs up."""
     _uninterrupted.add(task := asyncio.create_task(work))
     task.add_done_callback(_uninterrupted.discard)
     return await asyncio.shield(task)
 
 
 def watch(feed: Feed, request: Any, types: Collection[str] | None) -> AsyncIterator[Batch]:
-    """The log from where a request resumes."""
+    """Streams the log from the position at which a request resumes."""
     if not request.HasField("after_position"):
         return feed.watch(None, types, 0)
     limits.refuse(limits.time_faults(request, "after_record_time"))
@@ -172,7 +172,7 @@ def numbers_in(page_token: str, count: int) -> list[int]:
 
 
 def fitting(messages: Sequence[M]) -> Sequence[M]:
-    """The first that fit in one response; at least one."""
+    """The leading messages that fit in one response, and at least one."""
     size = 0
     for count, message in enumerate(messages):
         size += message.ByteSize()

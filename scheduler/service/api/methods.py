@@ -93,7 +93,7 @@ class Api:
 
     @cached_property
     def methods(self) -> dict[str, Method]:
-        """A service has a method, in snake case, for each of its descriptor's."""
+        """All methods by name. A service implements each under that name in snake case."""
         services: list[Any] = [
             self.site,
             self.jobs,

@@ -19,7 +19,7 @@ class PlanView:
     """A copy of what readers need of the plan, which a thread can make and read."""
 
     def __init__(self, state: State, names: Iterable[str] | None = None) -> None:
-        """Of the jobs that are named, or of all."""
+        """Copies the plan of the named jobs, or of all."""
         self.position, self.revision = state.position, state.revision
         self.recorded_s = state.recorded_us // 1_000_000
         self.timezone = zone_of(state.site).key
@@ -47,7 +47,7 @@ class PlanView:
         }
 
     def page(self, request: GetPlanRequest, offset: int, size: int) -> tuple[list[Placement], int]:
-        """And how many match in all."""
+        """One page of the placements that match, and how many match in all."""
         rows = self.matching(request)
         return [self.message(row) for row in rows[offset : offset + size]], len(rows)
 

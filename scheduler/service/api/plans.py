@@ -160,7 +160,7 @@ class PlanService:
         return await self._view(await self._position_of(request))
 
     async def forecast(self, keys: list[Key]) -> dict[Key, tuple[int, int]]:
-        """Starts and ends, for those that have them."""
+        """The forecast start and end of each of these operations that has one."""
         return await self._replanner.ask_quickly("forecast", keys)
 
     async def _position_of(self, request: api.GetPlanRequest) -> int:
@@ -223,7 +223,7 @@ async def _add_revisions(
 
 
 def _in_portions(records: list[Record]) -> Iterator[list[Record]]:
-    """Unpacked moves are some six times as large. There is always one portion, even if empty."""
+    """Splits revisions into at least one portion, each of which fits a page once unpacked."""
     portion: list[Record] = []
     size = 0
     for record in records:

@@ -156,7 +156,7 @@ class Boards:
             self._report_presence()
 
     def _report_presence(self) -> None:
-        """A board that has left the site is no longer missing."""
+        """Raises or clears `board_missing` for each board, also one that has left the site."""
         gone = {fault.board: True for fault in faults.lasting(self._live.state, "board_missing")}
         for name, present in (gone | self.presence()).items():
             if present is not None:

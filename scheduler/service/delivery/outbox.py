@@ -122,7 +122,7 @@ class Outbox:
         return self._client
 
     async def _pause(self, seconds: float) -> None:
-        """A new message ends the pause, but not one that `Retry-After` has asked for."""
+        """Waits before a retry. A new message ends the wait, but not that of `Retry-After`."""
         asked_s = max(self._not_before - time.monotonic(), 0)
         await asyncio.sleep(asked_s)
         await wait_for(self._added, seconds - asked_s)
@@ -172,7 +172,7 @@ class Outbox:
         return taken
 
     def _worded(self, entry: _Entry) -> Message | None:
-        """The message is made anew for each attempt, so that it is true when it arrives."""
+        """Words an entry. Each attempt does so anew, so that the message is true on arrival."""
         state, record = self._live.state, entry.record
         if (alarm := alarms.same_as(state, entry.alarm)) is None:
             alarm = copy_of(entry.alarm)
@@ -187,7 +187,7 @@ class Outbox:
         self._live.submit(lambda *_: [Fact(done)])
 
     def _report(self, trouble: str) -> None:
-        """Submitted whatever the state shows, as the last report may still be on its way."""
+        """Always submits the webhook's fault, as the state may not show the last report yet."""
         self.trouble = trouble
         self._live.submit(
             lambda state, now: alarms.set_fault(

@@ -55,7 +55,7 @@ def host_name(address: str) -> str:
 
 
 def _origin(request: Request) -> str | None:
-    """A browser also names it when it loads a script, and scripts are no secret."""
+    """The `Origin` header, except on a request for a script, which any site may load."""
     is_script = request.method == "GET" and request.url.path.endswith(".js")
     return None if is_script else request.headers.get("origin")
 

@@ -144,7 +144,7 @@ class WriterLock:
             raise LockLost(f"another writer has taken over {self._database.name}")
 
     def _fence_if_able(self) -> None:
-        """A position that is already taken is how a successor often shows first."""
+        """Checks whether a failed write means that another writer has taken over."""
         try:
             self._fence(self._driver)
         except LockLost as lost:

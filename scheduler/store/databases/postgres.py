@@ -97,7 +97,7 @@ class Postgres(Database):
         return connection
 
     def try_lock(self, connection: Connection) -> bool:
-        """The lock belongs to the session that appends, so neither can outlive the other."""
+        """Takes the advisory lock on the session that appends, so neither outlives the other."""
         if connection.scalar(text("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise BadInput(f"{self.name} cannot hold every name; create it with ENCODING 'UTF8'")
         if not connection.scalar(select(func.pg_try_advisory_lock(LOCK_KEY))):
@@ -111,7 +111,7 @@ class Postgres(Database):
         return True
 
     def confirm_lock(self) -> None:
-        """A session that answers has its lock."""
+        """Does nothing: a session that answers still has its lock."""
 
     def insert_events(self, driver: _TimedConnection, rows: Sequence[EventRow]) -> None:
         with driver.cursor() as cursor, cursor.copy(_COPY) as copy:

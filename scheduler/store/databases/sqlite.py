@@ -107,7 +107,7 @@ class Sqlite(Database):
         return True
 
     def confirm_lock(self) -> None:
-        """SQLite would go on committing to a file that nobody can open again."""
+        """Raises if the file was moved or deleted, since SQLite would go on committing to it."""
         try:
             in_place = self._path.stat().st_ino == self._inode
         except FileNotFoundError:
@@ -116,13 +116,13 @@ class Sqlite(Database):
             raise LockLost(f"{self.name} was moved, replaced or deleted while in use")
 
     def insert_events(self, driver: sqlite3.Connection, rows: Sequence[EventRow]) -> None:
-        """A statement with many rows costs a third less than `executemany`."""
+        """Inserts many rows a statement, which costs a third less than `executemany`."""
         for first in range(0, len(rows), ROWS_PER_INSERT):
             some = rows[first : first + ROWS_PER_INSERT]
             driver.execute(_insert_of(len(some)), list(chain.from_iterable(some)))
 
     def scrub(self) -> bool:
-        """`secure_delete` has zeroed the pages; their old versions are still in the journal."""
+        """Truncates the write-ahead log, which still holds old versions of erased pages."""
         with closing(sqlite3.connect(self._path, timeout=0.05)) as connection:
             connection.execute("PRAGMA synchronous = FULL")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]

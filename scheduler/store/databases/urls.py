@@ -35,6 +35,6 @@ def parse(text: str) -> URL:
 
 
 def public_name(url: URL) -> str:
-    """The query goes too, since it can hold a password or a key's passphrase."""
+    """The URL without its password and its query, which can hold secrets too."""
     bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
     return bare.render_as_string()
