@@ -152,6 +152,9 @@ class Server:
             health.watch(Part.CREDENTIALS, credentials.trouble, alarm="credentials_unreadable")
             health.watch(Part.CERTIFICATE, credentials.tls.trouble, alarm="certificate_expiring")
             duties.append(credentials.tls.run())
+        else:  # A start with credentials may have left these standing.
+            live.set_fault("credentials_unreadable", "")
+            live.set_fault("certificate_expiring", "")
         self._tasks = [asyncio.create_task(duty) for duty in duties]
 
     async def _finish(self) -> None:

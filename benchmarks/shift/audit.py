@@ -60,12 +60,15 @@ def observations(records: Sequence[Record]) -> Check:
     """Within a camera's run, the numbers that were taken have no gap and no repeat."""
     taken: dict[tuple[str, str], int] = defaultdict(int)
     faults = []
-    for event in (r.message() for r in records if r.type == "ObservationsReceived"):
-        run = event.camera, event.run
-        for first, last in zip(event.sequences[::2], event.sequences[1::2], strict=True):
-            if first != taken[run] + 1:
-                faults.append(f"{run}: {first} follows {taken[run]}")
-            taken[run] = last
+    spans = (
+        ((event.camera, event.run), first, last)
+        for event in (r.message() for r in records if r.type == "ObservationsReceived")
+        for first, last in zip(event.sequences[::2], event.sequences[1::2], strict=True)
+    )
+    for run, first, last in sorted(spans):  # While the log is away, alarms pass the others.
+        if first != taken[run] + 1:
+            faults.append(f"{run}: {first} follows {taken[run]}")
+        taken[run] = last
     return Check("observations, once each", sum(taken.values()), faults, f"{len(taken)} runs")
 
 
@@ -103,7 +106,8 @@ def alarms(records: Sequence[Record], plant: Plant, supervisor: Supervisor) -> l
                 continue
             event = spell.confirmation
             known += event.observed_us / 1e6 < at - SLACK_S
-            heard = next(iter(buzzes[bisect_left(buzzes, event.recorded_us / 1e6) :]), None)
+            since = min(event.recorded_us / 1e6, at)  # It sounds even while the log is away.
+            heard = next(iter(buzzes[bisect_left(buzzes, since) :]), None)
             posted = plant.receiver.arrivals.get(spell.message)
             board[name], webhook[name] = heard and heard - at, posted and posted - at
     note = f"{known} of them in an alarm that was confirmed already"

@@ -1,11 +1,13 @@
 """What is recorded when the database has lost events that it had committed."""
 
 from scheduler.domain import alarms
+from scheduler.domain.alarms.sight import restore_faults
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
+from taktsight_api.v1.observation_pb2 import SightObservation
 
 _CAUSE = "as after a failover to a replica that lagged"
 
@@ -27,6 +29,8 @@ def lost(state: State, before: State, kept: int, reached: int, now: float) -> Fa
     for camera, sight in before.sight.items():
         if state.sight.get(camera) != sight:
             yield Fact(events.SightChanged(camera=camera, state=sight))
+    for camera in sorted(before.silent_cameras - state.silent_cameras):
+        yield Fact(events.SightChanged(camera=camera, state=SightObservation.STATE_SILENT))
     for name, alarm in before.alarms.items():
         known = state.alarms.get(name)
         if known is None or known.raise_time != alarm.raise_time:
@@ -37,6 +41,7 @@ def lost(state: State, before: State, kept: int, reached: int, now: float) -> Fa
             continue
         if alarms.is_unanswered(alarm):
             yield Fact(events.AlarmConfirmed(name=known.name))
+    yield from restore_faults(state, now)
     text = (
         f"The database has lost events {kept + 1} to {reached}, {_CAUSE}. "
         "Orders and reports from that time have to be sent again"

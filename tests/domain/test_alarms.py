@@ -306,3 +306,17 @@ def test_whatever_came_before_a_new_fall_sounds_and_one_that_lasts_does_not_soun
         elif name:
             down -= set(state.alarms[name].tracks)
             plant.do(alarms.reset(state, name, "supervisor", True))
+
+
+def test_the_stop_of_a_station_that_is_no_longer_watched_can_be_reset():
+    plant = Plant(workshop())
+    plant.do(alarms.set_fault(plant.state, "station_stopped", "It stands", plant.now, resource="x"))
+    plant.do(alarms.reset(plant.state, plant.alarm.name, "supervisor", force=True))
+    assert not plant.state.alarms
+
+
+def test_a_fall_that_is_told_at_too_great_length_is_shortened_and_sounds():
+    plant, wordy = Plant(workshop()), anomaly("confirmed")
+    wordy.anomaly.text *= 1_000
+    plant.see(wordy)
+    assert alarms.is_unanswered(plant.alarm) and len(plant.alarm.text) == 200

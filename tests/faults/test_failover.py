@@ -3,8 +3,10 @@
 import psycopg
 import pytest
 
+from scheduler.domain import snapshot
+from scheduler.domain.alarms.sight import fall_silent
 from scheduler.domain.facts import stamp
-from scheduler.domain.lost_events import noticed_by
+from scheduler.domain.lost_events import lost, noticed_by
 from scheduler.store.log import open_reader
 from scheduler.store.verify import find_faults
 from scheduler.store.writer import open_writer
@@ -174,3 +176,16 @@ def test_a_camera_shows_a_loss_that_no_scheduler_has_witnessed():
         )
         told.append("AlarmRaised" in plant.do(noticed_by(plant.state, batch, plant.now)))
     assert told == [False, True, False]
+
+
+def test_the_faults_of_cameras_end_with_their_causes_after_a_loss():
+    plant = Plant(workshop())
+    plant.see(sight("covered"))
+    kept = snapshot.dump(plant.state)
+    plant.see(sight("seeing"))
+    plant.do(fall_silent(plant.state, "cam", plant.now))
+    before, plant.state = plant.state, snapshot.load(kept)
+    plant.do(lost(plant.state, before, plant.state.position, before.position, plant.now))
+    assert [a.kind for a in plant.state.alarms.values() if a.tracks] == ["camera_silent"]
+    plant.see()
+    assert not any(alarm.tracks for alarm in plant.state.alarms.values())

@@ -59,6 +59,13 @@ def play():
         put(job("Auftrag/7", step("weld", quantity=9, pieces_per_cycle=3), due=MONDAY + 2 * DAY))
     )
     plant.start("Auftrag/7", resource="cell-1")
+    tally = {"job": "Auftrag/7", "operation": "weld", "cycles": 2}
+    tally |= {"from_start": True, "follows_on": True}
+    runs = {"resource": "cell-1", "state": "STATION_STATE_RUNNING", "tally": tally}
+    assumed, outdated = (work("counted", "Auftrag/7", pieces) for pieces in (2, 3))
+    assumed.work.assumed = outdated.work.assumed = True
+    outdated.work.booked_pieces = 1
+    plant.see(Observation(station=runs), Observation(station=runs), assumed, outdated)
     plant.see(estimate(40, "Auftrag/7"), anomaly("confirmed"), _worker())
     broken = Downtime(resource="saw", reason="Sägeblatt gerissen")
     plant.do(site_changes.create_downtime(plant.state, "blade", broken, plant.now))
@@ -75,9 +82,11 @@ def _site():
     site.resources["cell-1"].stop_minutes = 2
     site.resources["cell-1"].line.extend([Point(x=0.5, y=0), Point(x=0.5, y=1)])
     site.recipes["gear"].cycles_per_piece = 10
+    site.recipes["clip"].pieces_per_cycle = 4
     site.cameras["cam"].aspect = "16:9"
     site.operators["welder"].skills.append("welding")
     site.webhooks["pager"].url_env, site.webhooks["pager"].secret_env = "PAGER_URL", "PAGER_KEY"
+    site.webhooks["pager"].format = "ntfy"
     return site
 
 
@@ -117,6 +126,8 @@ def _work(plant):
     plant.start("J1")
     plant.wait(60)
     tally = {"job": "J1", "operation": "weld", "cycles": 30, "cycle_seconds": 2, "from_start": True}
+    tally |= {"running_seconds": 55, "standing_seconds": 5, "stops": 1, "spread_seconds": 0.25}
+    tally |= {"standard_seconds": 60}
     runs = {"resource": "cell-1", "state": "STATION_STATE_RUNNING", "tally": tally}
     assumed = work("counted", pieces=1)
     assumed.work.assumed = True
@@ -153,6 +164,7 @@ def _mishaps(plant):
     parts = batches.stage([events.JobCreated(job=job("J4")), answered])
     plant.do(map(Fact, parts))
     plant.do(batches.apply_part(state, parts, 0, staged_after))
+    plant.do(site_changes.delete_downtime(state, "downtimes/service"))
     trusted = clock_jumps.Trusted(snapshot.load(snapshot.dump(state)), [])
     plant.now += HOUR
     plant.do(clock_jumps.set_forward(state, plant.now - HOUR, plant.now))
@@ -160,6 +172,7 @@ def _mishaps(plant):
     facts = clock_jumps.set_back(state, trusted, plant.now + HOUR, plant.now)
     record(state, facts, "test", plant.now, plant.log, may_go_back=True)
     plant.do(lost_events.lost(state, trusted.state, state.position, state.position + 1, plant.now))
+    plant.do(lost_events.restored(state, state.position - 1, state.position, plant.now))
 
 
 def _worker():
@@ -181,6 +194,8 @@ def _described(state):
         kind: {name: MessageToDict(one) for name, one in getattr(state, kind).items()}
         for kind in ("jobs", "downtimes", "alarms", "last_work")
     }
+    if state.stations:  # Format 1 has none.
+        messages["stations"] = {name: MessageToDict(one) for name, one in state.stations.items()}
     plain = ("revision", "alarms_raised", "delivered", "sight", "received")
     return {
         "site": MessageToDict(state.site),

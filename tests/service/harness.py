@@ -68,8 +68,11 @@ class Running:
         return self.server.writer.position
 
     def record(self, event):
+        self.execute(lambda *_: [Fact(event)])
+
+    def execute(self, command):
         async def through_the_writer():
-            await self.server.writer.execute(lambda *_: [Fact(event)])
+            await self.server.writer.execute(command)
 
         asyncio.run_coroutine_threadsafe(through_the_writer(), self._loop).result()
 
@@ -94,12 +97,12 @@ class Running:
         listed = pages(self.client.events.ListEvents, ListEventsRequest(types=types))
         return [event for page in listed for event in page.events]
 
-    def see(self, *observations, camera="cam"):
+    def see(self, *observations, camera="cam", run="run"):
         now = stamp(self.clock.now())
         for observation in observations:
             self._sequence = observation.sequence = self._sequence + 1
         batch = ReportObservationsRequest(
-            camera=camera, run="run", send_time=now, observations=observations
+            camera=camera, run=run, send_time=now, observations=observations
         )
         return self.client.cameras.ReportObservations(batch)
 

@@ -1,13 +1,17 @@
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
+from scheduler.domain import alarms
+from scheduler.domain.commands import site_changes
 from scheduler.outputs.virtual_board import VirtualBoard
 from scheduler.service import timekeeper
-from scheduler.service.delivery import boards
-from taktsight_api.errors import Failure
+from scheduler.service.delivery import boards, live_alarms
+from taktsight_api.errors import Failure, Unavailable
 from taktsight_api.v1 import alarm_service_pb2 as api
-from tests.domain.plant import HOUR, MONDAY, SQUARE, anomaly, sight, site
+from tests.domain.plant import HOUR, MONDAY, SQUARE, anomaly, job, sight, site, workshop
 from tests.service.harness import Running, eventually
 
 
@@ -82,3 +86,31 @@ def test_a_missing_board_and_a_silent_camera_are_faults(tmp_path, monkeypatch):
 def test_a_lamp_test_with_no_board_says_so(running):
     with pytest.raises(Failure, match="no board"):
         running.client.alarms.TestLamps(api.TestLampsRequest())
+
+
+def test_a_fall_sounds_that_is_committed_together_with_new_hours_for_running_work(running):
+    running.put(job("J1"))
+    running.start("J1", "cell-1")
+    running.wait(60)
+    changed = workshop(calendar="day")
+    changed.calendars["day"].shifts.append("Mon-Fri 06:00-22:00")
+
+    def both(state, now):
+        yield from site_changes.update_site(state, changed, ["*"], now)
+        yield from alarms.observe_anomaly(state, "cam", anomaly("confirmed").anomaly, now)
+
+    running.execute(both)
+    assert running.events("SiteConfigured")[-1].site_configured.work_left
+    assert [alarm.kind for alarm in open_alarms(running)] == ["person_down"]
+
+
+def test_lesser_alarms_leave_room_for_a_fall_in_a_long_outage(running, tmp_path, monkeypatch):
+    monkeypatch.setattr(live_alarms, "CROWDED_EVENTS", 2)
+    monkeypatch.setattr(live_alarms, "UNRECORDED_EVENTS", 7)
+    lesser = [anomaly("confirmed", kind="MACHINE_FAILURE", zone=zone) for zone in "abc"]
+    with closing(sqlite3.connect(tmp_path / "log.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for observation in (*lesser, anomaly("confirmed")):
+            with pytest.raises(Unavailable):
+                running.see(observation)
+        assert "person_down" in [alarm.kind for alarm in open_alarms(running)]

@@ -29,6 +29,7 @@ def during_the_jump(running, error_s):
     running.put(job("J3", step("weld", "cell-2")), job("J4", step("weld", "saw")))
     running.start("J3", "cell-2")
     running.see(anomaly("confirmed"), Observation(worker={"text": "A worker is standing"}))
+    running.see(Observation(station={"resource": "cell-1", "state": "STATION_STATE_RUNNING"}))
     if error_s > 0:
         eventually(lambda: running.events("OperationOverran") and running.events("DowntimeRemoved"))
     assert running.plan()["J4", "weld"].start > MONDAY + error_s
@@ -50,6 +51,9 @@ def check_that_all_is_right_again(running):
     assert not fall.escalations
     running.wait(2 * MINUTE)
     eventually(lambda: fall.escalations)
+    stands = {"resource": "cell-1", "state": "STATION_STATE_STANDING", "long_stop": True}
+    running.see(Observation(station=stands), run="next")
+    assert any(alarm.kind == "station_stopped" for alarm in writer.state.alarms.values())
 
     erased = running.client.events.PruneObservations(
         PruneObservationsRequest(before_time=stamp(running.clock.now()))

@@ -5,11 +5,12 @@ import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+from scheduler.domain.alarms import set_fault
 from scheduler.service.health import Health, Part
 from scheduler.service.transport.health_checks import NEEDS
 from taktsight.doctor.service import ask, check_scheduler
 from tests.install.test_doctor import faults
-from tests.service.harness import eventually
+from tests.service.harness import Running, eventually
 from tests.service.test_access import fetch
 
 
@@ -51,3 +52,10 @@ def test_each_part_takes_down_only_what_needs_it_and_every_check_says_why(broken
         broken.clear()
         assert next(watch).status == HealthCheckResponse.SERVING
         watch.cancel()
+
+
+def test_a_fault_of_credentials_that_are_no_longer_used_ends(tmp_path):
+    with Running(tmp_path) as running:
+        running.execute(lambda state, now: set_fault(state, "certificate_expiring", "Soon", now))
+    with Running(tmp_path) as running:
+        eventually(lambda: running.events("AlarmReturned"))

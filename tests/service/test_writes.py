@@ -127,6 +127,16 @@ def test_the_site_and_its_downtimes_are_changed_over_the_api(running):
     assert not service.ListDowntimes(site_api.ListDowntimesRequest()).downtimes
 
 
+def test_the_second_of_two_first_changes_to_a_site_is_refused(tmp_path):
+    with Running(tmp_path) as running:
+        service = running.client.site
+        first, second = (service.GetSite(site_api.GetSiteRequest()) for _ in range(2))
+        first.resources["saw"].capacity = second.resources["oven"].capacity = 1
+        service.UpdateSite(site_api.UpdateSiteRequest(site=first))
+        with pytest.raises(Stale):
+            service.UpdateSite(site_api.UpdateSiteRequest(site=second))
+
+
 def test_changing_one_setting_keeps_the_rest_of_the_site(running):
     service, change = running.client.site, {"planning": {"freeze_minutes": 30}}
     before = service.GetSite(site_api.GetSiteRequest())

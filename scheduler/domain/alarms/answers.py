@@ -9,6 +9,7 @@ from scheduler.domain.state import State
 from taktsight_api.errors import BadInput, Failure, NotFound
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.alarm_pb2 import Alarm, Shelf
+from taktsight_api.v1.camera_pb2 import PRIORITY_LOW
 from taktsight_api.v1.observation_pb2 import SightObservation
 
 SHELF_S = 7 * DAY_S
@@ -52,12 +53,15 @@ def verify(state: State, name: str, person: str) -> Facts:
 
 
 def reset(state: State, name: str, person: str, force: bool) -> Facts:
-    """Closes the alarm. A fault that lasts comes back at once, acknowledged, so it stays shown."""
+    """Closes the alarm. A fault that lasts comes back at once, acknowledged, so it stays shown.
+
+    One that needs no answer does not: a stopped station may have lost its camera for good.
+    """
     alarm = _open_alarm(state, name, person)
     if (objection := objection_to_reset(state, alarm)) and not force:
         raise Failure(f"{objection}; if you know better, force it", "force")
     yield Fact(events.AlarmClosed(name=name, person=person))
-    if alarm.kind in FAULTS and alarm.tracks:
+    if alarm.kind in FAULTS and alarm.tracks and alarm.priority != PRIORITY_LOW:
         now = seconds_of(alarm.close_time)
         yield from faults.set_fault(state, alarm.kind, alarm.text, now, **faults.concerns(alarm))
         yield from acknowledge(state, f"alarms/{state.alarms_raised}", person)

@@ -71,7 +71,9 @@ def observe(
         if not (0 < at < now and (seen_s or observation.HasField("observe_time"))):
             at = now
         if observation.ByteSize() > OBSERVATION_BYTES:
-            continue
+            if not observation.HasField("anomaly"):
+                continue
+            _shorten(observation.anomaly)
         match observation.WhichOneof("detail"):
             case "worker":
                 yield Fact(events.WorkerObserved(camera=camera, worker=observation.worker), at)
@@ -98,6 +100,14 @@ def _spans(observations: list[Observation]) -> list[int]:
     if last - first + 1 == len(observations):
         return [first, last]
     return [number for seen in observations for number in (seen.sequence, seen.sequence)]
+
+
+def _shorten(anomaly: AnomalyObservation) -> None:
+    """An alarm is never dropped for its size."""
+    anomaly.DiscardUnknownFields()
+    for field, value in anomaly.ListFields():
+        if isinstance(value, str):
+            setattr(anomaly, field.name, value[: limits.NAME_LENGTH])
 
 
 def _is_usable(anomaly: AnomalyObservation) -> bool:

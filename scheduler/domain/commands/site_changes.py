@@ -19,12 +19,20 @@ from taktsight_api.v1.work_pb2 import Downtime
 
 _SITE_FIELDS = [field.name for field in Site.DESCRIPTOR.fields if field.name != "etag"]
 _DOWNTIME_FIELDS = ("resource", "start_time", "end_time", "reason")
+_FIRST_ETAG = "0"
 DOWNTIMES = 100_000
+
+
+def site_with_etag(state: State) -> Site:
+    """A site that was never configured has an etag too, so that its first changes can collide."""
+    site = copy_of(state.site)
+    site.etag = site.etag or _FIRST_ETAG
+    return site
 
 
 def update_site(state: State, given: Site, paths: Sequence[str], now: float = 0) -> Facts:
     """Running work follows changed hours from `now` on."""
-    if given.etag and given.etag != state.site.etag:
+    if given.etag and given.etag != (state.site.etag or _FIRST_ETAG):
         raise Stale("the site has changed since it was read", "site.etag")
     site = updated(state.site, given, paths, _SITE_FIELDS)
     site.DiscardUnknownFields()

@@ -1,6 +1,6 @@
 """How a jump of the machine's clock changes the times in the state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from google.protobuf.message import Message
@@ -10,15 +10,15 @@ from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
 
-_GIVEN = ("release_time", "due_time", "end_time", "pin")
-"""People choose these times, so no clock is in them."""
+_GIVEN = ("release_time", "due_time", "shelf", "pin", "operations")
+"""People choose the times in these, so no clock is in them. Progress is read by itself."""
 
 Place = tuple[str, str]
 """A subject, such as "alarms/3", and the path of a field in it."""
 
 
 def clock_times(state: State) -> Iterator[tuple[Place, Message, str]]:
-    """Each time in an alarm or job that was read off the clock: its place, message and field."""
+    """Each time of an alarm, job or station that came from the clock: place, message, field."""
     for name, alarm in state.alarms.items():
         yield from _times_in(alarm, name, "")
     for job in state.jobs.values():
@@ -26,15 +26,21 @@ def clock_times(state: State) -> Iterator[tuple[Place, Message, str]]:
     for (name, step), operation in state.operations.items():
         if operation.HasField("progress"):
             yield from _times_in(operation.progress, f"jobs/{name}", f"{step}.")
+    for name, status in state.stations.items():
+        yield from _times_in(status, f"stations/{name}", "")
 
 
 def _times_in(message: Message, subject: str, path: str) -> Iterator[tuple[Place, Message, str]]:
     for field, value in message.ListFields():
-        if isinstance(value, Message) and field.name not in _GIVEN:
-            if isinstance(value, Timestamp):
-                yield (subject, path + field.name), message, field.name
-            else:
-                yield from _times_in(value, subject, f"{path}{field.name}.")
+        if field.name in _GIVEN or not field.message_type:
+            continue
+        if isinstance(value, Timestamp):
+            yield (subject, path + field.name), message, field.name
+        elif isinstance(value, Message):
+            yield from _times_in(value, subject, f"{path}{field.name}.")
+        elif isinstance(value, Sequence):
+            for index, entry in enumerate(value):
+                yield from _times_in(entry, subject, f"{path}{field.name}.{index}.")
 
 
 def clock_jumped(state: State, event: events.ClockJumped, record: Record) -> None:

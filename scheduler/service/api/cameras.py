@@ -19,7 +19,8 @@ from scheduler.service.timekeeper import Heartbeats
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Unavailable
 from taktsight_api.v1 import camera_service_pb2 as api
-from taktsight_api.v1.observation_pb2 import Briefing
+from taktsight_api.v1.camera_pb2 import Rule
+from taktsight_api.v1.observation_pb2 import Briefing, Observation
 from taktsight_common.observations import is_alarming
 
 RATE, BURST = 1_000, 250_000
@@ -60,8 +61,10 @@ class CameraService:
             yield from observations.observe(state, request, new, now)
             return api.ReportObservationsResponse(accepted=len(new), receive_time=stamp(now))
 
+        cannot_wait = _is_person_down if self._live.is_crowded else is_alarming
+
         def alarming_part(state: State, now: float) -> Facts:
-            new = [o for o in observations.unseen(state, request) if is_alarming(o)]
+            new = [o for o in observations.unseen(state, request) if cannot_wait(o)]
             return observations.observe(state, request, new, now)
 
         response: api.ReportObservationsResponse = await self._live.execute_in_part(
@@ -105,3 +108,7 @@ class CameraService:
                     yield (sent := briefing)
                 await asyncio.sleep(min(pause_s, 2))
                 await wait_for(changed, 3_600)  # Its calendars move on by the day.
+
+
+def _is_person_down(observation: Observation) -> bool:
+    return observation.anomaly.kind == Rule.KIND_PERSON_DOWN

@@ -29,7 +29,7 @@ class SiteService:
         self._writer = writer
 
     async def get_site(self, request: api.GetSiteRequest, actor: str) -> Site:
-        return copy_of(self._writer.state.site)
+        return site_changes.site_with_etag(self._writer.state)
 
     async def update_site(self, request: api.UpdateSiteRequest, actor: str) -> Site:
         def decide(state: State, now: float) -> Facts:
@@ -39,7 +39,7 @@ class SiteService:
                 yield fact
 
         return await write_after_long_check(
-            self._writer, request, actor, Site, decide, lambda state: copy_of(state.site)
+            self._writer, request, actor, Site, decide, site_changes.site_with_etag
         )
 
     async def create_downtime(self, request: api.CreateDowntimeRequest, actor: str) -> Downtime:

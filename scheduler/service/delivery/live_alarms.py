@@ -30,10 +30,11 @@ PATIENCE_S = 0.1
 RETRY_S = 0.5
 OUTAGE_S = 5
 """A log that cannot be written for this long is a fault alarm."""
-UNRECORDED_EVENTS = 10_000
+CROWDED_EVENTS, UNRECORDED_EVENTS = 10_000, 20_000
+"""Of the events that may wait for the log. The room between the two is kept for people down."""
 
 _FIELDS = ("alarms", "alarms_raised", "sight", "silent_cameras", "received", "position")
-_SHOWN = {"SiteConfigured", "SightChanged", "CameraRetired"}
+_SHOWN = {"SightChanged", "CameraRetired"}
 _SHOWN |= {name for name in EVENT_TYPES if name.startswith("Alarm")}
 
 log = structlog.get_logger()
@@ -65,6 +66,10 @@ class LiveAlarms:
         """Holds the site, the cameras and the alarms, and nothing of the work."""
         writer.on_commit.append(self._committed)
         writer.on_reload.append(self._reloaded)
+
+    @property
+    def is_crowded(self) -> bool:
+        return self.state.position - self.recorded.position > CROWDED_EVENTS
 
     def over(self, whole: State) -> State:
         """A whole state with these alarms and cameras in it, to be read at once."""
@@ -182,6 +187,10 @@ class LiveAlarms:
             self._decide_again()
 
     def _committed(self, records: list[Record]) -> None:
+        if any(entry.type == "SiteConfigured" for entry in records):  # Its fold needs the work.
+            self.recorded = _alarms_of(self._writer.latest)
+            self._decide_again()
+            return
         shown = False
         for entry in records:
             wanted = entry.type in _SHOWN or entry.type == "ObservationsReceived"
