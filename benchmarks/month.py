@@ -27,17 +27,12 @@ import psutil
 from benchmarks.reporting import report
 from benchmarks.service.plant import CAMERAS, estimate
 from scheduler.calendars import DAY_S
-from scheduler.domain import (
-    deadlines,
-    job_changes,
-    observations,
-    reports,
-    revisions,
-    site_changes,
-    snapshot,
-)
+from scheduler.domain import deadlines, snapshot
+from scheduler.domain.cameras import observations
 from scheduler.domain.cameras.briefing import brief
+from scheduler.domain.commands import job_changes, reports, site_changes
 from scheduler.domain.facts import stamp
+from scheduler.domain.plans import revisions
 from scheduler.domain.plans.plan_messages import placement_message
 from scheduler.domain.plans.views import in_order
 from scheduler.domain.records import Record

@@ -26,6 +26,8 @@ SHORTEST_STEP_S = 10
 
 
 class Deadline(NamedTuple):
+    """A moment, and the event to record if nothing has come before it."""
+
     time: float
     event: Callable[[], Message]
 
