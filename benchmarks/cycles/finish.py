@@ -24,6 +24,8 @@ from perception.video.recording import Recording
 from taktsight_api.v1.observation_pb2 import Briefing, Station, StationTask
 
 PIECES, ASKED_AFTER = 100, 25
+WELL_COUNTED = 5
+"""A count is sent once a second, so it may be four fast cycles behind."""
 FUTURES = 20
 """Each first quarter is continued so many times, which needs no video."""
 WANDER = 0.005
@@ -95,22 +97,23 @@ def first_quarter(clip: Clip, cycles_s: np.ndarray, pauses_s: np.ndarray) -> Ite
         yield Frame(clip.images[np.abs(clip.t - at_s).argmin()], number, t, EPOCH + t)
 
 
-def predict(frames: Iterator[Frame], standard_s: float) -> np.ndarray:
-    """The low end, the middle and the high end of the finish that the scheduler last heard."""
+def predict(frames: Iterator[Frame], standard_s: float) -> tuple[np.ndarray, int]:
+    """What the scheduler last heard: the finish's low end, middle and high end, and the count."""
     task = StationTask(job="J", operation="make", quantity=PIECES, pieces_per_cycle=1)
     task.duration.FromSeconds(round(standard_s))
     task.start_time.FromSeconds(EPOCH)
     task.tolerance.FromSeconds(0)
-    finish_s = np.full(3, standard_s)
+    finish_s, pieces = np.full(3, standard_s), 0
     with TemporaryDirectory() as nothing:
         briefing = Briefing(stations=[Station(name="station", task=task)])
         monitor = StationMonitor(briefing, Path(nothing), background=False)
         for frame in frames:
             for seen in monitor.update(frame, []):
+                pieces = seen.work.pieces or pieces
                 if seen.HasField("estimate"):
                     left = seen.estimate.low, seen.estimate.remaining, seen.estimate.high
                     finish_s = frame.t + np.array([s.ToMilliseconds() / 1000 for s in left])
-    return finish_s
+    return finish_s, pieces
 
 
 def score(name: str, trials: list[tuple[np.ndarray, float, np.ndarray]]) -> dict[str, object]:
@@ -133,14 +136,18 @@ def score(name: str, trials: list[tuple[np.ndarray, float, np.ndarray]]) -> dict
 def main(half: str = "held-out") -> None:
     cv2.setNumThreads(1)
     trials: dict[str, list[tuple[np.ndarray, float, np.ndarray]]] = {name: [] for name in KINDS}
+    well_counted = []
     for seed, clip in clips(half):
         standard_s = PIECES * float(np.diff(clip.ends_s).mean())
         for name, kind in KINDS.items():
             for again in (0, 100):
                 cycles_s, pauses_s = durations(clip, kind, seed + again)
-                said_s = predict(first_quarter(clip, cycles_s[0], pauses_s[0]), standard_s)
+                said_s, pieces = predict(first_quarter(clip, cycles_s[0], pauses_s[0]), standard_s)
                 trials[name].append(((cycles_s + pauses_s).sum(1), standard_s, said_s))
+                if abs(pieces - ASKED_AFTER) <= WELL_COUNTED:
+                    well_counted.append(trials[name][-1])
     trials["all"] = [trial for some in trials.values() for trial in some]
+    trials[f"those counted within {WELL_COUNTED}"] = well_counted
     report(f"cycles-finish-{half}", [score(name, some) for name, some in trials.items()])
 
 
