@@ -113,7 +113,7 @@ class Server:
         boards, webhooks = Boards(writer, live, settings.serial), Webhooks(writer, feed, live)
         heartbeats = Heartbeats(live)
         api = Api(
-            SiteService(writer),
+            SiteService(writer, live),
             JobService(writer, replanner),
             PlanService(writer, feed, replanner),
             AlarmService(writer, live, boards, webhooks),

@@ -12,6 +12,7 @@ from taktsight_api.client import Client
 from taktsight_api.errors import Unavailable
 from taktsight_api.v1 import alarm_service_pb2 as api
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
+from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 from tests.domain.plant import anomaly
 from tests.faults.rig import Serve
 from tests.service.receivers import Receiver, serving
@@ -77,6 +78,7 @@ def test_a_fall_sounds_and_is_answered_while_the_log_is_away(
                     client.cameras.ReportObservations(fall(2))
                 wait_until(lambda: board.panel().buzzer)
                 listed = client.alarms.ListAlarms(api.ListAlarmsRequest()).alarms
+                assert client.site.GetSite(GetSiteRequest()).webhooks  # `taktsight alarms` asks it.
                 second = [alarm.name for alarm in listed if alarm.kind == "person_down"][1]
                 client.alarms.AcknowledgeAlarm(api.AcknowledgeAlarmRequest(name=second))
                 wait_until(lambda: not board.panel().buzzer)

@@ -13,6 +13,7 @@ from scheduler.domain.state import State
 from scheduler.outputs.link import check_url
 from scheduler.outputs.webhook.receiver import receivers_of
 from scheduler.service.api.calls import Answering, page_by_name, write, write_after_long_check
+from scheduler.service.delivery.live_alarms import LiveAlarms
 from scheduler.service.writer import Writer
 from taktsight_api.v1 import site_service_pb2 as api
 from taktsight_api.v1.events_pb2 import SiteConfigured
@@ -25,11 +26,12 @@ class SiteService:
 
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["SiteService"]
 
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, live: LiveAlarms) -> None:
+        self._writer, self._live = writer, live
 
     async def get_site(self, request: api.GetSiteRequest, actor: str) -> Site:
-        return site_changes.site_with_etag(self._writer.state)
+        """It answers while the log is away, since showing an alarm needs the site's time zone."""
+        return site_changes.site_with_etag(self._live.recorded)
 
     async def update_site(self, request: api.UpdateSiteRequest, actor: str) -> Site:
         def decide(state: State, now: float) -> Facts:
