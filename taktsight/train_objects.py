@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from perception.objects.card import LARGEST_SIDE_PX, SMALLEST_SIDE_PX, need_extra
+from scheduler.tables.writing import check_destination
 from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput
+from taktsight_common.files import replacing
 
 if TYPE_CHECKING:
     from perception.training.objects.dataset import Dataset
@@ -62,15 +64,11 @@ def objects(
     """
     from perception.training.objects.dataset import read_dataset
     from perception.training.objects.examples import split
-    from taktsight.commands.train import output_file
 
     need_extra()
     if out.is_symlink() or (out.exists() and not out.is_dir()):
         raise BadInput(f"{out}: it exists already, and a camera may use it; choose another name")
-    # The first model is minutes away, so find out now whether it can be written.
-    with output_file(out) as part:
-        part.touch()
-    out.unlink()
+    check_destination(out)
     with progress_bar("Reading pictures", None) as show:
         dataset = read_dataset(folder, kind or (), ignore or (), size, show)
     learning, held_out = split(dataset.examples)
@@ -83,7 +81,7 @@ def objects(
         with progress_bar("Training", steps) as show:
             for check in fit(learning, held_out, dataset.card, backbone, steps, seed, show):
                 if check.file:
-                    with output_file(out) as part:
+                    with replacing(out) as part:
                         part.write_bytes(check.file)
                     best = check
                 counts = check.scores.by_kind.counts(check.card.threshold)

@@ -44,7 +44,7 @@ class Thing:
         return word in (self.kind, self.name)
 
     def distance_px(self, spot: Spot) -> float:
-        """Below zero inside the outline."""
+        """The distance from a point to the outline; below zero inside it."""
         return -cv2.pointPolygonTest(self.outline, spot, True)
 
 
@@ -58,7 +58,7 @@ class Layout:
         self._equipment: list[Thing] = []
 
     def zones(self, size: Size) -> list[Thing]:
-        """Smallest first."""
+        """The camera's zones, smallest first."""
         self._fit(size)
         return self._zones
 
@@ -93,7 +93,7 @@ class Layout:
 
 
 def feet_of(person: Person, size: Size) -> Spot:
-    """Feet beyond the picture count as just inside it, where a zone drawn to the edge has them."""
+    """Where the feet are. Beyond the picture they count as just inside its edge."""
     if person.landmarks is None:
         x, y = centre_of(person.box)[0], person.box[3]
     else:
@@ -108,5 +108,5 @@ def centre_of(box: Box) -> Spot:
 
 
 def gap_px(a: Box, b: Box) -> float:
-    """Below zero where the boxes overlap."""
+    """The gap between two boxes; below zero where they overlap."""
     return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])

@@ -98,7 +98,7 @@ class BehaviourMonitor:
         return observations + self._anomalies.update(t, dict(signs), unknown)
 
     def captions(self) -> dict[int, Caption]:
-        """By track."""
+        """Each track's caption."""
         captions = {
             track: Caption(worker.pose, worker.sentence, "normal")
             for track, worker in self._workers.items()
@@ -130,7 +130,7 @@ class BehaviourMonitor:
         return [worker.farewell() for worker in gone]
 
     def _bridge_breaks(self) -> None:
-        """A track often breaks in a fall, so a young one learns the heights of one just lost."""
+        """Passes a lost track's heights on to a new one, as a track often breaks in a fall."""
         for worker in self._workers.values():
             if self._t - worker.first_t < BREAK_S:
                 for lost in chain(self._workers.values(), self._lost):
@@ -139,7 +139,7 @@ class BehaviourMonitor:
                         worker.falls.inherit(lost.falls)
 
     def _relate(self, objects: Sequence[MovableObject], size: Size) -> None:
-        """Zones count only where a rule names one: every hand is over some part of the floor."""
+        """Finds a worker's relations. A zone counts as an object only if a rule names it."""
         zones = [it for it in self._layout.zones(size) if it.name in self._rulebook.objects]
         fixed = self._layout.equipment(size) + zones
         workers = self._workers.values()

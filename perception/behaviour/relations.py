@@ -33,7 +33,7 @@ class Relation:
     """Where a worker who is near stands, as the camera sees it."""
 
     def satisfies(self, label: str, word: str) -> bool:
-        """Whoever holds a thing touches it, and whoever touches it is near it."""
+        """Whether a relation meets a rule's: holding includes touching, which includes near."""
         return self.thing.is_called(word) and _CLOSENESS[self.label] >= _CLOSENESS[label]
 
 
@@ -103,7 +103,7 @@ class Movables:
 def hand_relations(
     hands: list[Hand], box: Box, px_per_m: float, fixed: list[Thing], movables: Movables
 ) -> list[Relation]:
-    """Whoever stands before a machine has both hands over it: only a stretched arm touches it."""
+    """What the hands touch or hold. Over equipment behind the body, the arm must be stretched."""
     relations = [
         Relation("touching" if movables.resting_place(thing) else "holding", thing)
         for thing in movables.things
@@ -118,7 +118,7 @@ def hand_relations(
 
 
 def body_relations(box: Box, feet: Spot, px_per_m: float, things: list[Thing]) -> list[Relation]:
-    """Nearest first."""
+    """The things that the body is near, nearest first."""
     middle = centre_of(box)
     gaps_px = [min(thing.distance_px(middle), thing.distance_px(feet)) for thing in things]
     return [
@@ -129,7 +129,7 @@ def body_relations(box: Box, feet: Spot, px_per_m: float, things: list[Thing]) -
 
 
 def position_of(feet: Spot, px_per_m: float, thing: Thing) -> str:
-    """On a floor, what stands lower in the picture is nearer the camera."""
+    """Words where a worker is beside a thing. Lower in the picture is nearer the camera."""
     left, _, right, bottom = thing.box
     if thing.sort != EQUIPMENT or not left <= feet[0] <= right:
         return BESIDE

@@ -157,5 +157,5 @@ class Worker:
 
 
 def _is_cut_off(skeleton: Skeleton, size: Size) -> bool:
-    """With no hip in the picture, the landmarks of the body are guesses."""
+    """Whether no hip is in the picture, so that the body's landmarks are guesses."""
     return not any(0 <= x <= size[0] and 0 <= y <= size[1] for x, y in skeleton[HIPS, :2].tolist())

@@ -61,7 +61,7 @@ class ObjectMonitor:
             self._forget()
 
     def update(self, frame: Frame) -> list[MovableObject] | None:
-        """None while what is there is unknown, which is not the same as nothing being there."""
+        """The objects in view. None means unknown, and not that there are none."""
         if self._runner is None:
             self._set_blind(self._unserved(set()))
             return None if self._wanted else []
@@ -90,7 +90,7 @@ class ObjectMonitor:
         self._wanted = {n: it.object for n, it in rules if needs_object_model(it, briefing.camera)}
 
     def _forget(self) -> None:
-        """What was found in another view may lie elsewhere now, or under a privacy mask."""
+        """Drops the results of an earlier view, which may now lie under a privacy mask."""
         self._valid_from_t, self._offered_t = self._t, -math.inf
 
     def _unserved(self, words: set[str]) -> str:

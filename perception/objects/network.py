@@ -115,7 +115,7 @@ def build(classes: int) -> MaskRCNN:
 
 
 def batch_of(model: MaskRCNN, images: Sequence[Image]) -> ImageList:
-    """The pictures are of one size. Each is padded, never scaled."""
+    """Stacks pictures of one size into a batch, with padding and no scaling."""
     height, width = images[0].shape[:2]
     pixels = torch.from_numpy(np.stack(images)[..., ::-1].copy()).permute(0, 3, 1, 2)
     batch = model.transform.normalize(pixels.to(next(model.parameters()).device) / 255)
@@ -188,7 +188,7 @@ def detect(model: MaskRCNN, card: Card, image: Image) -> Detections:
 
 
 def parts(masks: Tensor, regions: Tensor, kinds: Tensor, size: Sequence[int]) -> Tensor:
-    """Which are parts of an earlier one. Boxes cannot tell a handle from a small tool beside it."""
+    """Marks the detections whose masks lie within an earlier one's, such as a handle."""
     cells = (side // MASK_CELL_PX + 1 for side in size)
     covers = (spread(masks.sigmoid(), surroundings(regions) / MASK_CELL_PX, *cells) > 0.5).float()
     covered = covers @ covers.T > PART_SHARE * covers.sum(1, keepdim=True)

@@ -19,7 +19,7 @@ def draw_people(
     labels: Mapping[int, str] | None = None,
     suspects: Iterable[Floats] = (),
 ) -> Image:
-    """A copy. A hidden person's box is thin and grey."""
+    """A copy with the people drawn in. A hidden person's box is thin and grey."""
     picture = blur_faces(image, people, suspects)
     weight = max(1, round(max(image.shape) / 640))
     for person in people:

@@ -16,7 +16,7 @@ _SAMPLES = 4
 
 
 def blur_faces(image: Image, people: Iterable[Person], suspects: Iterable[Floats] = ()) -> Image:
-    """A copy. Where the head cannot be placed, it blurs every place where the head could be.
+    """A copy with heads blurred; where one cannot be placed, every place that it could be.
 
     `suspects` are boxes that may hold somebody, such as `PeopleTracker.suspects`.
     """

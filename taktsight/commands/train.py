@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scheduler.tables.writing import check_destination
 from taktsight.progress import progress_bar
 from taktsight.train_objects import objects
 from taktsight_api.errors import BadInput, Failure
+from taktsight_common.files import replacing
 
 if TYPE_CHECKING:
     from perception.training.poses.recordings import Span
@@ -44,7 +45,8 @@ def record(
     spans = _spans(video, pose.strip().lower(), labels, person)
     if out.exists():
         raise BadInput(f"{out}: it exists already, and may hold labels; choose another name")
-    with output_file(out) as part, progress_bar("Finding landmarks", None) as show:
+    check_destination(out)
+    with replacing(out) as part, progress_bar("Finding landmarks", None) as show:
         scenes = (show(count) or scene for count, scene in enumerate(tracked(video)))
         samples = samples_of(scenes, spans)
         if not (labelled := sum(bool(sample.pose) for sample in samples)):
@@ -73,7 +75,7 @@ def poses(
     from perception.training.poses.report import report_page, score_rows
     from perception.training.poses.retraining import retrain
 
-    with output_file(out) as model_part, output_file(report) as report_part:
+    with replacing(out) as model_part, replacing(report) as report_part:
         with progress_bar("Training", 2 * steps) as show:
             result = retrain(clips, steps, seed, show)
         result.network.save(model_part)
@@ -91,10 +93,11 @@ def shipped_poses(
     seed: Seed = 0,
 ) -> None:
     """Build the pose network that ships with Taktsight, from nothing."""
+    check_destination(out)
     need_torch()
     from perception.training.poses import fitting, shipped
 
-    with output_file(out) as part, progress_bar("Training", shipped.STEPS) as show:
+    with replacing(out) as part, progress_bar("Training", shipped.STEPS) as show:
         model = fitting.from_nothing(shipped.public_clips(data), shipped.STEPS, seed, show)
         model.export().save(part)
     print(f"model: {out}")
@@ -105,18 +108,13 @@ def need_torch() -> None:
         raise Failure("training needs torch: pip install 'taktsight[torch]'")
 
 
-def output_file(path: Path) -> AbstractContextManager[Path]:
-    """A file that becomes `path` once it is whole. A bad path fails before the long work does."""
-    from taktsight_common import files
 
-    if path.is_dir() or not path.parent.is_dir():
-        raise BadInput(f"{path}: {'this is a folder' if path.is_dir() else 'no such folder'}")
-    return files.replacing(path)
 
 
 def _check_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     taken = {path.resolve() for path in inputs}
     for path in outputs:
+        check_destination(path)
         if path.resolve() in taken or path.suffix.lower() in (".csv", ".xlsx"):
             raise BadInput(f"{path}: this could overwrite a recording or the model")
         taken.add(path.resolve())

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from perception.behaviour.monitor import BehaviourMonitor
 from perception.behaviour.posture.skeleton import LANDMARKS_OF_JOINT
 from perception.people.person import Person
-from perception.training.poses.mannequin import act
+from perception.training.poses.synthetic.mannequin import act
 from perception.video.frame import Frame
 from taktsight_api.v1.camera_pb2 import Area, Equipment, Point
 from taktsight_api.v1.observation_pb2 import AnomalyObservation, Briefing

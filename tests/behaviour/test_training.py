@@ -8,7 +8,8 @@ import pytest
 
 from perception.behaviour.network import PoseNetwork, shipped_network
 from perception.behaviour.posture.features import FEATURES
-from perception.training.poses import projection, shipped
+from perception.training.poses import shipped
+from perception.training.poses.synthetic import projection
 from perception.training.poses.mocap import read_takes
 from perception.training.poses.outliers import without_outliers
 from perception.training.poses.recordings import (

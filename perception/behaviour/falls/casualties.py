@@ -116,7 +116,7 @@ class Casualties:
 
 
 def _sign_of(worker: Worker, scene: Scene) -> Sign | None:
-    """Only the narrowest rule counts, so that one person is one anomaly."""
+    """The casualty's sign under the narrowest rule, so that one person is one anomaly."""
     falls, kind = worker.falls, Rule.KIND_PERSON_DOWN
     if not (falls.fell or falls.lying_s):
         return None

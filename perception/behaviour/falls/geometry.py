@@ -73,7 +73,7 @@ class Body:
 
     @property
     def looks_upright(self) -> bool:
-        """So does somebody lying head away from a high camera: only a guessed depth differs."""
+        """Whether the body looks upright, as one lying head away from a high camera also does."""
         return self.is_erect and self.height_px > UP * SHOULDER_M * self.px_per_m
 
 

@@ -184,7 +184,7 @@ def _foot_row(now: Skeleton) -> float:
 
 @_kernel
 def _take_stance(now: Skeleton, axis: Floats, elapsed_s: float, stance: Floats) -> None:
-    """A body that topples in one piece is no stance, nor is a small figure low in the last one."""
+    """Records the upright stance, but not of a body that topples or has shrunk to the floor."""
     is_first, shoulder_row = stance[_PX_PER_M] == 0, _middle(now, _SHOULDER, Y)
     has_sunk = shoulder_row - stance[_SHOULDER_ROW] > 0.4 * stance[_PX_PER_M]
     if not is_first and has_sunk and now[0, SCALE] < 0.85 * stance[_PX_PER_M]:

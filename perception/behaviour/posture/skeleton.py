@@ -34,7 +34,7 @@ _CENTRED = _PICK - _PICK.mean(axis=0)
 
 
 def skeleton_of(landmarks: Floats, world: Floats) -> Skeleton:
-    """The scale compares the body's spread in the picture with its spread in metres."""
+    """The 13 joints, with a scale: their spread in pixels over their spread in metres."""
     pixels, metres = _CENTRED @ landmarks[..., :2], _CENTRED @ world[..., :2]
     squared_scale = (pixels * pixels).sum((-2, -1)) / ((metres * metres).sum((-2, -1)) + 1e-6)
     skeleton = np.empty((*landmarks.shape[:-2], JOINTS, 5), np.float32)

@@ -135,7 +135,7 @@ class OutOfSight:
                     yield (name, worker.track), sign
 
     def _release_for(self, worker: Worker, t: float) -> None:
-        """A tracker takes a moment to find somebody who steps out, so allow them a stride."""
+        """Takes a hidden worker as found when this one appears, or searches, within a stride."""
         for track, (hidden, screens) in reversed(self._behind.items()):
             accounts_for_it = worker.first_t == t or t - hidden.seen_t > SEARCHED_S
             gaps_px = (gap_px(worker.seen_box, screen.box) for screen in screens)
@@ -145,7 +145,7 @@ class OutOfSight:
 
 
 def _screens_of(worker: Worker, scene: Scene) -> list[Thing]:
-    """Nothing hides a worker who stands in front of it, or who leaves by the picture's edge."""
+    """What may be hiding a worker. Nothing is, if they stood before it or left the picture."""
     left, _, right, _ = worker.seen_box
     if worker.falls.is_down or left <= 1 or right >= scene.size[0] - 1:
         return []

@@ -50,7 +50,7 @@ class StockMediaPipe:
         self.runs = 0
 
     def close(self) -> None:
-        """Left to the interpreter's exit, it ends in a traceback."""
+        """Closes MediaPipe, which prints a traceback if that is left to the interpreter's exit."""
         self._landmarker.close()
 
     def estimate(self, image: Image, crop: Crop) -> Pose | None:

@@ -49,7 +49,7 @@ def associate(tracks: Sequence[Track], detections: Detections) -> dict[Track, in
 
 
 def _is_above(found: Floats, box: Floats) -> NDArray[np.bool_]:
-    """Nobody falls upwards: such a shape is something that their fall has uncovered."""
+    """Whether a shape is above the track, and so was uncovered by a fall and is not the body."""
     height = box[3] - box[1]
     return np.asarray((found[:, 3] < box[3] - 0.2 * height) & (found[:, 1] < box[1] + 0.1 * height))
 

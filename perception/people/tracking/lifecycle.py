@@ -75,7 +75,7 @@ class Lifecycle:
         return any_confirmed
 
     def _is_newcomer(self, row: Floats) -> bool:
-        """Not a part of somebody who is tracked already, nor one box around several of them."""
+        """Whether a detection is neither part of a tracked person nor a box around several."""
         known, box = boxes_of(it for it in self._tracks if it.sighting is not None), row[None]
         return bool(
             row[4] >= _NEW_SCORE
@@ -85,7 +85,7 @@ class Lifecycle:
         )
 
     def _is_convincing(self, track: Track, people: list[Track], frame: Frame) -> bool:
-        """It takes the detector, and a pose or the foreground: the weaker each, the more hits."""
+        """Whether the detector, and a pose or foreground, have shown a track often enough."""
         if track.detected_t < frame.t:
             return False
         if track.found_lying:
@@ -135,7 +135,7 @@ class Lifecycle:
         return frame.t - track.seen_t < (GLIMPSE_S if has_left else HIDDEN_S)
 
     def _is_a_fixture(self, track: Track, frame: Frame) -> bool:
-        """Never had a clear pose and does not move; and either small, or denied by the detector."""
+        """Whether a track is furniture: still, never clear, and small or denied by the detector."""
         if frame.t - max(track.moved_t, track.born_t) < _FIXTURE_S:
             return False
         if track.found_lying or track.best_clarity >= self._clarity_of_proof(track, frame):
@@ -159,6 +159,6 @@ def _share_a_body(first: Track, second: Track) -> bool:
 
 
 def _are_duplicates(first: Track, second: Track) -> bool:
-    """In one place and in the same colours. Two people are that only in passing."""
+    """Whether two tracks have the same place and colours, which two people have only briefly."""
     together = boxes.iou(first.box[None], second.box[None]) > 0.5
     return _share_a_body(first, second) or bool(together and first.colours @ second.colours > 0.85)

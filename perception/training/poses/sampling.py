@@ -16,8 +16,8 @@ from perception.behaviour.posture.skeleton import (
     Floats,
     Skeleton,
 )
-from perception.training.poses import misfits, projection
-from perception.training.poses.mannequin import ALL_STANCES, act
+from perception.training.poses.synthetic import misfits, projection
+from perception.training.poses.synthetic.mannequin import ALL_STANCES, act
 from perception.training.poses.mocap import RATE_HZ, Take
 from perception.training.poses.mocap_labels import (
     EVERYDAY,

@@ -24,7 +24,7 @@ from perception.behaviour.posture.skeleton import (
     X,
     Y,
 )
-from perception.training.poses.mannequin import JOINTS_OF_LIMBS
+from perception.training.poses.synthetic.mannequin import JOINTS_OF_LIMBS
 
 Mask: TypeAlias = NDArray[np.bool_]
 

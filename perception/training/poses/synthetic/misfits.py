@@ -17,7 +17,7 @@ from perception.behaviour.posture.skeleton import (
     X,
     Y,
 )
-from perception.training.poses.projection import Mask
+from perception.training.poses.synthetic.projection import Mask
 
 LOST_LYING, LOST_OTHERWISE = 0.3, 0.04
 """The shares of windows in which the landmarks come loose from the body."""

@@ -1,0 +1,1 @@
+"""Synthetic training data: a mannequin, virtual cameras, and the errors of BlazePose."""
