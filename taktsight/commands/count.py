@@ -158,6 +158,7 @@ def _as_text(counted: "CountedRecording") -> str:
 
 def _render(counted: "CountedRecording", video: str, camera: "Camera", path: Path) -> None:
     import cv2
+    import numpy as np
 
     from perception.people.faces import blur_faces
     from perception.people.tracker import PeopleTracker
@@ -167,6 +168,6 @@ def _render(counted: "CountedRecording", video: str, camera: "Camera", path: Pat
     with VideoFile(path, counted.frames / max(counted.length_s, 0.04)) as file:
         for frame in _frames(video, camera, "Rendering"):
             image = blur_faces(frame.image, tracker.update(frame), tracker.suspects)
-            if (scale := RENDERED_WIDTH / frame.size[0]) < 1:
-                image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            file.write(counted.annotate(image, frame.t))
+            scale = min(RENDERED_WIDTH / frame.size[0], 1)
+            small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            file.write(counted.annotate(np.asarray(small), frame.t))

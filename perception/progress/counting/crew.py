@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from perception.progress.counting.cycles import MADE_AT_END, CycleCounter, Piece
-from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Floats
 from perception.progress.matching.motion import Motion
 
@@ -25,7 +24,8 @@ class _Follower:
     samples: list[Floats] = field(default_factory=list)
 
     def flush(self, now_s: float) -> list[Piece]:
-        t, values = np.array(self.t), np.array(self.samples).reshape(-1, len(COLUMNS))
+        width = len(self.counter.motion.sampling.channels.columns)
+        t, values = np.array(self.t), np.array(self.samples).reshape(-1, width)
         self.t, self.samples = [], []
         return self.counter.feed(t, values, now_s)
 

@@ -1,7 +1,8 @@
 """Counts the parts that cross a line, as blobs in a slit-scan image of that line over time."""
 
+import statistics
 from collections import deque
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -30,9 +31,24 @@ SHAKE = 4
 """The samples by which the camera may shake."""
 NARROWEST = 4
 """Samples."""
-SPECK = 0.04
+SPECK = 0.1
 """A blob with less than this share of the usual part's area is no part."""
+SHADOW = 0.5
+"""Nor is one with less than this share of the contrast of each of the last three."""
 EVERY_S = 0.25
+
+
+class _Blob(NamedTuple):
+    start_s: float
+    end_s: float
+    samples: slice
+    area: int
+    strength: float
+
+    def is_in_line_with(self, other: "_Blob") -> bool:
+        a, b = self.samples, other.samples
+        shared = min(a.stop, b.stop) - max(a.start, b.start)
+        return bool(2 * shared > min(a.stop - a.start, b.stop - b.start))
 
 
 class CrossingCounter:
@@ -45,7 +61,7 @@ class CrossingCounter:
         self._repeats = 0
         self._looked_s = self._closed_s = -np.inf
         """When the rows were last searched, and the time up to which parts had left by then."""
-        self._areas: deque[int] = deque(maxlen=15)
+        self._latest: deque[_Blob] = deque(maxlen=15)
         self.progress_s: float | None = None
         """When the last part left the line."""
 
@@ -70,7 +86,7 @@ class CrossingCounter:
     def _sample(self, image: Image) -> Image:
         at = (self._along * np.subtract(image.shape[1::-1], 1)).astype(np.float32)
         band = at + np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)], np.float32)[:, None]
-        fine = cv2.remap(image, band, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        fine = cv2.remap(image, band, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(cv2.resize(fine, (SAMPLES, 1), interpolation=cv2.INTER_AREA)[0])
 
     def _parts(self, before_row: int) -> list[Piece]:
@@ -78,11 +94,11 @@ class CrossingCounter:
         if before_row < 2:
             return []
         slit, times_s = np.array(self._rows), np.array(self._times_s)
-        contrast = _contrast(slit, _belt(slit))
+        contrast = np.minimum(*(_contrast(slit, belt) for belt in _belts(slit)))
         mask = (contrast > EDGE_LEVELS).astype(np.uint8)
-        mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
-        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8))
-        _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
+        opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
+        closed = cv2.morphologyEx(opened, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8))
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(closed)
         parts = []
         for label, (left, top, width, height, area) in enumerate(boxes.tolist()):
             last = top + height - 1
@@ -90,24 +106,37 @@ class CrossingCounter:
                 continue
             box = np.s_[top : last + 1, left : left + width]
             inside = labels[box] == label
-            if _is_part(slit, contrast, box, inside) and area >= SPECK * np.median(
-                self._areas or 0
-            ):
-                self._areas.append(area)
-                start_s, end_s = float(times_s[top]), float(times_s[last + 1])
-                parts.append(Piece(start_s, end_s, end_s - start_s, 0))
+            strength = float(np.percentile(contrast[box][inside], 75))
+            blob = _Blob(float(times_s[top]), float(times_s[last + 1]), box[1], area, strength)
+            if _stands_out(slit, box, inside, strength) and self._is_another_part(blob):
+                self._latest.append(blob)
+                parts.append(Piece(blob.start_s, blob.end_s, blob.end_s - blob.start_s, 0))
         self._closed_s = max(self._closed_s, float(times_s[before_row - 1]))
         parts.sort(key=lambda part: part.end_s)
         if parts:
             self.progress_s = parts[-1].end_s
         return parts
 
+    def _is_another_part(self, blob: _Blob) -> bool:
+        """It is not the rest of a part that has been counted, a speck, or a shadow among parts."""
+        latest = list(self._latest)
+        if any(blob.start_s <= other.end_s and blob.is_in_line_with(other) for other in latest):
+            return False
+        if len(latest) > 2 and blob.strength < SHADOW * min(b.strength for b in latest[-3:]):
+            return False
+        return not latest or blob.area >= SPECK * statistics.median(b.area for b in latest)
 
-def _belt(slit: Image) -> Image:
-    """The colours of the empty line: the median of the rows with the fewest edges along them."""
+
+def _belts(slit: Image) -> list[Image]:
+    """The colours of the empty line, as a rule and lately, since the camera or the light may drift.
+
+    A part adds edges, so the empty rows are those with the fewest.
+    """
     edges = cv2.absdiff(slit[:, 2:], slit[:, :-2]).sum((1, 2))
-    plainest = np.argsort(edges)[: len(slit) // 3 + 1]
-    return np.asarray(np.median(slit[plainest[:: 1 + len(plainest) // 24]], 0), np.uint8)
+    usual = np.argsort(edges)[: len(slit) // 3 + 1]
+    latest = np.flatnonzero(edges <= 1.1 * edges[usual[-1]])[-5:]
+    chosen = usual[:: 1 + len(usual) // 24], latest
+    return [np.asarray(np.median(slit[rows], 0), np.uint8) for rows in chosen]
 
 
 @kernel(allocates=True)
@@ -119,16 +148,18 @@ def _contrast(slit: Image, belt: Image) -> Image:
             apart = 0
             for channel in range(3):
                 apart = max(apart, abs(np.int64(slit[row, at, channel]) - belt[near, channel]))
-            contrast[row, at] = min(contrast[row, at], apart)
+            if apart < contrast[row, at]:
+                contrast[row, at] = apart
     return contrast
 
 
-def _is_part(
-    slit: Image, contrast: Image, box: tuple[slice, slice], inside: NDArray[np.bool_]
+def _stands_out(
+    slit: Image, box: tuple[slice, slice], inside: NDArray[np.bool_], strength: float
 ) -> bool:
-    """A part stands out from the belt and from its surroundings. A shifting edge does not."""
+    """A part differs from the belt and from its surroundings. A shifting edge does not."""
     rows, columns = box
-    strength = np.percentile(contrast[box][inside], 75)
+    if (columns.start == 0 or columns.stop == SAMPLES) and inside.shape[1] < SAMPLES / 5:
+        return False
     if inside.shape[1] < NARROWEST or strength < PART_LEVELS:
         return False
     if inside.shape[1] > 0.9 * SAMPLES:

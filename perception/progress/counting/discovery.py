@@ -44,9 +44,9 @@ CLEAR_MARGIN = 0.03
 """Further descriptions are tried only if the margin so far is below this."""
 SEARCH_COST = 0.15
 """For each factor of e by which the zone has moved for longer than it has repeated, up to 2."""
-HALF_CYCLE = 0.2
+HALF_CYCLE = 0.25
 """With a greater gain of doubling, a recurrence is half a cycle."""
-LONGER_BY = 0.02
+LONGER_BY = 0.05
 """A cycle that holds a shorter one has to be this much more alike to be preferred."""
 
 
@@ -72,6 +72,9 @@ class Candidate:
     @property
     def cycle_s(self) -> float:
         return (self.end_s - self.start_s) / self.recurrence.cycles
+
+    def cycles_after(self, t_s: float) -> float:
+        return self.recurrence.cycles - float(np.interp(t_s, self.t_s, self.recurrence.phase))
 
     def cuts_s(self, through_s: float) -> Floats:
         """The ends of its whole cycles, such that one cycle ends at that time."""
@@ -117,7 +120,8 @@ class Discovery:
             if recurrence := find_recurrence(
                 rows[:, columns], SHORTEST if number else FASTEST_ROWS
             ):
-                t_s = (first + recurrence.first + np.arange(len(recurrence.phase))) * level.step_s
+                numbers = first + recurrence.first + np.arange(len(recurrence.phase), dtype=float)
+                t_s = numbers * level.step_s
                 doubt = _doubt(rows[recurrence.rows], columns, t_s, recurrence.cycles)
                 margin = recurrence.margin - handicap - doubt
                 is_slow = t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles

@@ -13,7 +13,8 @@ from perception.progress.matching.motion import Motion
 
 COMPONENTS = 4
 """Principal components of the description, which the matcher takes as its curve."""
-REFERENCES = 5
+REFERENCES, LATEST = 5, 7
+"""So many references are chosen among so many of the latest cycles."""
 SUPPORTED = 0.6
 """A stretch of the path with less than this share of its similarity is a pause, and no cycle."""
 FASTEST, WORST_MISFIT = 0.4, 0.7
@@ -47,7 +48,8 @@ class Follower:
         self._strength = _strength(values)
         columns = tuple(map(str, range(values.shape[1])))
         curve = Curve("the zone's motion", columns, t_s, values, float(t_s[-1]))
-        spans = list(pairwise(candidate.cuts_s(from_s).tolist())) or [
+        # The later cycles only: the path may have run through a multiple of other work's cycle.
+        spans = list(pairwise(candidate.cuts_s(from_s).tolist()))[-LATEST:] or [
             (candidate.start_s, candidate.start_s + candidate.cycle_s)
         ]
         chosen = np.unique(np.linspace(0, len(spans) - 1, REFERENCES).round().astype(int))
@@ -56,16 +58,16 @@ class Follower:
         )
         self._fed = max(int(from_s / level.step_s) - 1, level.first)
 
-    def shown(self, cuts_s: Floats) -> list[Cycle]:
-        """The candidate's own cycles between these cuts, but for any that it merely bridges."""
-        cycles = []
-        candidate = self.candidate
+    def shown(self, cuts_s: Floats) -> list[Cycle] | None:
+        """The candidate's own cycles between these cuts. None if its path bridges a pause."""
+        candidate, pieces = self.candidate, []
         for start_s, end_s in pairwise(cuts_s.tolist()):
             first, last = np.searchsorted(candidate.t_s, [start_s, end_s])
             support = candidate.recurrence.support[max(first - 1, 0) : last].mean()
-            if support > SUPPORTED * candidate.recurrence.similarity:
-                cycles.append(self._timed(Piece(start_s, end_s, end_s - start_s, 0)))
-        return cycles
+            if support < SUPPORTED * candidate.recurrence.similarity:
+                return None
+            pieces.append(Piece(start_s, end_s, end_s - start_s, 0))
+        return list(map(self._timed, pieces)) if all(map(self._moves, pieces)) else None
 
     def catch_up(self) -> list[Cycle]:
         """Takes the rows that have come since the last call. Returns the cycles that they end."""
@@ -91,9 +93,11 @@ class Follower:
     def _is_like_the_others(self, piece: Piece) -> bool:
         """Other motion or noise now and then passes through the references too."""
         is_long_enough = piece.worked_s > FASTEST * self.counter.motion.cycle_s
+        return is_long_enough and piece.misfit < WORST_MISFIT and self._moves(piece)
+
+    def _moves(self, piece: Piece) -> bool:
         t_s, values = self._samples(max(int(piece.start_s / self._level.step_s), self._level.first))
-        is_strong = _strength(values[t_s <= piece.end_s]) > WEAKEST * self._strength
-        return is_long_enough and is_strong and piece.misfit < WORST_MISFIT
+        return _strength(values[t_s <= piece.end_s]) > WEAKEST * self._strength
 
     def _timed(self, piece: Piece) -> Cycle:
         edge_s = EDGE * (piece.end_s - piece.start_s)

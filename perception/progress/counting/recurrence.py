@@ -121,16 +121,19 @@ def gain_of_doubling(recurrence: Recurrence, rows: Singles) -> float:
     at = at[back[back[at]] >= 0]
     if len(at) < lags[-1] / 2:
         return 0
-    rows = cv2.GaussianBlur(rows, (1, 7), SMOOTHING, borderType=cv2.BORDER_REFLECT)
+    rows = _smoothed(rows)
     one = back[at]
     near, far = np.square(rows[at] - rows[one]).sum(), np.square(rows[at] - rows[back[one]]).sum()
     return float((near - far) / (2 * len(at) * rows[recurrence.rows].var(0).sum() + 1e-9))
 
 
+def _smoothed(rows: Singles) -> Singles:
+    return np.asarray(cv2.GaussianBlur(rows, (1, 7), SMOOTHING, borderType=cv2.BORDER_REFLECT))
+
+
 def _band_pass(rows: Singles) -> Singles:
     """Takes out noise and drift, and evens out the strength of the movement over time."""
-    rows = np.ascontiguousarray(rows)
-    smooth = cv2.GaussianBlur(rows, (1, 7), SMOOTHING, borderType=cv2.BORDER_REFLECT)
+    smooth = _smoothed(rows)
     passed = smooth - cv2.blur(smooth, (1, DRIFT_ROWS), borderType=cv2.BORDER_REFLECT)
     energy = np.einsum("ij,ij->i", passed, passed)[:, None]
     strength = np.sqrt(np.abs(cv2.blur(energy, (1, DRIFT_ROWS), borderType=cv2.BORDER_REFLECT)))

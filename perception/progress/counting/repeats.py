@@ -59,7 +59,7 @@ def clean_curves(work: Curve, pieces: Sequence[Piece]) -> list[Curve]:
 
 def is_whole(curve: Curve) -> bool:
     gaps_s = np.diff(np.concatenate([[0], curve.t, [curve.duration_s]]))
-    long_enough = len(curve.t) >= 8 and curve.duration_s >= SHORTEST_S
+    long_enough = len(curve.t) >= 5 and curve.duration_s >= SHORTEST_S
     return long_enough and bool(gaps_s.max() <= 0.2 * curve.duration_s)
 
 
@@ -70,7 +70,7 @@ def _period(rows: Floats, expected: float | None) -> int:
         return 0
     differences = np.array([np.square(rows[lag:] - rows[:-lag]).mean() for lag in lags]) + 1e-12
     relative = differences * lags / differences.cumsum()
-    allowed = lags >= 8
+    allowed = lags >= 6
     if expected:
         allowed &= (lags * expected > 0.6 * len(rows)) & (lags * expected < 1.3 * len(rows))
     dips = np.r_[False, (relative[1:-1] < relative[:-2]) & (relative[1:-1] <= relative[2:]), False]

@@ -9,6 +9,7 @@ from perception.progress.counting.cycles import Piece
 from perception.progress.counting.discovery import FRAME_RATE, Candidate, Discovery, best_of
 from perception.progress.counting.follower import Cycle, Follower
 from perception.progress.counting.history import History
+from perception.progress.counting.recurrence import LEAST_CYCLES
 from perception.progress.curves.curve import Floats
 from perception.progress.curves.zone_motion import Movement
 from perception.progress.matching.clock import Estimate
@@ -30,6 +31,7 @@ WELL_COVERED, GOOD_MISFIT = 0.85, 0.45
 CONFIRMING, PATIENCE = 0.03, 3
 """A cycle that was never found by the first, a margin, is dropped as chance once it has not been
 found again for the second times as long as it repeated."""
+CERTAIN_MISFIT = 0.18
 STALE_MISFIT = 0.55
 """References that fit the latest cycles worse than this are cut anew."""
 
@@ -128,12 +130,20 @@ class RepetitionCounter:
         """Whether a candidate is a better account of its time than the cycles counted in it."""
         counted, cycles = self._counted_in(candidate), candidate.recurrence.cycles
         if counted > MANY * cycles:  # It is a round of those, or they are a step of it.
-            return self._covered(candidate) < STEP_SHARE
-        if self._followed < ESTABLISHED:
-            return True
+            return self._covered(candidate) < STEP_SHARE or not self._is_confirmed
+        is_established = self._followed >= ESTABLISHED and self._is_confirmed
         if self._is_same_length(candidate):
-            return counted < cycles + 1 + 0.03 * cycles
-        return not self._is_following and counted < cycles >= OTHER_WORK
+            return not is_established or counted < cycles + 1 + 0.03 * cycles
+        if is_established and self._is_following:
+            return False
+        since_s = self._cycles[-1].active.end_s if is_established else self._certain_until_s
+        return candidate.cycles_after(since_s) >= (OTHER_WORK if is_established else LEAST_CYCLES)
+
+    @property
+    def _certain_until_s(self) -> float:
+        """The end of the last cycle that matched so well that no recount may touch it."""
+        pieces = (cycle.active for cycle in reversed(self._cycles))
+        return next((piece.end_s for piece in pieces if 0 < piece.misfit < CERTAIN_MISFIT), 0)
 
     def _is_same_length(self, candidate: Candidate) -> bool:
         lengths_s = [cycle.active.worked_s for cycle in self._cycles[-5:]]
@@ -168,7 +178,16 @@ class RepetitionCounter:
             from_s = min(ends_s, key=lambda end_s: abs(end_s - candidate.start_s))
             is_first = candidate.start_s < self._cycles[0].active.start_s + candidate.cycle_s / 2
             is_apart = abs(from_s - candidate.start_s) > 0.6 * candidate.cycle_s
-            self._restart(candidate, candidate.start_s if is_first or is_apart else from_s)
+            from_s = candidate.start_s if is_first or is_apart else from_s
+            if self._counted_in(candidate) <= MANY * candidate.recurrence.cycles:
+                is_other_work = self._followed >= ESTABLISHED and not self._is_same_length(
+                    candidate
+                )
+                kept_s = (
+                    ends_s[-1] if is_other_work and self._is_confirmed else self._certain_until_s
+                )
+                from_s = max(from_s, kept_s)
+            self._restart(candidate, from_s)
         elif self._is_better_taught_by(candidate, self._follower.candidate):
             self._restart(candidate, self._cycles[-1].active.end_s)
 
@@ -193,17 +212,18 @@ class RepetitionCounter:
         kept = [c for c in self._cycles if (c.active.start_s + c.active.end_s) / 2 < from_s]
         dropped = len(self._cycles) - len(kept)
         self._followed = max(self._followed - dropped, 0) if self._is_same_length(candidate) else 0
-        if self._counted_in(candidate) > MANY * candidate.recurrence.cycles:
+        if dropped > MANY * candidate.recurrence.cycles:
             self.counts_anew_from = len(kept)
         self._is_confirmed &= self._followed > 0
         self._cycles = kept
         cuts_s = candidate.cuts_s(from_s)
         cuts_s = cuts_s[cuts_s > from_s - candidate.cycle_s / 2]
-        if len(cuts_s) > 2:
-            self._follower = Follower(self._history, candidate, float(cuts_s[-2]))
-            shown = self._follower.shown(cuts_s[:-1])
-            self._cycles += shown
-            self._followed += len(shown)
-        else:
-            self._follower = Follower(self._history, candidate, from_s)
+        # The matcher takes over for the last cycle, or for all if there is a pause among them.
+        follower = (
+            Follower(self._history, candidate, float(cuts_s[-2])) if len(cuts_s) > 2 else None
+        )
+        shown = follower.shown(cuts_s[:-1]) if follower else None
+        self._follower = follower if shown else Follower(self._history, candidate, from_s)
+        self._cycles += shown or []
+        self._followed += len(shown or [])
         self._follow()

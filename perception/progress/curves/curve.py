@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taktsight_api.errors import BadInput
+from taktsight_common.files import replacing
 from taktsight_common.sheets import Sheet, parse_number, read_sheet
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -117,10 +118,9 @@ def read_reference(path: Path) -> Curve:
 
 def write_curve(curve: Curve, path: Path) -> None:
     """A reader sees the whole file or none."""
-    draft = path.with_name(f".{path.name}")
     table = np.column_stack([curve.t, curve.values])
-    np.savetxt(draft, table, "%.4f", ",", header=",".join(("t", *curve.columns)), comments="")
-    draft.replace(path)
+    with replacing(path) as draft:
+        np.savetxt(draft, table, "%.4f", ",", header=",".join(("t", *curve.columns)), comments="")
 
 
 def _plain(name: str) -> str:

@@ -11,9 +11,11 @@ import structlog
 
 from perception.progress.curves.body import COLUMNS
 from perception.progress.curves.curve import Curve, read_reference, reference_files, write_curve
+from perception.progress.curves.zone_curve import ZONE_COLUMNS
 from taktsight_api.errors import BadInput
+from taktsight_common.files import make_folder
 
-SHORTEST_S = 0.8
+SHORTEST_S = 0.2
 MAX_KEPT = 20
 MAX_TAUGHT = 10
 """Of those, so that there is room for the ones that are learned."""
@@ -42,7 +44,10 @@ class Shelf:
         return [(path, path.stat().st_mtime_ns) for path in self.files()]
 
     def read(self) -> list[Curve]:
-        """The newest, and what people put there before what was learned. Skips a bad file."""
+        """The newest, and what people put there before what was learned.
+
+        It skips a bad file, and one with another description than the first.
+        """
         learned = self._ours(LEARNED)
         others = [path for path in reversed(self.files()) if path not in learned]
         curves = []
@@ -51,10 +56,10 @@ class Shelf:
                 curves.append(_read_for_a_camera(path))
             except BadInput as fault:
                 log.warning("A reference is left out", cause=str(fault))
-        return curves
+        return [curve for curve in curves if curve.columns == curves[0].columns]
 
     def add(self, curves: Sequence[Curve], source: str) -> list[Path]:
-        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_folder(self.path, 0o700)
         first = max((int(path.stem.split("-")[1]) for path in self._ours(source)), default=0) + 1
         paths = [self.path / f"{source}-{first + at:06}.csv" for at in range(len(curves))]
         for curve, path in zip(curves, paths, strict=True):
@@ -82,7 +87,8 @@ class Shelf:
 
 
 def _read_for_a_camera(path: Path) -> Curve:
-    curve = read_reference(path).select(COLUMNS)
+    curve = read_reference(path)
+    curve = curve.select(ZONE_COLUMNS if ZONE_COLUMNS[0] in curve.columns else COLUMNS)
     if curve.duration_s < SHORTEST_S:
         raise BadInput(f"{path}: lasts under {SHORTEST_S} s, too fast for a camera to follow")
     return curve

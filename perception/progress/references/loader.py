@@ -8,7 +8,7 @@ from typing import TypeVar
 import structlog
 
 from perception.progress.counting.cycles import can_be_counted
-from perception.progress.curves.body import Trail, worker_curve
+from perception.progress.curves.body import COLUMNS, Trail, worker_curve
 from perception.progress.matching.motion import Motion
 from perception.progress.references.learning import worth_keeping
 from perception.progress.references.library import LEARNED, Shelf
@@ -47,6 +47,8 @@ class Librarian:
 
         def learn() -> None:
             curve, known = worker_curve(*samples), shelf.read()
+            if known and known[0].columns != COLUMNS:
+                return
             if curve and (
                 pieces := worth_keeping(curve.between(start_s, end_s), task.quantity, known)
             ):

@@ -6,6 +6,7 @@ from perception.progress.counting.crew import Crew
 from perception.progress.counting.cycles import UNDER_WAY, Piece
 from perception.progress.counting.zone import ZoneCounter
 from perception.progress.curves.curve import Floats
+from perception.progress.curves.zone_curve import ZONE_COLUMNS, ZoneCurve
 from perception.progress.matching.clock import Estimate
 from perception.video.frame import Image
 from taktsight_api.v1.camera_pb2 import Camera
@@ -38,10 +39,14 @@ class StationCounter:
     def __init__(self, place: Place, crew: Crew | None = None) -> None:
         self.place, self.crew = place, crew
         self._zone = ZoneCounter(place.polygon, place.line)
+        by_zone = crew and crew.motion.sampling.channels.columns == ZONE_COLUMNS
+        self._curve = ZoneCurve(place.polygon) if by_zone else None
         self._now_s = 0.0
 
     def update(self, image: Image, now_s: float, samples: dict[int, Floats | None]) -> list[Piece]:
         self._now_s = now_s
+        if self._curve:
+            samples = {0: self._curve.update(image, now_s)}
         if self.crew:
             return self.crew.update(now_s, samples)
         return self._zone.update(image, now_s, samples)
