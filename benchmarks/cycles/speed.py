@@ -17,7 +17,7 @@ from benchmarks.cycles.recordings import recordings
 from benchmarks.reporting import report
 from perception.progress.counting.cycles import CycleCounter, can_be_counted
 from perception.progress.matching.motion import Motion
-from perception.progress.references.library import LEARNED, Shelf
+from perception.progress.references.library import LEARNED, ReferenceFolder
 from perception.progress.stations.monitor import StationMonitor
 from tests.progress import puppet
 
@@ -58,7 +58,7 @@ def frames(cycle_s: float) -> dict[str, object]:
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         references = [puppet.curve_of(puppet.work(0, 1, cycle_s), at) for at in range(REFERENCES)]
-        Shelf(Path(folder), "press", "gear").add(references, LEARNED)
+        ReferenceFolder(Path(folder), "press", "gear").add(references, LEARNED)
         briefing = puppet.briefing(puppet.task(quantity=200, tolerance_s=150))
         monitor = StationMonitor(briefing, Path(folder), background=False)
         times_s = []

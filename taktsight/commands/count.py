@@ -28,6 +28,8 @@ app = typer.Typer()
 
 
 class Format(StrEnum):
+    """How the result is printed."""
+
     TABLE = "table"
     JSON = "json"
 

@@ -13,6 +13,8 @@ app = typer.Typer()
 
 
 class Method(StrEnum):
+    """How the time left is estimated."""
+
     DEFAULT = "default"
     CURVATURE = "curvature"
     CLOCK = "clock"

@@ -50,7 +50,7 @@ def teach(
     from perception.progress.counting.cycles import can_be_counted
     from perception.progress.curves.curve import read_curve
     from perception.progress.references import teaching
-    from perception.progress.references.library import Shelf, default_folder
+    from perception.progress.references.library import ReferenceFolder, default_folder
     from perception.video.recording import Recording
 
     if end is not None and end <= start:
@@ -83,7 +83,7 @@ def teach(
         )
     print("Cycles taught:", ", ".join(f"{read_curve(path).duration_s:.1f} s" for path in paths))
     print(f"They are in {paths[0].parent}")
-    if not can_be_counted(Shelf(folder, station, recipe).read()):
+    if not can_be_counted(ReferenceFolder(folder, station, recipe).read()):
         raise Failure(
             "this recipe's references differ too much to count pieces by, so the clock will serve; "
             "teach more cycles, or start anew with --replace"

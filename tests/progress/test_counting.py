@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from perception.progress.counting.crew import Crew
 from perception.progress.counting.zone import ZoneCounter
 from perception.progress.matching.motion import Motion
-from perception.progress.references.library import Shelf
+from perception.progress.references.library import ReferenceFolder
 from perception.progress.references.teaching import teach
 from perception.progress.stations.counter import Place, StationCounter
 from perception.video.frame import Frame
@@ -131,7 +131,7 @@ def test_real_unlike_parts_are_counted_at_a_line(shared):
 def test_work_with_nobody_in_view_is_taught_and_counted_by_its_zone(tmp_path):
     scenes = [(Frame(image, 0, t_s, t_s), []) for t_s, image in strokes((4, 20), fps=10)]
     teach(scenes, tmp_path, "press", "gear", cycles=4)
-    crew = Crew(Motion.learn(Shelf(tmp_path, "press", "gear").read()), 0)
+    crew = Crew(Motion.learn(ReferenceFolder(tmp_path, "press", "gear").read()), 0)
     counter = StationCounter(Place(None, None), crew)
     frames = strokes((2, 12), (0, 2), fps=10)
     pieces = [piece for t_s, image in frames for piece in counter.update(image, t_s, {})]

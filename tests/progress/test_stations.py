@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from perception.progress.counting.zone import ZoneCounter
-from perception.progress.references.library import LEARNED, MAX_KEPT, TAUGHT, Shelf
+from perception.progress.references.library import LEARNED, MAX_KEPT, TAUGHT, ReferenceFolder
 from perception.progress.stations.monitor import StationMonitor
 from taktsight_api.v1.observation_pb2 import WorkObservation
 from tests.progress.puppet import (
@@ -74,7 +74,7 @@ def work_in_which_no_cycle_is_found(monkeypatch):
 
 @pytest.fixture
 def taught(tmp_path):
-    Shelf(tmp_path, "press", "gear").add(references(), TAUGHT)
+    ReferenceFolder(tmp_path, "press", "gear").add(references(), TAUGHT)
     return lambda first, **options: Camera(tmp_path, first, **options)
 
 
@@ -195,7 +195,7 @@ def test_work_that_cannot_be_followed_goes_by_the_clock_and_is_not_counted(taugh
 
 def test_references_that_do_not_find_each_other_leave_the_work_to_the_clock(tmp_path):
     unlike = [curve_of(work(0, 1)), curve_of(work(0, 1), waves=True), curve_of(work(1, 0))]
-    Shelf(tmp_path, "press", "gear").add(unlike, TAUGHT)
+    ReferenceFolder(tmp_path, "press", "gear").add(unlike, TAUGHT)
     camera = Camera(tmp_path, briefing(task(quantity=2, start_s=0), camera_finishes=True))
     camera.play([*work(0, 2, 8), *rest(2, 2)])
     assert not camera.work(COUNTED) + camera.work(FINISHED)
@@ -205,7 +205,7 @@ def test_references_that_do_not_find_each_other_leave_the_work_to_the_clock(tmp_
 
 @pytest.mark.parametrize(("known", "counts"), [(5, [1, 2, 3, 4]), (1, [1])])
 def test_a_count_that_keeps_losing_the_motion_gives_way_to_the_clock(tmp_path, known, counts):
-    Shelf(tmp_path, "press", "gear").add(references()[:known], TAUGHT)
+    ReferenceFolder(tmp_path, "press", "gear").add(references()[:known], TAUGHT)
     camera = Camera(tmp_path, briefing(task(quantity=20, start_s=0)))
     for _ in range(6):
         camera.play(work(0, 1))
@@ -219,7 +219,7 @@ def test_a_count_that_keeps_losing_the_motion_gives_way_to_the_clock(tmp_path, k
 
 
 def test_a_count_that_was_kept_back_is_reported_once_the_work_is_steady(tmp_path):
-    Shelf(tmp_path, "press", "gear").add(references()[2:3], TAUGHT)
+    ReferenceFolder(tmp_path, "press", "gear").add(references()[2:3], TAUGHT)
     camera = Camera(tmp_path, briefing(task(quantity=4, start_s=0)))
     camera.play(work(0, 1), waves=True)
     camera.play([*work(0, 4), *rest(4, 3)])
@@ -295,7 +295,7 @@ def test_a_confirmed_operation_teaches_a_station_that_had_no_references(tmp_path
     restarted.t = 100
     restarted.play(work(0, 1.3))
     assert restarted.work(COUNTED, "J3") == [near(110, 1)]
-    assert len(Shelf(tmp_path, "press", "gear").files()) == min(quantity, 4)
+    assert len(ReferenceFolder(tmp_path, "press", "gear").files()) == min(quantity, 4)
 
 
 def test_references_from_the_end_of_a_long_operation_begin_where_a_piece_does(tmp_path):
@@ -315,7 +315,9 @@ def test_learning_leaves_out_slow_paused_and_foreign_work(taught, tmp_path):
     camera.monitor.brief(briefing(None, [first, second]))
     camera.wait(1)
     learned = [
-        curve for curve in Shelf(tmp_path, "press", "gear").read() if "/learned-" in curve.name
+        curve
+        for curve in ReferenceFolder(tmp_path, "press", "gear").read()
+        if "/learned-" in curve.name
     ]
     assert [curve.duration_s for curve in learned] == pytest.approx([10] * 4, abs=1)
 
@@ -333,12 +335,12 @@ def test_learning_does_not_take_away_the_count_of_a_taught_station(taught, monke
 
 
 def test_learned_references_stay_bounded_and_never_displace_taught_ones(tmp_path):
-    shelf = Shelf(tmp_path, "press", "gear")
-    taught = shelf.add(references(), TAUGHT)
-    learned = shelf.add([*references() * 4, curve_of(work(0, 1, 30))], LEARNED)
-    shelf.prune()
-    assert shelf.files() == [*learned[-15:-1], *taught]
-    assert len(shelf.files()) < MAX_KEPT
+    stored = ReferenceFolder(tmp_path, "press", "gear")
+    taught = stored.add(references(), TAUGHT)
+    learned = stored.add([*references() * 4, curve_of(work(0, 1, 30))], LEARNED)
+    stored.prune()
+    assert stored.files() == [*learned[-15:-1], *taught]
+    assert len(stored.files()) < MAX_KEPT
 
 
 def test_a_damaged_reference_does_not_stop_the_camera(taught, tmp_path):

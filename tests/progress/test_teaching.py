@@ -8,7 +8,7 @@ from benchmarks.cycles.recordings import filmed, folds, recordings
 from perception.progress.counting.cycles import can_be_counted, find_pieces
 from perception.progress.counting.repeats import find_repeats
 from perception.progress.matching.motion import Motion
-from perception.progress.references.library import Shelf
+from perception.progress.references.library import ReferenceFolder
 from perception.progress.references.teaching import teach
 from taktsight_api.errors import BadInput
 from tests.progress.puppet import AISLE, FPS, briefing, curve_of, frame_at, person, rest, work
@@ -23,7 +23,7 @@ def clip(phases, beside=lambda random: ()):
 
 
 def durations_s(folder):
-    return sorted(curve.duration_s for curve in Shelf(folder, "press", "gear").read())
+    return sorted(curve.duration_s for curve in ReferenceFolder(folder, "press", "gear").read())
 
 
 @pytest.mark.parametrize("cycles", [None, 4])
@@ -48,7 +48,7 @@ def test_waiting_before_the_work_and_other_people_are_not_taught(tmp_path):
 def test_a_clip_of_so_many_cycles_is_cut_from_its_start_though_the_track_settles_late(tmp_path):
     unsettled = np.random.default_rng(1).uniform(0, 1, 30)
     teach(clip([*unsettled, *work(0.3, 4)]), tmp_path, "press", "gear", cycles=4)
-    last = Shelf(tmp_path, "press", "gear").read()[0]
+    last = ReferenceFolder(tmp_path, "press", "gear").read()[0]
     assert last.values[-1] == pytest.approx(curve_of([0]).values[0], abs=20)
 
 
@@ -82,10 +82,10 @@ def test_a_clip_that_teaches_nothing_is_refused_and_writes_nothing(tmp_path, pha
 @example("a/b", "a%2F;b")
 def test_no_name_leads_out_of_the_folder_or_into_anothers(tmp_path_factory, one, other):
     folder = tmp_path_factory.getbasetemp().resolve()
-    path = Shelf(folder, one, other).path
+    path = ReferenceFolder(folder, one, other).path
     assert path.resolve().parents[1] == folder
     assert len(path.name.encode()) < 255
-    assert (path == Shelf(folder, other, one).path) == (one == other)
+    assert (path == ReferenceFolder(folder, other, one).path) == (one == other)
 
 
 def test_recorded_repeats_are_counted_with_other_peoples_references_or_with_none(shared):

@@ -33,6 +33,8 @@ _EXIT_COSTS = np.minimum(0.3 * np.arange(POINTS)[::-1], JUMP_COST)
 
 @dataclass(frozen=True, slots=True)
 class Piece:
+    """One counted cycle or part."""
+
     start_s: float
     end_s: float
     worked_s: float

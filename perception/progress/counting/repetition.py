@@ -32,6 +32,7 @@ CONFIRMING, PATIENCE = 0.03, 3
 """A cycle that was never found by the first, a margin, is dropped as chance once it has not been
 found again for the second times as long as it repeated."""
 CERTAIN_MISFIT = 0.18
+"""A cycle that fits better than this is never recounted."""
 STALE_MISFIT = 0.55
 """References that fit the latest cycles worse than this are cut anew."""
 
@@ -192,6 +193,9 @@ class RepetitionCounter:
             self._restart(candidate, self._cycles[-1].active.end_s)
 
     def _disagrees(self, candidate: Candidate) -> bool:
+        is_certain = self._certain_until_s > self._cycles[-3:][0].active.start_s
+        if is_certain and self._is_following and self._is_same_length(candidate):
+            return False
         if self._followed >= ESTABLISHED and self._covered(candidate) > WELL_COVERED:
             misfits = [piece.misfit for share, piece in self._overlaps(candidate) if share]
             if statistics.fmean(misfits) < GOOD_MISFIT:

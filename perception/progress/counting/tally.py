@@ -10,6 +10,8 @@ from perception.progress.counting.cycles import Piece
 
 
 class Stop(NamedTuple):
+    """A time in which the work made no progress."""
+
     start_s: float
     end_s: float
 

@@ -30,6 +30,8 @@ _MISSING = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 
 @dataclass(frozen=True, slots=True)
 class Curve:
+    """Named channels over time."""
+
     name: str
     columns: tuple[str, ...]
     t: Floats

@@ -93,6 +93,8 @@ def _radius(centred: Floats) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class Sampling:
+    """How a recipe's curves are cut into steps and turned into features."""
+
     channels: Channels
     step_s: float
     samples_per_step: int
@@ -122,6 +124,8 @@ class Sampling:
 
 
 class Sampler:
+    """Resamples a stream to even steps, and gives the features of each."""
+
     def __init__(self, sampling: Sampling, start_s: float = 0) -> None:
         self._sampling = sampling
         self._start_s = start_s

@@ -44,7 +44,7 @@ class Movement(NamedTuple):
     """The time since then, without standstill."""
     flow: Singles
     picture: Singles
-    is_clear: bool = True
+    is_clear: bool
     """The change is more than a noisy picture may show at rest."""
 
 

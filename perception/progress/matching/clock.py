@@ -16,6 +16,8 @@ _LEFT = np.geomspace(0.002, 10, 160)
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """The working time that is left, with its range."""
+
     remaining_s: float
     low_s: float
     high_s: float

@@ -18,6 +18,8 @@ MAX_CYCLES = 100
 
 
 class Execution:
+    """Matches one execution to a recipe's references as its samples come."""
+
     def __init__(self, motion: Motion, seed: int = 0) -> None:
         self._motion = motion
         self._sampler = Sampler(motion.sampling)

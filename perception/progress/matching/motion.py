@@ -30,6 +30,8 @@ MOVEMENT_STEPS = 8
 
 @dataclass(frozen=True, slots=True)
 class Motion:
+    """A recipe's references, projected onto the directions that tell its phases apart."""
+
     sampling: Sampling
     durations_s: Floats
     mean: Floats

@@ -30,7 +30,7 @@ def default_folder() -> Path:
     return platformdirs.user_data_path("taktsight") / "references"
 
 
-class Shelf:
+class ReferenceFolder:
     """One recipe's references at one station."""
 
     def __init__(self, folder: Path, station: str, recipe: str) -> None:

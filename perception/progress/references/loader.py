@@ -11,7 +11,7 @@ from perception.progress.counting.cycles import can_be_counted
 from perception.progress.curves.body import COLUMNS, Trail, worker_curve
 from perception.progress.matching.motion import Motion
 from perception.progress.references.learning import worth_keeping
-from perception.progress.references.library import LEARNED, Shelf
+from perception.progress.references.library import LEARNED, ReferenceFolder
 from taktsight_api.v1.observation_pb2 import StationTask
 
 T = TypeVar("T")
@@ -19,7 +19,9 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-class Librarian:
+class ReferenceLoader:
+    """Reads each station's references and adds learned ones, on a thread of its own if asked."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._thread: ThreadPoolExecutor | None = None
@@ -34,7 +36,9 @@ class Librarian:
 
         None without any, and for work that cannot be counted.
         """
-        return self._run(lambda: self._motion(station, Shelf(self._folder, station, recipe)))
+        return self._run(
+            lambda: self._motion(station, ReferenceFolder(self._folder, station, recipe))
+        )
 
     def learn(self, station: str, task: StationTask, trail: Trail, offset_s: float) -> None:
         """From a confirmed operation. `offset_s` leads from the trail's times to wall times."""
@@ -43,10 +47,10 @@ class Librarian:
         start_s = task.start_time.ToMicroseconds() / 1e6 - offset_s
         end_s = task.finish_time.ToMicroseconds() / 1e6 - offset_s
         samples = trail.cut(start_s, end_s)
-        shelf = Shelf(self._folder, station, task.recipe or task.operation)
+        stored = ReferenceFolder(self._folder, station, task.recipe or task.operation)
 
         def learn() -> None:
-            curve, known = worker_curve(*samples), shelf.read()
+            curve, known = worker_curve(*samples), stored.read()
             if known and known[0].columns != COLUMNS:
                 return
             if curve and (
@@ -55,8 +59,8 @@ class Librarian:
                 # Unattended learning must not take away the count of a station that has one.
                 if known and not can_be_counted([*known, *pieces]) and can_be_counted(known):
                     return
-                shelf.add(pieces, LEARNED)
-                shelf.prune()
+                stored.add(pieces, LEARNED)
+                stored.prune()
 
         self._run(learn)
 
@@ -64,14 +68,14 @@ class Librarian:
         if self._thread:
             self._thread.shutdown()
 
-    def _motion(self, station: str, shelf: Shelf) -> Motion | None:
-        stamp = shelf.stamp()
+    def _motion(self, station: str, stored: ReferenceFolder) -> Motion | None:
+        stamp = stored.stamp()
         if station not in self._latest or self._latest[station][0] != stamp:
-            references = shelf.read()
+            references = stored.read()
             if references and not can_be_counted(references):
                 log.warning(
                     "The references differ too much to count pieces by, so the clock serves",
-                    folder=str(shelf.path),
+                    folder=str(stored.path),
                 )
                 references = []
             self._latest[station] = stamp, Motion.learn(references) if references else None

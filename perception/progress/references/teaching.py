@@ -13,7 +13,7 @@ from perception.progress.counting.repeats import clean_curves, find_repeats, is_
 from perception.progress.curves.body import Trail, samples_in, worker_curve
 from perception.progress.curves.curve import Curve
 from perception.progress.curves.zone_curve import ZONE_COLUMNS, ZoneCurve
-from perception.progress.references.library import MAX_TAUGHT, TAUGHT, Shelf
+from perception.progress.references.library import MAX_TAUGHT, TAUGHT, ReferenceFolder
 from perception.video.frame import Frame
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.camera_pb2 import Camera
@@ -46,10 +46,10 @@ def teach(
             faults.append(fault)
     if not found:
         raise faults[0]
-    shelf = Shelf(folder, station, recipe)
-    paths = shelf.add(next(filter(can_be_counted, found), found[0]), TAUGHT)
+    stored = ReferenceFolder(folder, station, recipe)
+    paths = stored.add(next(filter(can_be_counted, found), found[0]), TAUGHT)
     if replace:
-        shelf.forget(keep=paths)
+        stored.forget(keep=paths)
     return paths
 
 

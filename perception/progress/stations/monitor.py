@@ -8,7 +8,7 @@ from perception.behaviour.layout import Layout
 from perception.opening import is_open
 from perception.people.person import Person
 from perception.progress.curves.body import samples_in
-from perception.progress.references.loader import Librarian
+from perception.progress.references.loader import ReferenceLoader
 from perception.progress.stations.station import StationWatch
 from perception.video.frame import Frame
 from taktsight_api.v1.observation_pb2 import Briefing, Observation
@@ -21,11 +21,11 @@ class StationMonitor:
         self, briefing: Briefing, references_folder: Path, *, background: bool = True
     ) -> None:
         """Without `background`, references are read and learned between frames, repeatably."""
-        self._librarian = Librarian(references_folder)
+        self._loader = ReferenceLoader(references_folder)
         self._watches: dict[str, StationWatch] = {}
         self.brief(briefing)
         if background:
-            self._librarian.work_in_background()
+            self._loader.work_in_background()
 
     def brief(self, briefing: Briefing) -> None:
         self._layout = Layout(briefing.camera)
@@ -34,7 +34,7 @@ class StationMonitor:
         for station in map(copy.deepcopy, briefing.stations):  # A watch compares it with the next.
             if watch := self._watches.get(station.name):
                 watch.brief(station, briefing)
-            watches[station.name] = watch or StationWatch(station, briefing, self._librarian)
+            watches[station.name] = watch or StationWatch(station, briefing, self._loader)
         self._watches = watches
 
     def update(self, frame: Frame, people: Sequence[Person]) -> list[Observation]:
@@ -60,4 +60,4 @@ class StationMonitor:
         return {name: watch.caption for name, watch in self._watches.items()}
 
     def close(self) -> None:
-        self._librarian.close()
+        self._loader.close()

@@ -7,7 +7,7 @@ from perception.progress.counting.cycles import Piece
 from perception.progress.curves.body import Trail
 from perception.progress.curves.curve import Floats
 from perception.progress.matching.motion import Motion
-from perception.progress.references.loader import Librarian
+from perception.progress.references.loader import ReferenceLoader
 from perception.video.frame import Frame
 from taktsight_api.v1.observation_pb2 import Station, StationTask
 
@@ -18,8 +18,8 @@ CYCLES_KEPT = 20_000
 class StationReferences:
     """Keeps `motion` up to date with the files, and learns from operations that are confirmed."""
 
-    def __init__(self, station: str, librarian: Librarian) -> None:
-        self._station, self._librarian = station, librarian
+    def __init__(self, station: str, loader: ReferenceLoader) -> None:
+        self._station, self._loader = station, loader
         self.motion: Motion | None = None
         """None without references, and while they are `awaited`."""
         self.awaited = False
@@ -43,15 +43,15 @@ class StationReferences:
             self._trail.interval_s = max(0.06, task.duration.seconds / max(task.quantity, 1) / 1000)
             if (recipe := task.recipe or task.operation) != self._recipe:
                 self._recipe, self.motion, self.awaited = recipe, None, True
-                self._loading = self._librarian.motion(self._station, recipe)
+                self._loading = self._loader.motion(self._station, recipe)
 
     def update(self, frame: Frame, samples: dict[int, Floats | None]) -> None:
         self._trail.add(frame.t, samples)
         for task in filter(self._needs_references, self._confirmed):
-            self._librarian.learn(self._station, task, self._trail, frame.wall_time - frame.t)
+            self._loader.learn(self._station, task, self._trail, frame.wall_time - frame.t)
         self._confirmed.clear()
         if self._recipe is not None and not self._loading and frame.t >= self._next_look_t:
-            self._loading = self._librarian.motion(self._station, self._recipe)
+            self._loading = self._loader.motion(self._station, self._recipe)
         if self._loading and self._loading.done():
             self.motion, self._loading, self.awaited = self._loading.result(), None, False
             self._next_look_t = frame.t + LOOK_EVERY_S

@@ -5,7 +5,7 @@ from collections import deque
 from perception.progress.counting.crew import Crew
 from perception.progress.counting.cycles import Piece
 from perception.progress.curves.curve import Floats
-from perception.progress.references.loader import Librarian
+from perception.progress.references.loader import ReferenceLoader
 from perception.progress.stations.counter import Place, StationCounter
 from perception.progress.stations.operation import Operation
 from perception.progress.stations.references import StationReferences
@@ -24,8 +24,8 @@ HELD_CYCLES = 100_000
 class StationWatch:
     """Follows one station frame by frame, and gives what the scheduler should hear of it."""
 
-    def __init__(self, station: Station, briefing: Briefing, librarian: Librarian) -> None:
-        self._references = StationReferences(station.name, librarian)
+    def __init__(self, station: Station, briefing: Briefing, loader: ReferenceLoader) -> None:
+        self._references = StationReferences(station.name, loader)
         self._counter = StationCounter(Place.of(station.resource, briefing.camera))
         self._uptime = Uptime(station.name)
         self._operation: Operation | None = None
