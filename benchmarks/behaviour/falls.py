@@ -18,9 +18,9 @@ from perception.behaviour.monitor import BehaviourMonitor
 from perception.behaviour.network import PoseNetwork
 from perception.behaviour.posture.skeleton import DEPTH, HIPS, LANDMARKS_OF_JOINT, SCALE, Floats
 from perception.people.person import Person
+from perception.training.poses.mocap import RATE_HZ, Take, read_takes
 from perception.training.poses.synthetic import projection
 from perception.training.poses.synthetic.mannequin import act
-from perception.training.poses.mocap import RATE_HZ, Take, read_takes
 from taktsight_api.v1.observation_pb2 import AnomalyObservation, Briefing
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_common.rules import rules_for

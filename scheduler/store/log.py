@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from scheduler.domain.records import EVENT_TYPES, Archived, ArchiveKind, Record
 from scheduler.store import schema
 from scheduler.store.databases import versions
-from scheduler.store.databases.database import Database, open_database
+from scheduler.store.databases.database import Database
+from scheduler.store.databases.drivers import open_database
 from scheduler.store.errors import Damaged
 from scheduler.store.schema import EventRow, archive, checksum, events, snapshots
 from taktsight_api.errors import Failure, NotFound

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from scheduler.domain.records import Archived, Record
 from scheduler.store import schema
-from scheduler.store.databases.database import Database, open_database
+from scheduler.store.databases.database import Database
+from scheduler.store.databases.drivers import open_database
 from scheduler.store.databases.lock import WriterLock
 from scheduler.store.log import ERASABLE, EventLog
 from scheduler.store.schema import archive, checksum, events, snapshots

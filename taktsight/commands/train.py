@@ -108,9 +108,6 @@ def need_torch() -> None:
         raise Failure("training needs torch: pip install 'taktsight[torch]'")
 
 
-
-
-
 def _check_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     taken = {path.resolve() for path in inputs}
     for path in outputs:

@@ -9,7 +9,6 @@ import pytest
 from perception.behaviour.network import PoseNetwork, shipped_network
 from perception.behaviour.posture.features import FEATURES
 from perception.training.poses import shipped
-from perception.training.poses.synthetic import projection
 from perception.training.poses.mocap import read_takes
 from perception.training.poses.outliers import without_outliers
 from perception.training.poses.recordings import (
@@ -22,6 +21,7 @@ from perception.training.poses.recordings import (
 )
 from perception.training.poses.sampling import Pool, clip_of_take, mannequin_clips
 from perception.training.poses.scoring import classifier_of, confusion_of, exam_of, recalls
+from perception.training.poses.synthetic import projection
 from taktsight_api.errors import BadInput
 from taktsight_common.rules import POSES
 from tests.behaviour.stage import acted

@@ -16,8 +16,6 @@ from perception.behaviour.posture.skeleton import (
     Floats,
     Skeleton,
 )
-from perception.training.poses.synthetic import misfits, projection
-from perception.training.poses.synthetic.mannequin import ALL_STANCES, act
 from perception.training.poses.mocap import RATE_HZ, Take
 from perception.training.poses.mocap_labels import (
     EVERYDAY,
@@ -26,6 +24,8 @@ from perception.training.poses.mocap_labels import (
     Labels,
     label_frames,
 )
+from perception.training.poses.synthetic import misfits, projection
+from perception.training.poses.synthetic.mannequin import ALL_STANCES, act
 from taktsight_common.rules import POSES
 
 STEPS = 28

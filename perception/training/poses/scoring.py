@@ -11,9 +11,9 @@ from perception.behaviour.network import PoseNetwork
 from perception.behaviour.posture.features import STEP_S, features_of
 from perception.behaviour.posture.reader import SURE
 from perception.behaviour.posture.skeleton import KNEES, VISIBILITY, VISIBLE, Floats
-from perception.training.poses.synthetic import projection
 from perception.training.poses.mocap_labels import Labels
 from perception.training.poses.sampling import Clip
+from perception.training.poses.synthetic import projection
 from taktsight_common.rules import POSES
 
 Classifier: TypeAlias = Callable[[Floats], Floats]

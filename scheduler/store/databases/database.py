@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, Connection, Engine, Insert
+from sqlalchemy import Connection, Engine, Insert
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from scheduler.store.databases import urls
 from scheduler.store.schema import EventRow
 from taktsight_api.errors import Failure
 
@@ -83,15 +82,3 @@ class Database(ABC):
 
     def close(self) -> None:
         self.engine.dispose()
-
-
-def open_database(url: str | URL, writable: bool) -> Database:
-    """Loads only the driver that the URL needs."""
-    parsed = urls.parse(url) if isinstance(url, str) else url
-    if parsed.drivername == "sqlite":
-        from scheduler.store.databases.sqlite import Sqlite
-
-        return Sqlite(str(parsed.database), writable)
-    from scheduler.store.databases.postgres import Postgres
-
-    return Postgres(parsed, writable)
