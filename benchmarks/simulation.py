@@ -13,7 +13,7 @@ from scheduler.planning.model.plan import Planner
 from scheduler.simulation import cases
 from scheduler.simulation.charts import write_results
 from scheduler.simulation.experiment import Case, Results, run_all, saving
-from scheduler.simulation.settings import Errors, News, Settings
+from scheduler.simulation.settings import Errors, News, SimulationSettings
 from scheduler.simulation.summary import listing
 from taktsight.progress import progress_bar
 
@@ -23,7 +23,9 @@ SEEDS = range(100, 104)
 RIVALS = (Planner.DEFAULT, Planner.EDF, Planner.MBF)
 
 
-def measure(name: str, chosen: list[Case], runs: list[Settings], loss: str = GAIN) -> Results:
+def measure(
+    name: str, chosen: list[Case], runs: list[SimulationSettings], loss: str = GAIN
+) -> Results:
     with progress_bar(name, len(chosen) * len(runs)) as show:
         results = run_all(chosen, runs, show)
     columns, rows = listing(results, loss)
@@ -35,8 +37,8 @@ def measure(name: str, chosen: list[Case], runs: list[Settings], loss: str = GAI
     return results
 
 
-def grid(planners=Planner, seeds=SEEDS, **fields) -> list[Settings]:
-    return [Settings(*arm, **fields) for arm in product(planners, News, seeds)]
+def grid(planners=Planner, seeds=SEEDS, **fields) -> list[SimulationSettings]:
+    return [SimulationSettings(*arm, **fields) for arm in product(planners, News, seeds)]
 
 
 def figure() -> None:

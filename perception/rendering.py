@@ -7,9 +7,6 @@ from perception.behaviour.layout import Layout
 from perception.people.drawing import draw_label, draw_people
 from perception.pipeline import Pipeline
 from perception.video.frame import Frame, Image
-from perception.video.writing import VideoFile
-
-__all__ = ["VideoFile", "annotate"]
 
 _ZONE, _EQUIPMENT = (240, 205, 120), (235, 170, 225)
 _BANNERS = {"suspected": (0, 140, 235), "confirmed": (40, 40, 215)}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perception.rendering import VideoFile
+from perception.video.writing import VideoFile
 from scheduler.tables.site import format_site
 from taktsight.demo import script, workshop
 from taktsight_api.v1.site_pb2 import Site

@@ -11,7 +11,7 @@ from perception.behaviour.falls.memory import CasualtyMemory
 from perception.behaviour.layout import Layout, Size
 from perception.behaviour.movable import MovableObject
 from perception.behaviour.network import PoseNetwork, shipped_network
-from perception.behaviour.posture.reader import STEP_S
+from perception.behaviour.posture.features import STEP_S
 from perception.behaviour.relations import Movables, body_relations, hand_relations, hands_of
 from perception.behaviour.rules import conditions
 from perception.behaviour.rules.anomalies import CONFIRMED, Anomalies

@@ -25,7 +25,7 @@ from torchvision.ops import batched_nms, clip_boxes_to_image
 from torchvision.ops.misc import FrozenBatchNorm2d
 
 from perception.objects.card import Card, not_a_model, read_card
-from perception.objects.pictures import Detections
+from perception.objects.pictures import ObjectDetections
 from perception.objects.roi_align import mean_under, pooled, spread
 from perception.video.frame import Image
 
@@ -160,7 +160,7 @@ def judge(model: MaskRCNN, features: Features, regions: list[Tensor]) -> Verdict
     return Verdicts(last.fit(summary)[:, 0], last.correction(summary), masks, classes)
 
 
-def detect(model: MaskRCNN, card: Card, image: Image) -> Detections:
+def detect(model: MaskRCNN, card: Card, image: Image) -> ObjectDetections:
     """Finds objects by kind: what may be a spanner or a wrench is surely a tool, and is one tool.
 
     Each box is judged again where its correction has put it.
@@ -184,7 +184,7 @@ def detect(model: MaskRCNN, card: Card, image: Image) -> Detections:
         kept = batched_nms(boxes, scores, kinds, SAME_OBJECT_IOU)
         kept = kept[~parts(masks[kept], regions[kept], kinds[kept], image.shape[:2])]
         columns = boxes, classes, scores, class_scores > scores / 2
-        return Detections(*(column[kept].numpy() for column in columns))
+        return ObjectDetections(*(column[kept].numpy() for column in columns))
 
 
 def parts(masks: Tensor, regions: Tensor, kinds: Tensor, size: Sequence[int]) -> Tensor:

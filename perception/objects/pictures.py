@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from perception.video.frame import Image
 
 
-class Detections(NamedTuple):
+class ObjectDetections(NamedTuple):
     """The objects in one picture, with the best score first."""
 
     boxes: NDArray[np.float32]

@@ -31,7 +31,7 @@ def worth(observation: Observation) -> int:
     return WORTH[observation.WhichOneof("detail") or "worker"]
 
 
-class Batch(NamedTuple):
+class SpooledBatch(NamedTuple):
     """The oldest waiting observations, all of one run of the camera's process."""
 
     run: str
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     last_id: int
 
 
-class Damaged(Failure):
+class SpoolDamaged(Failure):
     """The file is not a spool, or no longer one."""
 
 
@@ -76,16 +76,16 @@ class Spool:
         self._length += len(rows) - excess
         self.given_up += excess
 
-    def oldest(self, limit: int) -> Batch | None:
+    def oldest(self, limit: int) -> SpooledBatch | None:
         query = "SELECT id, run, data FROM waiting WHERE id > ? ORDER BY id LIMIT ?"
         rows = self._db.execute(query, (self._sent_id, limit)).fetchall()
         if not rows:
             return None
         run = rows[0][1]
         rows = list(takewhile(lambda row: row[1] == run, rows))
-        return Batch(run, [Observation.FromString(row[2]) for row in rows], rows[-1][0])
+        return SpooledBatch(run, [Observation.FromString(row[2]) for row in rows], rows[-1][0])
 
-    def remove(self, batch: Batch) -> None:
+    def remove(self, batch: SpooledBatch) -> None:
         """Deletes a delivered batch. On a full disk that fails, and a restart sends it again."""
         self._sent_id = batch.last_id
         self._length -= len(batch.observations)
@@ -106,7 +106,7 @@ class Spool:
             if version > FORMAT:
                 raise Failure(f"{self.path} was written by a later release of Taktsight")
             if self._db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                raise Damaged(f"{self.path}: its pages do not fit together")
+                raise SpoolDamaged(f"{self.path}: its pages do not fit together")
             if version < FORMAT:
                 self._db.executescript(_SCHEMA)
             return int(self._db.execute("SELECT count(*) FROM waiting").fetchone()[0])
@@ -115,5 +115,5 @@ class Spool:
                 raise Failure(
                     f"another process watches this camera and holds {self.path}"
                 ) from None
-            kind = Failure if isinstance(error, sqlite3.OperationalError) else Damaged
+            kind = Failure if isinstance(error, sqlite3.OperationalError) else SpoolDamaged
             raise kind(f"{self.path}: {error}") from None

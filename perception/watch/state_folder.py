@@ -8,7 +8,7 @@ from urllib.parse import quote
 import platformdirs
 import structlog
 
-from perception.watch.spool import Damaged, Spool
+from perception.watch.spool import Spool, SpoolDamaged
 from taktsight_common.files import give_to_owner, make_folder
 
 log = structlog.get_logger()
@@ -28,7 +28,7 @@ def open_spool(folder: Path) -> Spool:
     path = folder / "spool.db"
     try:
         spool = Spool(path)
-    except Damaged as damage:
+    except SpoolDamaged as damage:
         kept = path.replace(folder / "spool.damaged")
         log.error("The spool is damaged, and a new one begins", cause=str(damage), kept=str(kept))
         spool = Spool(path)

@@ -30,7 +30,7 @@ async def position_days_ago(writer: Writer, days: int) -> int:
     )
 
 
-class Figures:
+class FiguresPage:
     """Serves the page of figures. One request at a time reads the past, which is then kept."""
 
     def __init__(self, writer: Writer, api: Api) -> None:

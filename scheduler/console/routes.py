@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from scheduler.console.chart import as_json, chart_of
 from scheduler.console.exports import Exports
-from scheduler.console.figures import Figures, position_days_ago
+from scheduler.console.figures import FiguresPage, position_days_ago
 from scheduler.console.status import status_of
 from scheduler.console.uploads import Uploads
 from scheduler.console.zone import offset_table
@@ -67,7 +67,7 @@ class Console:
             reading("chart", self._chart),
             reading("resources", self._resources),
             reading("day", self._day),
-            reading("figures", Figures(self._writer, self._api).show),
+            reading("figures", FiguresPage(self._writer, self._api).show),
             reading("picture", self._show_picture),
             reading("export/site.toml", exports.site),
             reading("export/{table}.{form}", exports.table),

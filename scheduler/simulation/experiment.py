@@ -18,7 +18,7 @@ from scheduler.planning.warm import warm_live
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.outcomes import Outcome, outcome_of
 from scheduler.simulation.scenario import Scenario
-from scheduler.simulation.settings import News, Settings
+from scheduler.simulation.settings import News, SimulationSettings
 
 
 class Case(NamedTuple):
@@ -50,7 +50,7 @@ Results = dict[Arm, list[Outcome]]
 
 
 def run_all(
-    cases: Iterable[Case], runs: Sequence[Settings], on_progress: Callable[[int], None]
+    cases: Iterable[Case], runs: Sequence[SimulationSettings], on_progress: Callable[[int], None]
 ) -> Results:
     tasks = [(case, settings) for case in cases for settings in runs]
     results: Results = defaultdict(list)
@@ -75,7 +75,7 @@ def saving(results: Results, before: Arm, after: Arm, loss: str) -> Mean:
     return mean_of([getattr(old, loss) - getattr(new, loss) for old, new in pairs])
 
 
-def _outcomes(tasks: list[tuple[Case, Settings]]) -> Iterator[Outcome]:
+def _outcomes(tasks: list[tuple[Case, SimulationSettings]]) -> Iterator[Outcome]:
     """In processes of their own, since a run is mostly Python."""
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(cores(), len(tasks)), context, _prepare)
@@ -100,7 +100,7 @@ def _prepare() -> None:
     gc.set_threshold(100_000)
 
 
-def _run(task: tuple[Case, Settings]) -> Outcome:
+def _run(task: tuple[Case, SimulationSettings]) -> Outcome:
     case, settings = task
     scenario = case.scenario(settings.seed)
     return outcome_of(simulate(scenario, settings), scenario.scored)

@@ -22,7 +22,7 @@ from scheduler.service.planner.follower import Follower
 from scheduler.simulation.floor import Floor, Run
 from scheduler.simulation.news import beliefs
 from scheduler.simulation.scenario import LAPSED, Input, Lapse, Scenario
-from scheduler.simulation.settings import News, Settings
+from scheduler.simulation.settings import News, SimulationSettings
 from taktsight_api.errors import Failure
 from taktsight_api.v1.camera_service_pb2 import ReportObservationsRequest
 from taktsight_api.v1.events_pb2 import DowntimeRemoved, DowntimeScheduled, ScheduleRevised
@@ -40,7 +40,7 @@ SEARCH_EVERY_S = 900
 """A server searches after every change. Here that would take as long as the real shift."""
 
 
-def simulate(scenario: Scenario, settings: Settings) -> list[Record]:
+def simulate(scenario: Scenario, settings: SimulationSettings) -> list[Record]:
     """The log that the plant would have written. The same settings give the same log."""
     return _Loop(scenario, settings).run()
 
@@ -48,7 +48,7 @@ def simulate(scenario: Scenario, settings: Settings) -> list[Record]:
 class _Loop:
     """A discrete-event simulation that wires the floor, the domain and the planner together."""
 
-    def __init__(self, scenario: Scenario, settings: Settings) -> None:
+    def __init__(self, scenario: Scenario, settings: SimulationSettings) -> None:
         self._settings, self._inputs = settings, deque(scenario.inputs)
         self._now = scenario.inputs[0].time
         self._state, self._log = State(), list[Record]()
@@ -174,7 +174,7 @@ class _Loop:
         self._fed = len(self._log)
 
 
-def _watched(scenario: Scenario, settings: Settings) -> Site:
+def _watched(scenario: Scenario, settings: SimulationSettings) -> Site:
     """The site's working side, with a camera on every resource."""
     given = scenario.site
     site = Site(

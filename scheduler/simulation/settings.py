@@ -23,7 +23,7 @@ class Errors(StrEnum):
     CRAFTS = "crafts"
 
 
-class Settings(NamedTuple):
+class SimulationSettings(NamedTuple):
     """The planner, the news and the seed of one run."""
 
     planner: Planner = Planner.DEFAULT

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from scheduler.store import schema
 from scheduler.store.log import EventLog
-from scheduler.store.verify import Fault, event_faults
+from scheduler.store.verify import LogFault, event_faults
 from scheduler.store.writer import LogWriter, open_writer
 from taktsight_api.errors import AlreadyExists, NotFound
 from taktsight_common.files import replacing
@@ -24,7 +24,7 @@ class Backup(NamedTuple):
     """The result of a backup: the position that it reaches, and a fault if it has one."""
 
     position: int
-    fault: Fault | None
+    fault: LogFault | None
     """The first that reading the copy back has found. A damaged log is still worth a copy."""
 
 

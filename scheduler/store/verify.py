@@ -15,7 +15,7 @@ from scheduler.store.replay import read_snapshot
 from scheduler.store.schema import EventRow, checksum
 
 
-class Fault(NamedTuple):
+class LogFault(NamedTuple):
     """One thing that is wrong with a log, as a sentence."""
 
     text: str
@@ -23,7 +23,7 @@ class Fault(NamedTuple):
     """It lies in a snapshot or the archive, which can be made again from the events."""
 
 
-def event_faults(rows: Iterable[EventRow]) -> Iterator[Fault]:
+def event_faults(rows: Iterable[EventRow]) -> Iterator[LogFault]:
     """Gaps and checksums alone: the quick part of the check."""
     expected = 1
     for row in rows:
@@ -31,7 +31,7 @@ def event_faults(rows: Iterable[EventRow]) -> Iterator[Fault]:
         expected = row[0] + 1
 
 
-def find_faults(log: EventLog, rows: Iterable[EventRow]) -> Iterator[Fault]:
+def find_faults(log: EventLog, rows: Iterable[EventRow]) -> Iterator[LogFault]:
     """`rows` are the log's own from its start. A writer may append meanwhile."""
     snapshots = set(log.snapshot_positions(snapshot.VERSION))
     state, sound = State(), True
@@ -48,7 +48,7 @@ def find_faults(log: EventLog, rows: Iterable[EventRow]) -> Iterator[Fault]:
             try:
                 apply_untrusted(state, record)
             except Inconsistent as fault:
-                faults = [Fault(str(fault))]
+                faults = [LogFault(str(fault))]
         if faults:
             yield from faults
             sound = False  # From here on there is no true state to compare anything with.
@@ -58,37 +58,37 @@ def find_faults(log: EventLog, rows: Iterable[EventRow]) -> Iterator[Fault]:
         if sound and position in snapshots:
             yield from _snapshot_faults(log, state)
     if (reached := log.snapshot_position()) > (head := log.head()):
-        yield Fault(f"the log ends at {head}, but a snapshot shows that it reached {reached}")
+        yield LogFault(f"the log ends at {head}, but a snapshot shows that it reached {reached}")
     elif sound:
         yield from _archive_faults(log, archived, position)
     with log.database.explaining():
-        yield from map(Fault, log.database.structural_faults())
+        yield from map(LogFault, log.database.structural_faults())
 
 
-def _storage_faults(row: EventRow, expected: int) -> list[Fault]:
+def _storage_faults(row: EventRow, expected: int) -> list[LogFault]:
     position, faults = row[0], []
     if position == expected + 1:
-        faults.append(Fault(f"event {expected} is missing"))
+        faults.append(LogFault(f"event {expected} is missing"))
     elif position != expected:
-        faults.append(Fault(f"events {expected} to {position - 1} are missing"))
+        faults.append(LogFault(f"events {expected} to {position - 1} are missing"))
     if checksum(*row[:6]) != row[6]:
-        faults.append(Fault(f"event {position} does not match its checksum"))
+        faults.append(LogFault(f"event {position} does not match its checksum"))
     return faults
 
 
-def _content_faults(record: Record, previous_us: int | None) -> list[Fault]:
+def _content_faults(record: Record, previous_us: int | None) -> list[LogFault]:
     if record.type not in EVENT_TYPES:
-        return [Fault(f"event {record.position} has the unknown type {record.type!r}")]
+        return [LogFault(f"event {record.position} has the unknown type {record.type!r}")]
     if previous_us is not None and goes_back(record, previous_us):
-        return [Fault(f"event {record.position} was recorded before the event that it follows")]
+        return [LogFault(f"event {record.position} was recorded before the event that it follows")]
     try:
         record.message()
     except DecodeError:
-        return [Fault(f"event {record.position} cannot be read as {record.type}")]
+        return [LogFault(f"event {record.position} cannot be read as {record.type}")]
     return []
 
 
-def _snapshot_faults(log: EventLog, state: State) -> Iterator[Fault]:
+def _snapshot_faults(log: EventLog, state: State) -> Iterator[LogFault]:
     where = f"the snapshot at position {state.position}"
     dumped = snapshot.dump(state)
     try:
@@ -96,15 +96,15 @@ def _snapshot_faults(log: EventLog, state: State) -> Iterator[Fault]:
             return
         stored = read_snapshot(log, state.position)
     except Damaged:
-        yield Fault(f"{where} is damaged", repairable=True)
+        yield LogFault(f"{where} is damaged", repairable=True)
         return
     if stored is not None and stored != snapshot.load(dumped):
-        yield Fault(f"{where} differs from the events", repairable=True)
+        yield LogFault(f"{where} differs from the events", repairable=True)
 
 
 def _archive_faults(
     log: EventLog, expected: dict[tuple[ArchiveKind, str], tuple[int, int]], until: int
-) -> Iterator[Fault]:
+) -> Iterator[LogFault]:
     for kind in ArchiveKind:
         after = 0
         while page := log.list_archived(kind, after, 1000):
@@ -113,6 +113,6 @@ def _archive_faults(
                 due = expected.pop((kind, entry.key), None)
                 if entry.position <= until and due != (entry.position, hash(entry.data)):
                     text = f"the archived {kind} {entry.key!r} differs from the events"
-                    yield Fault(text, repairable=True)
+                    yield LogFault(text, repairable=True)
     for kind, key in expected:
-        yield Fault(f"the archive lacks the {kind} {key!r}", repairable=True)
+        yield LogFault(f"the archive lacks the {kind} {key!r}", repairable=True)

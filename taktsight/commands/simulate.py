@@ -10,7 +10,7 @@ import typer
 
 from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective
-from scheduler.simulation.settings import Errors, News, Settings
+from scheduler.simulation.settings import Errors, News, SimulationSettings
 from taktsight.options import Format, Out, OutputFormat, Reading, SiteFile, with_reading
 from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput
@@ -97,7 +97,7 @@ def simulate(
     chosen = [one for panel in panels.values() for one in panel.values()] or [case]
     loss = LOSSES[Objective(case.scenario(seed).site.planning.objective or Objective.TARDINESS)]
     runs = [
-        Settings(one, kind, number, errors, every and 60 * every, freeze)
+        SimulationSettings(one, kind, number, errors, every and 60 * every, freeze)
         for one in dict.fromkeys(planner or Planner)
         for kind in dict.fromkeys(news or News)
         for number in range(seed, seed + seeds)

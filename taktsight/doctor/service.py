@@ -42,7 +42,7 @@ _READ_ITS_LOG = "The scheduler's log says more: `journalctl -u taktsight`."
 
 
 @dataclass
-class Answer:
+class SchedulerStatus:
     """What the scheduler said. A token's role may allow only one of `ahead_s` and `alarms`."""
 
     trouble: Failure | None = None
@@ -52,8 +52,8 @@ class Answer:
     """Its verdict, and a line for each part in trouble. Empty if it could not be reached."""
 
 
-def ask(server: str) -> Answer:
-    answer = Answer()
+def ask(server: str) -> SchedulerStatus:
+    answer = SchedulerStatus()
     try:
         with Client(server) as client:
             try:
@@ -65,7 +65,7 @@ def ask(server: str) -> Answer:
     return answer
 
 
-def _ask_alarms_and_clock(client: Client, answer: Answer) -> None:
+def _ask_alarms_and_clock(client: Client, answer: SchedulerStatus) -> None:
     with suppress(Forbidden):
         listed = pages(client.alarms.ListAlarms, ListAlarmsRequest(), PATIENCE_S)
         answer.alarms = [alarm for page in listed for alarm in page.alarms]
@@ -88,7 +88,7 @@ def _health(client: Client) -> list[str]:
     return str(trailers.get(REPORT_KEY, b"serving").decode()).splitlines()
 
 
-def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[Finding]:
+def check_scheduler(answer: SchedulerStatus, server: str, is_expected: bool) -> Iterator[Finding]:
     troubles = answer.health[1:]
     if isinstance(answer.trouble, Unavailable) and answer.health:
         yield fault(answer.trouble, _READ_ITS_LOG)
@@ -106,7 +106,7 @@ def check_scheduler(answer: Answer, server: str, is_expected: bool) -> Iterator[
             yield fault(alarm.text, _ADVICE[alarm.kind])
 
 
-def check_clock(answer: Answer) -> Iterator[Finding]:
+def check_clock(answer: SchedulerStatus) -> Iterator[Finding]:
     now = datetime.now(zone_named(LOCAL)).strftime("%Y-%m-%d %H:%M:%S %z")
     if _is_synchronised():
         yield ok(f"{now}, kept by a time server")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perception.behaviour.network import SHIPPED, PoseNetwork, shipped_network
-from perception.behaviour.posture.features import HAS_STANCE, History, features_of
+from perception.behaviour.posture.features import HAS_STANCE, PoseHistory, features_of
 from perception.behaviour.posture.reader import PoseReader
 from perception.behaviour.posture.skeleton import SCALE, skeleton_of
 from perception.people.person import Person
@@ -38,7 +38,7 @@ def test_features_do_not_depend_on_where_or_how_large_the_person_is(zoom, x, y):
 
 def test_features_are_the_same_frame_by_frame_as_in_one_batch():
     fall = skeletons(acted("standing", "lying", hold_s=0.5))[None, ::3]
-    elapsed_s, history = np.full(fall.shape[:2], 0.1, np.float32), History.blank(1)
+    elapsed_s, history = np.full(fall.shape[:2], 0.1, np.float32), PoseHistory.blank(1)
     steps = [features_of(fall[:, [i]], elapsed_s[:, :1], history) for i in range(fall.shape[1])]
     assert np.array_equal(np.hstack(steps), features_of(fall, elapsed_s))
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import cv2
 
-from perception.rendering import VideoFile
 from perception.video.recording import Recording
+from perception.video.writing import VideoFile
 from scheduler.domain.plans.moves import placements_in
 from tests.end_to_end.plant import PATIENCE_S
 from tests.watch.scheduler import eventually

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perception.objects.pictures import Detections
+from perception.objects.pictures import ObjectDetections
 from perception.training.objects.dataset import read_dataset
 from perception.training.objects.examples import Example, Item, split
 from perception.training.objects.kinds import classes_of, word_for
@@ -115,7 +115,7 @@ def test_a_box_with_no_outline_is_only_turned_by_right_angles(examples):
 
 def found(*rows):
     classes, boxes, scores = zip(*rows, strict=True)
-    return Detections(np.array(boxes, np.float32), np.array(classes), np.array(scores), None)
+    return ObjectDetections(np.array(boxes, np.float32), np.array(classes), np.array(scores), None)
 
 
 def test_an_object_counts_once_and_only_when_half_its_box_is_shared():

@@ -12,12 +12,12 @@ from scheduler.simulation.loop import simulate
 from scheduler.simulation.news import beliefs
 from scheduler.simulation.outcomes import outcome_of
 from scheduler.simulation.scenario import Scenario, order
-from scheduler.simulation.settings import Errors, News, Settings
+from scheduler.simulation.settings import Errors, News, SimulationSettings
 from tests.domain.plant import HOUR, MONDAY, job, site, step
 
 
 def quick(planner="default", news="estimates", **fields):
-    return Settings(Planner(planner), News(news), effort=2_000, **fields)
+    return SimulationSettings(Planner(planner), News(news), effort=2_000, **fields)
 
 
 def history(log):

@@ -4,7 +4,7 @@ from scheduler.domain import snapshot
 from scheduler.domain.state import State
 from scheduler.store.log import open_reader
 from scheduler.store.rebuild import rebuild
-from scheduler.store.verify import Fault, find_faults
+from scheduler.store.verify import LogFault, find_faults
 from scheduler.store.writer import open_writer
 from taktsight_api.errors import Failure
 from taktsight_api.v1.events_pb2 import JobHeld
@@ -31,16 +31,18 @@ def test_every_damaged_event_is_named(url, log):
     tamper(url, "DELETE FROM events WHERE position IN (7, 20, 21, 22)")
     tamper(url, "UPDATE events SET actor = 'somebody' WHERE position IN (23, 450)")
     assert faults(log) == [
-        Fault("event 7 is missing"),
-        Fault("events 20 to 22 are missing"),
-        Fault("event 23 does not match its checksum"),
-        Fault("event 450 does not match its checksum"),
+        LogFault("event 7 is missing"),
+        LogFault("events 20 to 22 are missing"),
+        LogFault("event 23 does not match its checksum"),
+        LogFault("event 450 does not match its checksum"),
     ]
 
 
 def test_a_lost_end_shows_by_the_snapshots(url, log):
     tamper(url, "DELETE FROM events WHERE position > 350")
-    assert faults(log) == [Fault("the log ends at 350, but a snapshot shows that it reached 400")]
+    assert faults(log) == [
+        LogFault("the log ends at 350, but a snapshot shows that it reached 400")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -66,10 +68,10 @@ def test_snapshots_and_archive_are_checked_against_the_events_and_can_be_made_af
     tamper(url, "UPDATE archive SET data = substr(data, 2) WHERE key = 'Büro-1'")
     tamper(url, "DELETE FROM archive WHERE key = 'create-2'")
     assert faults(log) == [
-        Fault("the snapshot at position 200 differs from the events", repairable=True),
-        Fault("the snapshot at position 300 is damaged", repairable=True),
-        Fault("the archived job 'Büro-1' differs from the events", repairable=True),
-        Fault("the archive lacks the request 'create-2'", repairable=True),
+        LogFault("the snapshot at position 200 differs from the events", repairable=True),
+        LogFault("the snapshot at position 300 is damaged", repairable=True),
+        LogFault("the archived job 'Büro-1' differs from the events", repairable=True),
+        LogFault("the archive lacks the request 'create-2'", repairable=True),
     ]
     rebuild(log, log.read())
     assert faults(log) == []

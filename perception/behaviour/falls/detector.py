@@ -15,7 +15,7 @@ from statistics import median
 from perception.behaviour.falls import geometry
 from perception.behaviour.falls.geometry import SHOULDER_M, UP, Body, Footing, aspect_of
 from perception.behaviour.layout import Size, Spot, centre_of
-from perception.behaviour.posture.reader import Reading
+from perception.behaviour.posture.reader import PoseReading
 from perception.behaviour.posture.skeleton import SHOULDERS, Skeleton
 from perception.people.person import Box, Person
 
@@ -102,7 +102,7 @@ class FallDetector:
         elapsed_s: float,
         person: Person,
         skeleton: Skeleton,
-        reading: Reading,
+        reading: PoseReading,
         size: Size,
     ) -> None:
         """Takes a frame with landmarks, which may be vague."""
@@ -173,7 +173,7 @@ class FallDetector:
         self._note_move(t, "box", centre_of(box), max(box[2] - box[0], box[3] - box[1]) / 1.2)
 
     def see_shape(
-        self, elapsed_s: float, person: Person, reading: Reading | None, size: Size
+        self, elapsed_s: float, person: Person, reading: PoseReading | None, size: Size
     ) -> None:
         """Takes a frame of a still shape that was found by the search for people who lie."""
         box, lies = person.box, reading is not None and reading.pose == "lying"

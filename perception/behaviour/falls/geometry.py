@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from perception.behaviour.layout import Size, gap_px
-from perception.behaviour.posture.reader import Reading
+from perception.behaviour.posture.reader import PoseReading
 from perception.behaviour.posture.skeleton import SCALE, VISIBILITY, VISIBLE, Skeleton, X, Y
 from perception.people.person import Box
 
@@ -92,7 +92,7 @@ class Footing:
         return self.body.feet + self.approach_px_s * min(t - self.body.t, 1.0)
 
 
-def is_down(body: Body, reading: Reading, footing: Footing) -> bool:
+def is_down(body: Body, reading: PoseReading, footing: Footing) -> bool:
     """Whether the landmarks show somebody on the floor who stood or sat at `footing`."""
     before, stature_px = footing.body, footing.stature_px
     if before.feet - body.feet > UP * stature_px:

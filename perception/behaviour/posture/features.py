@@ -72,7 +72,7 @@ HAS_STANCE = POSTURE_FEATURES + 2 * (1 + JOINTS) + 6
 FEATURES = HAS_STANCE + 12 + _LIMBS
 
 
-class History(NamedTuple):
+class PoseHistory(NamedTuple):
     """What earlier frames have shown, with one row for each person."""
 
     before: Skeleton
@@ -86,11 +86,13 @@ class History(NamedTuple):
         return cls(*(np.zeros((people, *shape), np.float32) for shape in shapes))
 
 
-def features_of(skeletons: Skeleton, elapsed_s: Floats, history: History | None = None) -> Floats:
+def features_of(
+    skeletons: Skeleton, elapsed_s: Floats, history: PoseHistory | None = None
+) -> Floats:
     """People x time x FEATURES, from people x time of both arrays. Brings `history` up to date."""
     features = np.zeros((*elapsed_s.shape, FEATURES), np.float32)
     skeletons = np.ascontiguousarray(skeletons, np.float32)
-    _measure(skeletons, elapsed_s, *(history or History.blank(len(skeletons))), features)
+    _measure(skeletons, elapsed_s, *(history or PoseHistory.blank(len(skeletons))), features)
     return features
 
 

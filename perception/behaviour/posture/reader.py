@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception.behaviour.network import PoseNetwork
-from perception.behaviour.posture.features import FORGET_S, STEP_S, History, features_of
+from perception.behaviour.posture.features import FORGET_S, PoseHistory, features_of
 from perception.behaviour.posture.skeleton import Skeleton
 from taktsight_common.rules import POSES
-
-__all__ = ["STEP_S", "SURE", "UNKNOWN", "PoseReader", "Reading"]
 
 UNKNOWN = "unknown"
 SURE = 0.4
@@ -22,7 +20,7 @@ _CRAWLING, _LYING = POSES.index("crawling"), POSES.index("lying")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PoseReading:
     """What the pose network makes of one frame."""
 
     pose: str
@@ -40,11 +38,11 @@ class PoseReader:
     def __init__(self, network: PoseNetwork) -> None:
         self._network = network
         self._memory = network.blank_memory()
-        self._history = History.blank(1)
+        self._history = PoseHistory.blank(1)
         self._before_t = -math.inf
         self._crawled = 0.0
 
-    def read(self, t: float, skeleton: Skeleton) -> Reading:
+    def read(self, t: float, skeleton: Skeleton) -> PoseReading:
         elapsed_s, self._before_t = min(t - self._before_t, 60.0), t
         if elapsed_s > FORGET_S:
             self._memory = self._network.blank_memory()
@@ -56,4 +54,4 @@ class PoseReader:
         pose = POSES[each.index(best)] if best >= SURE else UNKNOWN
         self._crawled += (each[_CRAWLING] - self._crawled) * (1 - math.exp(-elapsed_s / CRAWL_S))
         lying = max(each[_LYING] - self._crawled, 0)
-        return Reading(pose, best, lying, each[_LYING] + each[_CRAWLING])
+        return PoseReading(pose, best, lying, each[_LYING] + each[_CRAWLING])

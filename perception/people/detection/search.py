@@ -12,7 +12,7 @@ from perception.people.boxes import Floats
 from perception.people.detection.backoff import RegionBackoff
 from perception.people.detection.lying import LyingSearch
 from perception.people.detection.ssd import Detector
-from perception.people.detection.windows import Window, WindowedDetector
+from perception.people.detection.windows import DetectorWindow, WindowedDetector
 from perception.people.tracking import appearance
 from perception.people.tracking.track import GLIMPSE_S, Track, boxes_of
 from perception.video.frame import Frame
@@ -84,7 +84,7 @@ class PersonSearch:
             return (track.crowded or waited_s > _ALONE_EVERY_S) and track.look_retry.is_due(t)
         return waited_s > (_CLEAR_CHECK_EVERY_S if track.has_clear_pose else _CHECK_EVERY_S)
 
-    def _windows(self, t: float, tracks: Sequence[Track], due: list[Track]) -> list[Window]:
+    def _windows(self, t: float, tracks: Sequence[Track], due: list[Track]) -> list[DetectorWindow]:
         targets = [track.box for track in due]
         lately_seen = boxes_of(track for track in tracks if t - track.seen_t <= GLIMPSE_S)
         for box, _ in self._background.regions(outside=boxes.grown(lately_seen, 1.5))[:4]:

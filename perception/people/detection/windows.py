@@ -25,7 +25,7 @@ _MIN_WINDOW_PX = 140
 _TURNED_CREDIT = 0.7
 
 
-class Window(NamedTuple):
+class DetectorWindow(NamedTuple):
     """A rectangle of the picture that the detector is given, in pixels."""
 
     left: int
@@ -41,10 +41,10 @@ class WindowedDetector:
 
     def __init__(self, detector: Detector, size: tuple[int, int]) -> None:
         self._detector, self._size = detector, size
-        self.whole = Window(0, 0, *size)
+        self.whole = DetectorWindow(0, 0, *size)
         sides = [side for zoom in _ZOOMS if (side := int(zoom * min(size))) >= _MIN_WINDOW_PX]
         self._windows = np.array([self.whole[:4], *(w for s in sides for w in self._tile(s, 0.3))])
-        tiles = [Window(*w) for side in sides[1:2] for w in self._tile(side, 0.7)]
+        tiles = [DetectorWindow(*w) for side in sides[1:2] for w in self._tile(side, 0.7)]
         tiles.reverse()  # The floor first.
         turned = [w._replace(turns=turns) for w in (self.whole, *tiles) for turns in (1, 3)]
         self._round = [self.whole, *turned[:2], self.whole._replace(turns=2), *tiles, *turned[2:]]
@@ -54,7 +54,7 @@ class WindowedDetector:
         """Goes quickly over the whole picture again, for those who were there all along."""
         self._swept, self._sweep_t = 0, -math.inf
 
-    def sweep(self, t: float, busy: bool) -> Window | None:
+    def sweep(self, t: float, busy: bool) -> DetectorWindow | None:
         """The next window of an endless round, if one is due."""
         wait_s = BUSY_SWEEP_EVERY_S if busy else FIRST_SWEEP_EVERY_S
         if t - self._sweep_t < (wait_s if self._swept < len(self._round) else SWEEP_EVERY_S):
@@ -62,11 +62,11 @@ class WindowedDetector:
         self._swept, self._sweep_t = self._swept + 1, t
         return self._round[(self._swept - 1) % len(self._round)]
 
-    def everywhere(self) -> list[Window]:
+    def everywhere(self) -> list[DetectorWindow]:
         """The whole round at once, for a single picture."""
         return list(self._round)
 
-    def cover(self, targets: Floats) -> list[Window]:
+    def cover(self, targets: Floats) -> list[DetectorWindow]:
         """A few windows that show the targets large enough. The first targets come first."""
         sides = boxes.extent(self._windows).max(axis=1)
         sizes = boxes.extent(targets).max(axis=1)
@@ -75,25 +75,25 @@ class WindowedDetector:
         holds[:, 0] = True
         closest = np.where(holds, sides, np.inf).min(axis=1)
         suits = holds & (sides <= np.maximum(sizes / _MIN_SHARE, closest)[:, None])
-        chosen: list[Window] = []
+        chosen: list[DetectorWindow] = []
         while len(suits) and len(chosen) < MAX_LOOKS:
             best = np.argmax(suits[0] * (suits.sum(axis=0) + sides / sides[0] / 2))
-            chosen.append(Window(*self._windows[best].tolist()))
+            chosen.append(DetectorWindow(*self._windows[best].tolist()))
             suits = suits[~suits[:, best]]
         return chosen
 
-    def shows(self, windows: Iterable[Window], box: Floats) -> bool:
+    def shows(self, windows: Iterable[DetectorWindow], box: Floats) -> bool:
         """Whether the detector has had a fair view of this box."""
         upright = np.array([w[:4] for w in windows if not w.turns]).reshape(-1, 4)
         box = boxes.clipped(box, self._size)
         return bool(boxes.area(box) == 0 or (boxes.share_inside(box[None], upright) > 0.95).any())
 
-    def look(self, image: Image, windows: Iterable[Window]) -> Floats:
+    def look(self, image: Image, windows: Iterable[DetectorWindow]) -> Floats:
         """The people in the windows, each once, as the detector's rows."""
         found = [self._look(image, window) for window in windows]
         return merge(np.vstack(found)) if found else np.empty((0, 5))
 
-    def _look(self, image: Image, window: Window) -> Floats:
+    def _look(self, image: Image, window: DetectorWindow) -> Floats:
         left, top, right, bottom, turns = window
         part = image[top:bottom, left:right]
         found = self._detector.detect(part, turns)

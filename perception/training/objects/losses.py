@@ -8,7 +8,7 @@ from torchvision.models.detection import MaskRCNN
 from torchvision.ops import box_iou, generalized_box_iou_loss, roi_align
 
 from perception.objects.network import batch_of, features_of, judge, surroundings
-from perception.training.objects.scenes import Scene
+from perception.training.objects.scenes import TrainingScene
 
 NEAR_MISSES = 1
 """Regions made by shaking each true box, so that the heads learn before the proposals are good."""
@@ -17,7 +17,7 @@ NO_FIT_IOU, FULL_FIT_IOU = 0.35, 0.85
 well as the box of either, and could suppress both."""
 
 
-def loss_of(model: MaskRCNN, scenes: list[Scene]) -> Tensor:
+def loss_of(model: MaskRCNN, scenes: list[TrainingScene]) -> Tensor:
     batch = batch_of(model, [scene.image for scene in scenes])
     device = batch.tensors.device
     targets = [
@@ -71,7 +71,9 @@ def _shaken(boxes: Tensor) -> Tensor:
     return boxes + sizes * (0.17 * torch.randn_like(boxes)).clamp(-0.4, 0.4)
 
 
-def _mask_loss(logits: Tensor, scenes: list[Scene], hits: list[tuple[Tensor, Tensor]]) -> Tensor:
+def _mask_loss(
+    logits: Tensor, scenes: list[TrainingScene], hits: list[tuple[Tensor, Tensor]]
+) -> Tensor:
     """`hits` holds, for each scene, the regions that lie on an object and which object that is.
 
     An object with no outline is taken to fill its box, since the classes need some mask.

@@ -34,7 +34,7 @@ class Shown(NamedTuple):
     """What the mask would sum to if nothing were cut off or covered."""
 
 
-class Scene(NamedTuple):
+class TrainingScene(NamedTuple):
     """One augmented picture and its targets."""
 
     image: Image
@@ -59,12 +59,12 @@ class Scenes:
         self._picture_odds = {it: _picture_odds(examples, it) for it in self._sides_px.tolist()}
         self._side_px = 0
 
-    def batch(self, count: int) -> list[Scene]:
+    def batch(self, count: int) -> list[TrainingScene]:
         """Scenes of one size: mostly small and cheap, at times large enough for any object."""
         self._side_px = int(self._random.choice(self._sides_px, p=[0.8, 0.2]))
         return [self._scene() for _ in range(count)]
 
-    def _scene(self) -> Scene:
+    def _scene(self) -> TrainingScene:
         image, shown = self._view(self._draw(self._picture_odds[self._side_px]))
         if self._donors and self._random.random() < 0.8:
             for _ in range(self._random.integers(CROWD // 3, CROWD + 1) - len(shown)):
@@ -72,7 +72,7 @@ class Scenes:
                     self._paste(image, shown)
         shown = [it for it in shown if _is_visible(it)]
         boxes = [cv2.boundingRect((it.mask > INSIDE).view(np.uint8)) for it in shown]
-        return Scene(
+        return TrainingScene(
             self._relit(image),
             np.array([(x, y, x + w, y + h) for x, y, w, h in boxes], np.float32).reshape(-1, 4),
             np.array([it.item.label for it in shown], np.int64),

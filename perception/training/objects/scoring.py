@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.objects.card import Card
-from perception.objects.pictures import Detections
+from perception.objects.pictures import ObjectDetections
 from perception.training.objects.examples import Example
 
 MATCH_IOU = 0.5
@@ -38,7 +38,7 @@ class Matching:
     """What was found beside what was labelled. Only boxes with the same word can match."""
 
     def __init__(
-        self, examples: Sequence[Example], found: Sequence[Detections], words: Sequence[str]
+        self, examples: Sequence[Example], found: Sequence[ObjectDetections], words: Sequence[str]
     ) -> None:
         """`words` has a word for each class: its name, or its kind."""
         word_of = np.array(words)
@@ -71,12 +71,14 @@ class Scores(NamedTuple):
     by_class: Matching
 
 
-def score(examples: Sequence[Example], found: Sequence[Detections], card: Card) -> Scores:
+def score(examples: Sequence[Example], found: Sequence[ObjectDetections], card: Card) -> Scores:
     names, kinds = zip(*card.classes, strict=True)
     return Scores(Matching(examples, found, kinds), Matching(examples, found, names))
 
 
-def _right(example: Example, found: Detections, word_of: NDArray[np.str_]) -> NDArray[np.bool_]:
+def _right(
+    example: Example, found: ObjectDetections, word_of: NDArray[np.str_]
+) -> NDArray[np.bool_]:
     right = np.zeros(len(found.boxes), np.bool_)
     if not example.items:
         return right
