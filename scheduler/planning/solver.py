@@ -74,7 +74,7 @@ def solve(
 
 @cache
 def load_kernels() -> None:
-    """Those that every problem needs, by planning a small one that has a little of everything."""
+    """Loads the kernels that every problem needs, by planning a small one."""
     running = Operation("1", {"a": 2}, progress=Running("a", 0, 0, 2))
     pinned, free = Operation("2", {"a": 1}, ("1",), pin=Pin(5)), Operation("3", {"a": 1})
     problem = Problem(0, (Job("a", (running, pinned, free)),), (Resource("a"),))
@@ -109,7 +109,7 @@ class _Budget:
         return self._began + self.seconds
 
     def used(self) -> float:
-        """From 0 to 1."""
+        """The share of the budget that is spent, from 0 to 1."""
         if self.seconds <= 0 or self.iterations <= 0:
             return 1.0
         by_iterations = (
@@ -212,7 +212,7 @@ class _Solver:
         count = self._count
 
         def new_round(start: Candidate, idle_rounds: int) -> AnnealingRun:
-            """Short while they pay, so that threads share the best plan; then longer and hotter."""
+            """Begins a round of annealing, which is longer and hotter after each fruitless one."""
             effort = min(max(8_000 * count, 40 * count**2) * 2**idle_rounds, 2_000 * count**2)
             return OrderAnnealing(
                 model,

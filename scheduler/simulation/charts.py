@@ -32,7 +32,7 @@ Panels = Mapping[str, Mapping[float, Case]]
 
 
 def write_results(results: Results, panels: Panels, loss: str, path: Path) -> None:
-    """Without panels, the results are of one case."""
+    """Draws a sweep's panels or, without any, a comparison of the planners on one case."""
     figure = _sweep(results, panels, loss) if panels else _comparison(results, loss)
     _add_legend(figure, results)
     figure.savefig(data := io.BytesIO(), format=path.suffix.lower()[1:], dpi=100)

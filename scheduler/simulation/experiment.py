@@ -70,13 +70,13 @@ def mean_of(values: Sequence[float]) -> Mean:
 
 
 def saving(results: Results, before: Arm, after: Arm, loss: str) -> Mean:
-    """Of a field of the outcomes, seed by seed."""
+    """The mean by which `after` has a lower `loss` than `before`, taken seed by seed."""
     pairs = zip(results[before], results[after], strict=True)
     return mean_of([getattr(old, loss) - getattr(new, loss) for old, new in pairs])
 
 
 def _outcomes(tasks: list[tuple[Case, SimulationSettings]]) -> Iterator[Outcome]:
-    """In processes of their own, since a run is mostly Python."""
+    """Runs the tasks in a pool of processes, since a run is mostly Python."""
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(cores(), len(tasks)), context, _prepare)
     try:

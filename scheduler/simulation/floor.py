@@ -61,7 +61,7 @@ class Floor:
             yield run
 
     def starts(self, now: int) -> Iterator[Run]:
-        """Each is to be reported before the next is asked for."""
+        """Starts what can start now. Report each run before asking for the next."""
         self._read_plan()
         self._next_start, started = FOREVER, True
         while started:
@@ -87,7 +87,7 @@ class Floor:
                 self._duties[place.operator if takes_time else ""].append(key)
 
     def _next_in_line(self, resource: str) -> list[Key]:
-        """As many as it has room for. Steps that take no time wait in a line of their own."""
+        """The queued work that a resource has room for. Steps of no duration queue apart."""
         queue = self._queues[resource]
         capacity = resource_named(self._state.site, resource).capacity or 1
         return self._first(queue, capacity - self._load[resource] if resource else len(queue))

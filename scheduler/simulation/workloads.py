@@ -37,7 +37,7 @@ def plant(operations: int, seed: int) -> Scenario:
 
 
 def orders(site: Site, jobs: list[Job], now: int, seed: int) -> Scenario:
-    """All of them are known from the start."""
+    """A scenario in which all of these jobs are known from the start."""
     return Scenario(site, [order(now, job) for job in jobs], _overruns(jobs, seed))
 
 
@@ -68,7 +68,7 @@ def site_message(plant: Problem) -> Site:
 
 
 def job_message(job: problem.Job, later_s: int = 0) -> Job:
-    """Of a generated job, whose operations run in their order."""
+    """A generated job as the API's message, with its operations in sequence."""
     message = Job(
         name=f"jobs/{job.name}",
         release_time=optional_stamp(job.release and job.release + later_s),

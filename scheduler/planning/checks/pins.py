@@ -83,7 +83,7 @@ def _seats(
 
 
 def _end(start: int, work_s: int, first: Calendar | None, second: Calendar | None) -> int | None:
-    """None unless both calendars are open at `start`."""
+    """When work that begins at `start` ends. None unless both calendars are open then."""
     if any(calendar and not calendar.open_s(start, start + 1) for calendar in (first, second)):
         return None
     if not first or not second:
@@ -125,7 +125,7 @@ def _knots(choices: list[list[PinSlot]]) -> Iterator[list[list[PinSlot]]]:
 
 
 def _rivals(seat: PinSlot, earlier: list[PinSlot]) -> list[PinSlot]:
-    """Those of the earlier seats that rule this one out."""
+    """The earlier pins that rule this one out, by capacity, setup or operator."""
     here = [other for other in earlier if other.resource is seat.resource]
     busy = [other for other in here if other.end > seat.start]
     if len(busy) >= seat.resource.capacity:

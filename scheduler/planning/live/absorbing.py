@@ -18,7 +18,7 @@ _SLIPS = (0.25, 1.5)
 
 
 def absorptions(model: CompiledProblem, steps: Table, tolerance_s: int) -> Iterator[Candidate]:
-    """For steps with the times that they were meant to have, to which the model holds them."""
+    """Yields ways to take up a delay, given the steps with their published times."""
     pushed = candidate_for(
         model,
         steps,
@@ -37,7 +37,7 @@ def absorptions(model: CompiledProblem, steps: Table, tolerance_s: int) -> Itera
 
 
 def _unpaused(model: CompiledProblem, steps: Table) -> Candidate:
-    """Work that ran without a pause waits for the next shift, and others pass it meanwhile."""
+    """A repair in which attended work that had no pause gets none: it waits, and others pass."""
     ops, rows = model.shop.ops, steps["op"]
     splittable = ops["splittable"].copy()
     whole = steps["end"] - steps["start"] == model.shop.options["duration_s"][steps["option"]]

@@ -86,7 +86,7 @@ class Reviser:
         return self.model.place_in_order(steps)
 
     def foresee(self, followed: Schedule) -> Schedule:
-        """Where a delay would spread through the plant, a repair is going to contain it."""
+        """The forecast: `followed`, or the cheapest repair if that delays many operations."""
         model, published = self.model, self.model.shop.published
         ends = followed.slots["end"][: len(published)]
         delayed = (ends - published["end"] > self.tolerance_s) & (ends < NEVER)

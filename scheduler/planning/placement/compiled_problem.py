@@ -158,7 +158,7 @@ class CompiledProblem:
     def place(
         self, steps: Table, *, kept: float = 0, look_back: float = 0, **rules: float
     ) -> Schedule:
-        """On calendars that are long enough. The first `kept` steps keep their order."""
+        """Places the steps, lengthening calendars as needed. The first `kept` keep their order."""
         while True:
             schedule = self.schedule(**rules)
             placer.place(self.shop, schedule, steps[: int(kept)])
@@ -291,7 +291,7 @@ class CompiledProblem:
         return self.seats
 
     def _pin_steps(self, pinned: Table) -> Table:
-        """By start. Each on its seat, so that all pins have room."""
+        """The pinned steps by start, with resources and operators such that all pins fit."""
         work, plant = self.work, self.plant
         steps = new_steps(pinned[np.argsort(work.pins[pinned], kind="stable")])
         for step in steps:
@@ -303,5 +303,5 @@ class CompiledProblem:
 
 
 def _by_start(steps: Table) -> Table:
-    """Frozen work among the rest, so that what was put in a gap before it stays there."""
+    """Sorts steps by start, frozen ones too, so that work in a gap before one stays there."""
     return np.take(steps, np.lexsort((steps["op"], steps["start"])))
