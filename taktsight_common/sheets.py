@@ -25,6 +25,8 @@ IsHeader: TypeAlias = Callable[[list[str]], bool]
 
 _ENCODINGS = "utf-16 utf-16-le utf-16-be cp1252 cp1250 cp1251 gb18030".split()  # noqa: SIM905
 _WORD = re.compile(rb"[@-\xff]{2,}|[\x80-\xff]")
+_WESTERN = bytes(range(128)) + "áâäçéëíîñóôöúüßÁÄÉÍÑÓÖÚÜº°".encode("cp1252")
+"""A file with no other bytes is Windows-1252: no other language makes do with these letters."""
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
@@ -84,10 +86,17 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     return data
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, encoding: str = "") -> str:
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            raise BadInput(f"{name}: is not in an encoding named {encoding[:40]!r}") from None
     if b"\0" not in data:
         with suppress(UnicodeError):
             return data.decode("utf-8-sig")
+        if not data.translate(None, _WESTERN):
+            return data.decode("cp1252")
     import chardet
 
     # Each word once: an English word on every row would outweigh the few that tell the language.
@@ -107,7 +116,9 @@ def read_sheet(path: Path, is_header: IsHeader, tab: str = "") -> Sheet:
     return parse_sheet(read_bytes(path), str(path), is_header, tab)
 
 
-def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> Sheet:
+def parse_sheet(
+    data: bytes, name: str, is_header: IsHeader, tab: str = "", encoding: str = ""
+) -> Sheet:
     """The table under the first row that `is_header` accepts, or else under any titles.
 
     `tab` picks a workbook's sheet, which is needed only where several hold such a table.
@@ -117,7 +128,7 @@ def parse_sheet(data: bytes, name: str, is_header: IsHeader, tab: str = "") -> S
     if is_workbook(data):
         tab, rows = _chosen_tab(data, name, is_header, tab)
         return replace(_table(name, rows, is_header, ""), tab=tab)
-    text = decode(data, name)
+    text = decode(data, name, encoding)
     if stated := _SEPARATOR_LINE.match(text):
         separator, text = stated[1], "\n" + text[stated.end() :]
     else:

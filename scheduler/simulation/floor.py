@@ -43,7 +43,7 @@ class Floor:
         self._revision = 0
         self._load: dict[str, int] = defaultdict(int)
         self._busy_operators: set[str] = set()
-        self._setups: dict[str, tuple[str, int]] = {}
+        self._setups: dict[str, dict[Key | str, int]] = {}
         """By resource: the family that it is changing to, and when it will be ready."""
         self._hours: dict[tuple[str, str], Hours] = {}
         self._next_start = FOREVER
@@ -109,7 +109,7 @@ class Floor:
         work_s = standard_s(operation, place.resource)
         ready = max(now, job.release_time.seconds, operation.pin.start_time.seconds)
         if work_s:
-            ready = max(ready, self._set_up(place.resource, operation.family, now))
+            ready = max(ready, self._set_up(key, place.resource, now))
         for name in predecessors(job)[key[1]]:
             before = self._state.operations[key[0], name].progress
             if before.state != Progress.STATE_FINISHED:
@@ -125,18 +125,22 @@ class Floor:
         hours = self._hours_of(place.resource, place.operator)
         return hours.opening(ready, work_s if operation.uninterrupted else 1)
 
-    def _set_up(self, resource: str, family: str, now: int) -> int:
+    def _set_up(self, key: Key, resource: str, now: int) -> int:
         """A free resource changes over for its next work at once, and anew if that changes."""
         setups = resource_named(self._state.site, resource).setups
-        if not setups:
+        operation = self._state.operations[key]
+        own_s = sum(o.setup.seconds for o in operation.options if o.resource == resource)
+        if not (setups or own_s):
             return now
-        if resource not in self._setups or self._setups[resource][0] != family:
+        family, pending = operation.family, self._setups.setdefault(resource, {})
+        if (purpose := key if own_s else family) not in pending:
+            if resource_named(self._state.site, resource).capacity <= 1:
+                pending.clear()
             last = self._state.last_work.get(resource)
             change = (last.family if last else "", family)
-            minutes = next((s.minutes for s in setups if (s.from_family, s.to_family) == change), 0)
-            ready = self._hours_of(resource, "").advance(now, round(60 * minutes))
-            self._setups[resource] = family, ready
-        return self._setups[resource][1]
+            listed = (60 * s.minutes for s in setups if (s.from_family, s.to_family) == change)
+            pending[purpose] = self._hours_of(resource, "").advance(now, round(next(listed, own_s)))
+        return pending[purpose]
 
     def _start(self, key: Key, place: Placement, now: int) -> Run:
         work_s = standard_s(self._state.operations[key], place.resource)
@@ -144,7 +148,9 @@ class Floor:
             work_s = max(round(work_s * self._scenario.stretch.get(key, 1.0)), 1)
             self._load[place.resource] += 1
             self._busy_operators.add(place.operator)
-            self._setups.pop(place.resource, None)
+            pending = self._setups.get(place.resource, {})
+            if pending.pop(key, None) is None and self._load[place.resource] == 1:
+                pending.clear()
         hours = self._hours_of(place.resource, place.operator)
         end = hours.advance(now, work_s)
         run = self._running[key] = Run(key, place.resource, place.operator, now, end, work_s, hours)

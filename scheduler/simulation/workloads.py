@@ -80,7 +80,11 @@ def job_message(job: problem.Job, later_s: int = 0) -> Job:
     for step in job.operations:
         message.operations.add(
             operation_id=step.name,
-            options=[{"resource": r, "duration": span(s)} for r, s in step.durations_s.items()],
+            options=[
+                {"resource": r, "duration": span(s)}
+                | ({"setup": span(step.setups_s[r])} if r in step.setups_s else {})
+                for r, s in step.durations_s.items()
+            ],
             lag=span(step.lag_s),
             uninterrupted=not step.splittable,
             family=step.family,

@@ -80,6 +80,7 @@ def any_job(random, name, resources):
                 family=random.choice(("", *"abc")),
                 skill=random.choice(("", "", "", "s", "t")),
                 pin=pin if random.random() < 0.12 else None,
+                setups_s={r.name: 900 * (1 + number) for r in eligible[number % 2 :: 2]},
             )
         )
     random.shuffle(steps)

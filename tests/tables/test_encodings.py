@@ -16,6 +16,7 @@ def test_utf_8_with_one_unusual_sign_is_not_taken_for_windows_text(table, sign):
     ("names", "encoding"),
     [
         *((names, "cp1252") for names in ("Härten;Säge", "pièce;à chaud", "Muñoz;Ø12")),
+        *((names, "cp1252") for names in ("Jñ1;ñx", "nñ;º", "Zúñiga;wykañczanie")),
         *((names, "cp1250") for names in ("Cięcie;Piła", "Řezání;Svářečka")),
         ("Резка;Пила", "cp1251"),
         ("切割;车床", "gbk"),

@@ -229,7 +229,7 @@ def test_a_file_that_is_missing_or_past_a_limit_is_refused(tmp_path, monkeypatch
     assert "limit of 2 rows" in faults(CLEAN)[0]
 
 
-NAMES = st.text("abcxyz019äöüéß ,;\"'=/.", min_size=1, max_size=8).map(
+NAMES = st.text("abcxyz019äöüéßñ ,;\"'=/.", min_size=1, max_size=8).map(
     lambda text: "n" + " ".join(text.split())
 )
 

@@ -55,11 +55,16 @@ def planned_job(job: Job) -> problem.Job:
 def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) -> problem.Operation:
     name = step.operation_id
     durations_s = {option.resource: option.duration.seconds for option in step.options}
+    setups_s = {o.resource: o.setup.seconds for o in step.options if o.HasField("setup")}
     progress = None
     if step.HasField("progress"):
         progress = _planned_progress(step.progress)
         good = step.progress.good_quantity
         durations_s = {r: left_s(whole, step.quantity, good) for r, whole in durations_s.items()}
+        if good or progress:  # It has been set up.
+            setups_s = {}
+    for resource in [r for r in setups_s if not durations_s[r]]:  # The setup is all of its work.
+        durations_s[resource] = setups_s.pop(resource)
     pinned = step.HasField("pin") and progress is None
     return problem.Operation(
         name=name,
@@ -71,6 +76,7 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
         skill=step.skill,
         pin=problem.Pin(step.pin.start_time.seconds, step.pin.resource) if pinned else None,
         progress=progress,
+        setups_s=setups_s,
     )
 
 
@@ -107,9 +113,7 @@ def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, .
         busy_since[progress.resource] = min(start, busy_since.get(progress.resource, start))
     for name in sorted({*state.site.resources, *also}):
         entry = resource_named(state.site, name)
-        # What ran last matters only to a setup. Leaving it out elsewhere keeps the resource
-        # unchanged by every start and finish.
-        last = state.last_work.get(name, LastWork()) if entry.setups else LastWork()
+        last = state.last_work.get(name, LastWork())
         # A past stop matters to the work or the setup that has been under way across it.
         since = busy_since.get(name, last.end_s or None)
         resource = problem.Resource(
@@ -118,7 +122,7 @@ def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, .
             calendar=calendar_named(state.site, entry.calendar),
             outages=stops_on(state, name, since, present),
             setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
-            family=last.family,
+            family=last.family if entry.setups else "",
             free_since=last.end_s or None,
         )
         resources.append(resource)

@@ -1,5 +1,6 @@
 """What a job means, and what makes one acceptable."""
 
+import math
 from graphlib import CycleError, TopologicalSorter
 
 from scheduler.domain import limits
@@ -37,9 +38,21 @@ def standard_s(operation: Operation, resource: str) -> int:
     return max(option.duration.seconds for option in operation.options)
 
 
-def left_s(whole_s: int, quantity: int, good: int) -> int:
+def quantity_of(operation: Operation) -> float:
+    """The good quantity to make, which may be a fraction; 0 if it is not counted."""
+    return operation.exact_quantity or operation.quantity
+
+
+def set_quantity(operation: Operation, quantity: float) -> None:
+    operation.quantity = math.ceil(quantity)
+    operation.exact_quantity = quantity if quantity % 1 else 0
+
+
+def left_s(whole_s: int, quantity: float, good: float) -> int:
     """The share of `whole_s` for the good pieces that are still to be made, rounded up."""
-    return -(-whole_s * max(quantity - good, 0) // quantity) if quantity else whole_s
+    if not quantity:
+        return whole_s
+    return math.ceil(round(whole_s * max(quantity - good, 0) / quantity, 6))
 
 
 class Capabilities:
@@ -64,6 +77,12 @@ def _definition_faults(job: Job, capabilities: Capabilities) -> Faults:
     yield from limits.time_faults(job, "due_time")
     for amount in ("weight", "gain", "penalty"):
         yield from limits.range_faults(getattr(job, amount), amount, limits.AMOUNT)
+    if job.quantity:
+        yield from limits.range_faults(job.quantity, "quantity", limits.QUANTITY)
+    if job.part:
+        yield from limits.text_faults(job.part, "part")
+    if job.HasField("listing"):
+        yield from limits.range_faults(job.listing.done, "listing.done", limits.QUANTITY)
     if not 0 < len(job.operations) <= limits.OPERATIONS_IN_JOB:
         yield BadInput(f"it needs 1 to {limits.OPERATIONS_IN_JOB:,} operations", "operations")
         return
@@ -89,6 +108,10 @@ def _operation_faults(operation: Operation, capabilities: Capabilities) -> Fault
         yield from limits.duration_faults(operation.lag, "lag")
     if operation.quantity:
         yield from limits.range_faults(operation.quantity, "quantity", limits.QUANTITY)
+    if exact := operation.exact_quantity:
+        yield from limits.range_faults(exact, "exact_quantity", limits.QUANTITY)
+    if operation.HasField("listing"):
+        yield from limits.range_faults(operation.listing.done, "listing.done", limits.QUANTITY)
     if ratio := operation.pieces_per_cycle:
         yield from limits.range_faults(ratio, "pieces_per_cycle", 1e6, least=1e-6)
     skill = operation.skill
@@ -115,6 +138,8 @@ def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
         if not option.HasField("duration"):
             yield BadInput(f"it has no duration on {resource!r}", f"{field}.duration")
         yield from limits.duration_faults(option.duration, f"{field}.duration")
+        if option.HasField("setup"):
+            yield from limits.duration_faults(option.setup, f"{field}.setup")
 
 
 def resource_faults(resource: str, site: Site, field: str) -> Faults:

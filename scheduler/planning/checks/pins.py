@@ -21,6 +21,7 @@ class PinSlot(NamedTuple):
     start: int
     end: int
     family: str
+    setup_s: int
 
 
 def clashing_pins(problem: Problem) -> list[str]:
@@ -79,7 +80,8 @@ def _seats(
                 if (end := _end(start, work_s, *calendars)) is not None:
                     who = person.name if person else ""
                     key = job.name, operation.name
-                    yield PinSlot(key, resources[name], who, start, end, operation.family)
+                    setup = operation.family, operation.setups_s.get(name, 0)
+                    yield PinSlot(key, resources[name], who, start, end, *setup)
 
 
 def _end(start: int, work_s: int, first: Calendar | None, second: Calendar | None) -> int | None:
@@ -112,7 +114,7 @@ def _knots(choices: list[list[PinSlot]]) -> Iterator[list[list[PinSlot]]]:
         knot = [seats]
         for need in needs:
             other, until = holders.get(need, (number, 0))
-            if until > seats[0].start:
+            if until > seats[0].start - max(seat.setup_s for seat in seats):
                 while other in merged:
                     other = merged[other]
                 if other != number:
@@ -130,7 +132,10 @@ def _rivals(seat: PinSlot, earlier: list[PinSlot]) -> list[PinSlot]:
     busy = [other for other in here if other.end > seat.start]
     if len(busy) >= seat.resource.capacity:
         return busy
-    if here and (setup_s := seat.resource.setups_s.get((here[-1].family, seat.family))):
+    follows = here and seat.resource.capacity == 1
+    if follows and (
+        setup_s := seat.resource.setups_s.get((here[-1].family, seat.family), seat.setup_s)
+    ):
         calendar, span = seat.resource.calendar, (here[-1].end, seat.start)
         if (calendar.open_s(*span) if calendar else span[1] - span[0]) < setup_s:
             return here[-1:]

@@ -200,18 +200,26 @@ def check_capacities(index: IndexedPlan) -> Faults:
 
 
 def check_setups(index: IndexedPlan) -> Faults:
-    """Between two families a resource has the open time for its changeover."""
-    now = index.problem.now
-    for resource in (resource for resource in index.problem.resources if resource.setups_s):
-        hours, before = index.hours.of(resource.name), resource.family
-        free = now if resource.free_since is None else min(resource.free_since, now)
-        for start, end, key, operation, _, _ in index.on_resource[resource.name]:
-            family = operation.family
-            if needed_s := start >= 0 and resource.setups_s.get((before, family)):
+    """Work has the open time for its setup: the resource's changeover, or else its own."""
+    for resource in index.problem.resources:
+        name, bookings = resource.name, index.on_resource[resource.name]
+        if not (resource.setups_s or any(work[3].setups_s for work in bookings)):
+            continue
+        hours, before = index.hours.of(name), resource.family
+        free, with_setups = resource.idle_since(index.problem.now), []
+        for work in bookings:
+            start, end, key, operation, _, _ = work
+            family, own_s = operation.family, operation.setups_s.get(name)
+            if needed_s := start >= 0 and resource.setups_s.get((before, family), own_s):
                 begun = index.plan[key].setup_start
                 if begun is None or begun < free or hours.seconds(begun, start) < needed_s:
                     yield key, f"lacks time for the setup from {before!r} to {family!r}"
-            before, free = family, max(free, end)
+                start = begun or start
+            with_setups.append((start, *work[1:]))
+            if resource.capacity == 1:
+                before, free = family, max(free, end)
+        if resource.capacity > 1:  # A setup takes one of its places.
+            yield from _overloads(name, resource.capacity, sorted(with_setups, key=itemgetter(0)))
 
 
 Check: TypeAlias = Callable[[IndexedPlan], Faults]

@@ -40,11 +40,17 @@ class Resource:
     """None: always open."""
     outages: tuple[Outage, ...] = ()
     setups_s: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    """By (family before, family after). A change that is not listed takes no time."""
+    """By (family before, family after). A listed change replaces the operation's own setup."""
     family: str = ""
     """The family of the last operation that started on it."""
     free_since: int | None = None
     """When its last operation finished. A setup may have been under way since then."""
+
+    def idle_since(self, now: int) -> int:
+        """The earliest time at which the setup for its next operation can have begun."""
+        if self.free_since is None:
+            return now if self.family else 0
+        return min(self.free_since, now)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +108,8 @@ class Operation:
     skill: str = ""
     pin: Pin | None = None
     progress: Running | Finished | None = None
+    setups_s: Mapping[str, int] = field(default_factory=dict)
+    """Its own setup, on the resources where it has one. Work that takes no time needs none."""
 
 
 @dataclass(frozen=True, slots=True)

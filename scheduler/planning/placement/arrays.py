@@ -42,7 +42,7 @@ OPERATION = record(
 """Within a job, every operation comes after its predecessors."""
 
 PUBLISHED = record(i8="start end setup_start", f8="move_cost", i4="option operator")
-OPTION = record(i8="duration_s", i4="op resource family", f4="distance")
+OPTION = record(i8="duration_s setup_s", i4="op resource family", f4="distance")
 """`family` is a row of that resource's setup table; `distance` is to the resource's cluster."""
 JOB = record(i8="release due", f8="weight stake margin_s", i4="first_op end_op")
 """`stake` is what being late loses: gain and penalty. A job that is planned to end less than

@@ -156,7 +156,7 @@ def _most_urgent(
         if floor.unmet[option.op] == ANY:
             _remove(floor.entries, queue, at)
             continue
-        change_s = setup_s(shop, resource, family, option.family)
+        change_s = setup_s(shop, resource, family, option)
         urgency = _apparent_cost(shop, rule, option, change_s, queue.wake)
         if chosen == ANY or urgency > highest:
             chosen, highest = option.op, urgency

@@ -158,6 +158,9 @@ class JobTables:
         options["duration_s"] = _column(chain.from_iterable(d.values() for d in durations))
         owners = np.repeat(np.arange(len(ops)), counts)
         options["op"] = len(self.ops) + owners
+        if any(operation.setups_s for operation in operations):
+            eligible = zip(operations, durations, strict=True)
+            options["setup_s"] = [o.setups_s.get(r, 0) * (d[r] > 0) for o, d in eligible for r in d]
         if any(families := self._plant.families):
             pairs = zip(options["resource"].tolist(), owners.tolist(), strict=True)
             options["family"] = [families[r].get(operations[at].family, 0) for r, at in pairs]
@@ -217,11 +220,20 @@ def _durations_s(operation: Operation) -> Mapping[str, int]:
 
 
 def _same(new: Operation | None, old: Operation) -> bool:
-    """Apart from progress. Once work has started, its durations and its pin no longer matter."""
+    """Apart from progress. Once work has started, its times and its pin no longer matter."""
     if new is None or new.progress is None:
         in_order = new is not None and list(new.durations_s) == list(old.durations_s)
         return in_order and new == old
-    return replace(new, progress=old.progress, durations_s=old.durations_s, pin=old.pin) == old
+    return (
+        replace(
+            new,
+            progress=old.progress,
+            durations_s=old.durations_s,
+            setups_s=old.setups_s,
+            pin=old.pin,
+        )
+        == old
+    )
 
 
 def _column(values: Iterable[int]) -> Table:

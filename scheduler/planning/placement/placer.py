@@ -68,9 +68,11 @@ def ready_time(shop: Shop, schedule: Schedule, op: Row) -> int:
 
 
 @inlined
-def setup_s(shop: Shop, resource: Row, before: int, after: int) -> int:
-    seconds: int = shop.setups_s[resource.first_setup + before * resource.families + after]
-    return seconds
+def setup_s(shop: Shop, resource: Row, before: int, option: Row) -> int:
+    """The resource's changeover from the family `before`, or else the operation's own setup."""
+    listed: int = shop.setups_s[resource.first_setup + before * resource.families + option.family]
+    own: int = option.setup_s
+    return own if listed == ANY else listed
 
 
 @inlined
@@ -141,9 +143,7 @@ def _score(
 ) -> float:
     """Lower is better: an early end and little work; of equals, the least idle time before it."""
     rules, resource = schedule.rules[0], shop.resources[option.resource]
-    work_s = option.duration_s + setup_s(
-        shop, resource, schedule.slots[before].family, option.family
-    )
+    work_s = option.duration_s + setup_s(shop, resource, schedule.slots[before].family, option)
     idle_s = abs(2 * start - schedule.slots[before].end - schedule.slots[aside].end) / 2
     if rules.guidance_s > 0 and end <= step.end:
         return float(
@@ -199,7 +199,7 @@ def _set_up_by(shop: Shop, schedule: Schedule, number: int, lane: int, before: i
     """When the lane can be free and set up after a booking. A setup needs no work to be ready."""
     option, previous = shop.options[number], schedule.slots[before]
     resource = shop.resources[option.resource]
-    seconds = setup_s(shop, resource, previous.family, option.family)
+    seconds = setup_s(shop, resource, previous.family, option)
     since: int = previous.end
     if seconds == 0:
         return since
@@ -212,7 +212,9 @@ def _set_up_by(shop: Shop, schedule: Schedule, number: int, lane: int, before: i
 
 @inlined
 def _leaves_setup_time(shop: Shop, resource: Row, option: Row, end: int, after: Row) -> bool:
-    seconds = 0 if after.start == NEVER else setup_s(shop, resource, option.family, after.family)
+    if after.start == NEVER:
+        return True
+    seconds = setup_s(shop, resource, option.family, shop.options[after.option])
     return seconds == 0 or bool(fit(shop, resource.calendar, end, seconds, True)[1] <= after.start)
 
 
@@ -243,9 +245,10 @@ def find_setups(shop: Shop, schedule: Schedule, setup_starts: Table) -> None:
     for op in range(len(shop.ops)):
         slot = schedule.slots[op]
         setup_starts[op] = NEVER
-        if slot.lane != ANY:
-            resource = shop.resources[shop.options[slot.option].resource]
-            seconds = setup_s(shop, resource, schedule.slots[slot.before].family, slot.family)
+        if slot.option != ANY and slot.start < slot.end:
+            option = shop.options[slot.option]
+            resource = shop.resources[option.resource]
+            seconds = setup_s(shop, resource, schedule.slots[slot.before].family, option)
             if seconds > 0:
                 setup_starts[op] = retreat(shop, resource.calendar, slot.start, seconds)
 

@@ -94,12 +94,11 @@ class ResourceTables:
         free[:] = now
         lanes["calendar"][: len(self.operators)] = self.operator_calendars
         spans = self.table[["first_lane", "end_lane", "unlimited"]].tolist()
-        for resource, families, (first, _, _) in zip(
+        for resource, families, (first, end, _) in zip(
             self.resources, self.families, spans, strict=True
         ):
+            idle_since[first:end] = max(resource.idle_since(now), self.origin)
             if families:
-                since = now if resource.free_since is None else resource.free_since
-                idle_since[first] = max(min(since, now), self.origin)
                 family[first] = families.get(resource.family, 0)
         for work in sorted(running, key=lambda work: (work.start, work.end, work.family)):
             if work.operator != ANY:
@@ -113,11 +112,14 @@ class ResourceTables:
         return lanes
 
     def _setup_tables(self) -> Table:
-        """Row and column 0 stand for every family that the resource does not list."""
-        tables, size = [np.zeros(1, np.int64)], 1
+        """Row and column 0 stand for every family that the resource does not list.
+
+        A change that it does not list is ANY.
+        """
+        tables, size = [np.full(1, ANY, np.int64)], 1
         for row, resource, families in zip(self.table, self.resources, self.families, strict=True):
             if families:
-                table = np.zeros((len(families) + 1, len(families) + 1), np.int64)
+                table = np.full((len(families) + 1, len(families) + 1), ANY, np.int64)
                 for (before, after), seconds in resource.setups_s.items():
                     table[families[before], families[after]] = seconds
                 row["first_setup"], row["families"] = size, len(table)

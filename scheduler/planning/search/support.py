@@ -53,6 +53,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "skill": _NONE,
         "pin": _NONE,
         "progress": _INTERCHANGEABLE,
+        "setups_s": _NONE,
     },
     Resource: {
         "name": _BOTH,
