@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,6 +35,13 @@ Server = Annotated[
     ),
 ]
 SiteFile = Annotated[Path | None, typer.Option("--site", metavar="FILE", help="The site, in TOML.")]
+RoutingsFile = Annotated[
+    Path | None,
+    typer.Option("--routings", metavar="FILE", help="The steps of the parts that orders name."),
+]
+AddResources = Annotated[
+    bool, typer.Option("--add-resources", help="Add the resources that the site does not list.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write .csv, .xlsx or .json.")]
 OutputFormat = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
@@ -66,11 +74,15 @@ def _reading(
     mapping: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The six options above, saved in TOML.")
     ] = None,
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as cp1250, where a few letters leave it open.")
+    ] = "",
 ) -> Reading:
     from scheduler.tables.mapping import combine, read_mapping
 
     saved = read_mapping(mapping) if mapping else Reading()
-    return combine(saved, dates, decimal, column or [], ignore or [], sheet, steps)
+    reading = combine(saved, dates, decimal, column or [], ignore or [], sheet, steps)
+    return replace(reading, encoding=encoding)
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:

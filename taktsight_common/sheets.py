@@ -140,6 +140,12 @@ def parse_sheet(
     return _table(name, _text_rows(text, separator, name), is_header, separator)
 
 
+def tabs_with(data: bytes, name: str, is_header: IsHeader) -> list[str]:
+    """The titles of a workbook's sheets that hold such a table. A text file has none."""
+    tabs = workbook_tabs(data, name) if is_workbook(data) else ()
+    return [t for t, rows in tabs if any(is_header(c) for _, c in islice(rows, HEADER_WITHIN_ROWS))]
+
+
 def line_count(text: str) -> int:
     return max(text.count("\n"), text.count("\r") - text.count("\r\r\n")) + 1
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -9,15 +10,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.jobs import finished_steps, id_of, quantity_of
 from scheduler.service.api.methods import Api
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.tables import listings
 from scheduler.tables.mapping import combine
-from scheduler.tables.orders import import_request, order_note, parse_orders
+from scheduler.tables.orders import Orders, import_request, order_note, parse_orders
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
+from scheduler.tables.site import site_changes, site_request
+from scheduler.tables.texts import some_of
 from taktsight_api.errors import BadInput
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse
+from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job
 from taktsight_common.sheets import MAX_BYTES
 
@@ -49,19 +54,43 @@ class Uploads:
             options.get("sheet", ""),
             steps,
         )
+        reading = replace(reading, add_resources=bool(options.get("add")))
         async with self._reading:
+            site = self._writer.state.site
             data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
             jobs = await asyncio.to_thread(
-                parse_orders, data, name, self._writer.state.site, reading
+                parse_orders, data, name, site, reading, None, self._finished_steps
             )
-            batch = await asyncio.to_thread(import_request, jobs, is_preview)
-            answer = await self._api.jobs.batch_change_jobs(batch, actor)
+            # The page keeps its own answers, and has no way to take one back from the site.
+            jobs.site.ClearField("mappings")
+            jobs.site.MergeFrom(Site(mappings=site.mappings))
+            update = site_request(site, jobs.site)
+            if is_preview or update:  # The site changes only for a file that will be taken.
+                answer = await self._send(jobs, actor, is_preview=True)
+            if not is_preview:
+                if update:
+                    await self._api.site.update_site(update, actor)
+                answer = await self._send(jobs, actor, is_preview=False)
 
         def summary() -> Response:
-            about = {"note": order_note(jobs, is_preview), "jobs": _outlines(jobs)}
+            missing = answer.missing_jobs
+            changes = [
+                *(f"In the site, {line}" for line in site_changes(site, jobs.site)),
+                *([f"Open, and missing from the file: {some_of(missing)}"] if missing else []),
+                *listings.export_remarks(answer),
+            ]
+            note = order_note(jobs, is_preview)
+            about = {"note": note, "changes": changes, "jobs": _outlines(jobs)}
             return JSONResponse({**listings.outcomes(jobs, answer), **about})
 
         return await asyncio.to_thread(summary)
+
+    async def _send(self, jobs: Orders, actor: str, is_preview: bool) -> BatchChangeJobsResponse:
+        batch = await asyncio.to_thread(import_request, jobs, is_preview, new=jobs.new_resources)
+        return await self._api.jobs.batch_change_jobs(batch, actor)
+
+    def _finished_steps(self, job_id: str) -> set[str]:
+        return finished_steps(self._writer.state.jobs.get(job_id, Job()))
 
     async def read_form(self, request: Request) -> Response:
         """Answers with the first job that the rows of a form describe, and records nothing."""
@@ -79,7 +108,7 @@ def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
     return {
         id_of(job): {
             "operations": [operation.operation_id for operation in job.operations],
-            "quantity": max(operation.quantity for operation in job.operations),
+            "quantity": max(map(quantity_of, job.operations)),
             "due": optional_seconds(job, "due_time"),
         }
         for job in jobs

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from google.protobuf.message import Message
 
+from scheduler.domain.commands.exports import DIFFERENCES
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.plans.plan_messages import revision_message
 from scheduler.domain.plans.views import planned_finish
@@ -100,6 +101,19 @@ def outcomes(given: Iterable[Job], answer: BatchChangeJobsResponse) -> dict[str,
     for job, outcome in zip(given, answer.outcomes, strict=True):
         found[_word(BatchChangeJobsResponse.Outcome.Name(outcome))].append(id_of(job))
     return found
+
+
+def export_remarks(answer: BatchChangeJobsResponse) -> list[str]:
+    """A line for each value that an export changes, and for each resource spelled otherwise."""
+    lines = [f"{a} is taken as {b}, as open jobs write it" for a, b in answer.spellings.items()]
+    for change in answer.differences:
+        if change.field == "operation":
+            what = f"operation {change.operation} {'added' if change.after else 'removed'}"
+        else:
+            step = f"operation {change.operation}: " if change.operation else ""
+            what = f"{step}{change.field} {change.before or 'none'} -> {change.after or 'none'}"
+        lines.append(f"job {change.job}: {what}")
+    return lines + ["and perhaps more"] * (len(answer.differences) >= DIFFERENCES)
 
 
 def _time(message: Message, field: str, zone: tzinfo) -> datetime | None:

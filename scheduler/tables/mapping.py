@@ -1,10 +1,14 @@
-"""A `Reading` from a saved file and from the command line."""
+"""A `Reading` from a saved file, from the command line and from the site."""
 
-from pathlib import Path
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
-from scheduler.tables.texts import read_toml, unknown
+from scheduler.tables.texts import plain, read_toml, unknown
 from taktsight_api.errors import BadInput
+from taktsight_api.v1.site_pb2 import Site, TableMapping
 
 _FORMS = {
     "dates": '"dmy" or "mdy"',
@@ -61,3 +65,56 @@ def combine(
     left_out = (*saved.ignore, *ignore)
     sheet, steps = sheet or saved.sheet, steps or saved.steps
     return Reading(dates or saved.dates, decimal or saved.decimal, named, left_out, sheet, steps)
+
+
+def kept_mapping(site: Site, header: Sequence[str]) -> str:
+    """The name of the site's mapping for these headings, or else of its general one, if any."""
+    headings = _heading_set(header) if site.mappings else set()
+    fitting = (
+        (not mapping.headings, name)
+        for name, mapping in site.mappings.items()
+        if not mapping.headings or _heading_set(mapping.headings) == headings
+    )
+    return min(fitting, default=(True, ""))[1]
+
+
+def reading_with(kept: TableMapping, given: Reading) -> Reading:
+    """What is given overrides what is kept, a column at a time."""
+    named = set(map(plain, (*given.columns, *given.ignore)))
+    columns = {theirs: ours for theirs, ours in kept.columns.items() if plain(theirs) not in named}
+    return replace(
+        given,
+        columns=columns | dict(given.columns),
+        ignore=(*(name for name in kept.ignore if plain(name) not in named), *given.ignore),
+        dates=given.dates or (DateOrder(kept.dates) if kept.dates else None),
+        decimal=given.decimal or (DecimalMark(kept.decimal) if kept.decimal else None),
+        steps=given.steps or (StepOrder(kept.steps) if kept.steps else None),
+    )
+
+
+def keep_mapping(site: Site, file: str, header: Sequence[str], given: Reading) -> None:
+    """Gives the site a mapping that reads a table with this header as `given` does."""
+    if given.forget_mapping and (name := kept_mapping(site, header)):
+        del site.mappings[name]
+    if not (given.columns or given.ignore or given.dates or given.decimal or given.steps):
+        return
+    name = kept_mapping(site, header)
+    kept = site.mappings[name] if name else TableMapping()
+    reading = reading_with(kept, given)
+    if not kept.headings:
+        stem = "".join(filter(str.isprintable, PurePath(file).stem[:100])).strip() or "orders"
+        mark = zlib.crc32(" ".join(sorted(_heading_set(header))).encode())
+        name = f"{stem}-{mark:08x}" if stem in site.mappings else stem
+    mapping = TableMapping(
+        headings=[heading[:200] for heading in header if heading],
+        columns=reading.columns,
+        ignore=sorted(set(reading.ignore)),
+        dates=reading.dates,
+        decimal=reading.decimal,
+        steps=reading.steps,
+    )
+    site.mappings[name].CopyFrom(mapping)
+
+
+def _heading_set(header: Sequence[str]) -> set[str]:
+    return {plain(heading) for heading in header if heading}

@@ -38,3 +38,9 @@ class Reading:
     """Columns to leave out. "*" stands for all that we do not know."""
     sheet: str = ""
     steps: StepOrder | None = None
+    encoding: str = ""
+    """Of a text file, where its letters leave that open."""
+    add_resources: bool = False
+    """Take resources that the site does not list as new ones."""
+    forget_mapping: bool = False
+    """Drop the mapping that the site keeps for these headings."""

@@ -13,11 +13,14 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from scheduler.calendars import parse_shift
+from scheduler.domain.limits import refuse
 from scheduler.domain.plant.site import check_site, zone_of
-from scheduler.tables.texts import read_toml, refusal, unknown
+from scheduler.domain.work.routings import routing_faults
+from scheduler.tables.texts import printable, read_toml, refusal, some_of, unknown
 from scheduler.tables.values import parse_time, shown_date_order
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import camera_pb2, site_pb2
+from taktsight_api.v1.site_service_pb2 import UpdateSiteRequest
 from taktsight_common.faults import MAX_FAULTS_SHOWN
 
 _NOT_IN_FILE = {"etag"}
@@ -38,6 +41,7 @@ def read_site(path: Path | None) -> site_pb2.Site:
     if not faults:
         try:
             check_site(site)
+            refuse(routing_faults(site))
         except BadInput as error:
             faults = str(error).split("\n")
     if faults:
@@ -52,6 +56,26 @@ def format_site(site: site_pb2.Site) -> str:
     import tomli_w
 
     return _SPREAD_POINT.sub(r"[\1, \2]", tomli_w.dumps(_table(site)))
+
+
+def site_request(old: site_pb2.Site, new: site_pb2.Site) -> UpdateSiteRequest | None:
+    """None if they are alike. It is refused if somebody has changed the site since `old`."""
+    return None if new == old else UpdateSiteRequest(site=new, update_mask={"paths": ["*"]})
+
+
+def site_changes(old: site_pb2.Site, new: site_pb2.Site) -> Iterator[str]:
+    """Lines such as "2 resources added: drill, saw"."""
+    for field in filter(_is_map, old.DESCRIPTOR.fields):
+        was, is_ = getattr(old, field.name), getattr(new, field.name)
+        found = {
+            "added": [name for name in is_ if name not in was],
+            "changed": [name for name in is_ if name in was and was[name] != is_[name]],
+            "removed": [name for name in was if name not in is_],
+        }
+        for verb, names in found.items():
+            if names:
+                noun = field.name if len(names) > 1 else field.name.removesuffix("s")
+                yield printable(f"{len(names):,} {noun} {verb}: {some_of(sorted(names))}")
 
 
 def _spell_days(site: site_pb2.Site) -> Iterator[str]:
@@ -70,19 +94,23 @@ def _spell_days(site: site_pb2.Site) -> Iterator[str]:
 
 
 def _doubtful_shifts(site: site_pb2.Site) -> Iterator[str]:
-    """8:00-4:30 is more likely a day on the 12-hour clock than 20.5 hours."""
     for name, calendar in site.calendars.items():
-        for text in calendar.shifts:
-            if not (end := _SHORT_END.search(text[:200].strip())):
-                continue
-            with suppress(ValueError):  # `check_site` names those.
-                shift, noon = parse_shift(text), timedelta(hours=12)
-                if shift.start < noon + timedelta(hours=1) and shift.end - shift.start > noon:
-                    hour, minute = int(end[1]), end[2] or "00"
-                    yield (
-                        f"calendars.{name[:200]}.shifts: {text!r} may end in the afternoon or the "
-                        f"next morning; write its end as {hour + 12}:{minute} or 0{hour}:{minute}"
-                    )
+        for doubt in filter(None, map(doubt_about, calendar.shifts)):
+            yield f"calendars.{name[:200]}.shifts: {doubt}"
+
+
+def doubt_about(text: str) -> str:
+    """The shift 8:00-4:30 is more likely a day on the 12-hour clock than 20.5 hours."""
+    if end := _SHORT_END.search(text[:200].strip()):
+        with suppress(ValueError):  # `check_site` names those.
+            shift, noon = parse_shift(text), timedelta(hours=12)
+            if shift.start < noon + timedelta(hours=1) and shift.end - shift.start > noon:
+                hour, minute = int(end[1]), end[2] or "00"
+                return (
+                    f"{text!r} may end in the afternoon or the next morning; "
+                    f"write its end as {hour + 12}:{minute} or 0{hour}:{minute}"
+                )
+    return ""
 
 
 def _key(field: Any) -> str:

@@ -4,7 +4,8 @@ import difflib
 import re
 import tomllib
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,10 @@ def unknown(kind: str, word: str, known: Collection[str]) -> str:
     return f"unknown {kind} {word[:100]!r}; {hint}"
 
 
+def some_of(names: Sequence[str], count: int = 10) -> str:
+    return ", ".join(names[:count]) + (", ..." if len(names) > count else "")
+
+
 def look(name: str) -> str:
     """The same for names that look the same, whatever their spaces and the coding of accents."""
     if name.isascii() and name.isprintable() and " " not in name:
@@ -68,6 +73,20 @@ def look(name: str) -> str:
 def fold(name: str) -> str:
     """The same for names that a person would read aloud the same."""
     return unicodedata.normalize("NFKC", look(name)).casefold().rstrip(".")
+
+
+def words_of(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(heading[:200]))
+
+
+@lru_cache(maxsize=4096)
+def _plain(heading: str) -> str:
+    return "".join(words_of(heading)) or heading.strip()
+
+
+def plain(heading: str) -> str:
+    """The same for headings that differ only in case, spaces and punctuation."""
+    return _plain(str(heading[:200]))
 
 
 def refusal(faults: Iterable[str]) -> BadFile:

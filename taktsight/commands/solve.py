@@ -13,7 +13,7 @@ import typer
 
 from scheduler.planning.model.plan import Plan, Planner, duration_text
 from scheduler.planning.model.problem import Objective, Problem
-from taktsight.options import Reading, SiteFile, with_reading
+from taktsight.options import AddResources, Reading, RoutingsFile, SiteFile, with_reading
 from taktsight.progress import progress_bar
 from taktsight_api.errors import BadInput, Failure
 
@@ -36,6 +36,8 @@ def solve(
         Path | None, typer.Option(metavar="FILE", help="Also a picture: .png, .svg or .pdf.")
     ] = None,
     site: SiteFile = None,
+    routings: RoutingsFile = None,
+    add_resources: AddResources = False,
     now: Annotated[
         str | None, typer.Option(metavar="TIME", help="The earliest start. Default: the present.")
     ] = None,
@@ -68,24 +70,27 @@ def solve(
     if not math.isfinite(seconds):
         raise BadInput("--seconds must be a number of seconds")
     if out:
-        check_destination(out, inputs=(orders, site))
+        check_destination(out, inputs=(orders, site, routings))
     if gantt:
         check_picture(gantt)
     # A large file makes millions of objects that all stay, and each collection would walk them.
     gc.set_threshold(200_000)
     with progress_bar("Reading", None):
-        problem, zone = _read(orders, site, now, reading)
+        problem, zone = _read(
+            orders, routings, site, now, replace(reading, add_resources=add_resources)
+        )
     problem = replace(problem, objective=objective or problem.objective)
     if clashes := clashing_pins(problem):
         raise BadInput("\n".join(printable(f"{orders}: {clash}") for clash in clashes))
     plan = _plan(problem, planner, seconds, seed, iterations)
-    notes = ((key, place.note) for key, place in plan.items() if place.note)
+    held = {job.name for job in problem.jobs if job.withheld}
+    notes = ((key, place.note) for key, place in plan.items() if place.note and key[0] not in held)
     faults = [printable(f"job {job} operation {name}: {note}") for (job, name), note in notes]
     with progress_bar("Writing", None, shown=bool(out)):
         late = DelayExplainer(problem, plan).late_notes()
         plan |= late
         keys = ((job.name, operation.name) for job in problem.jobs for operation in job.operations)
-        write_plan(((key, plan[key]) for key in keys), out or sys.stdout, zone)
+        write_plan(((key, plan[key]) for key in keys if key in plan), out or sys.stdout, zone)
     if gantt:
         with progress_bar("Drawing", None):
             write_gantt(problem, plan, {job for job, _ in late}, gantt, zone)
@@ -98,14 +103,15 @@ def solve(
 
 
 def _read(
-    orders: Path, site_file: Path | None, now: str | None, reading: Reading
+    orders: Path, routings: Path | None, site_file: Path | None, now: str | None, reading: Reading
 ) -> tuple[Problem, ZoneInfo | None]:
     from scheduler.tables.fjs import is_instance, read_fjs
 
     if is_instance(orders):
-        if site_file or now:
+        if site_file or now or routings:
             raise BadInput(
-                f"{orders}: an instance has its own resources and times; leave out --site and --now"
+                f"{orders}: an instance has its own resources and times; "
+                "leave out --site, --now and --routings"
             )
         return read_fjs(orders), None
     from scheduler.domain.plans.problems import build_problem
@@ -117,10 +123,10 @@ def _read(
     site = read_site(site_file)
     zone = zone_of(site)
     start = int(time.time()) if now is None else parse_time(now, zone, dates=reading.dates)
-    jobs = read_orders(orders, site, reading)
+    jobs = read_orders(orders, site, reading, routings)
     if note := order_note(jobs):
         print(note, file=sys.stderr)
-    return build_problem(site, jobs, start), zone
+    return build_problem(jobs.site, jobs, start), zone
 
 
 def _plan(

@@ -191,7 +191,7 @@ def test_all_faults_come_at_once_each_with_its_row_and_column():
         (f'{HEAD}\nJ,1,"m, n",5\n', "separate them with |"),
         (f"{HEAD}\n1.23457E+11,1,m,5\n", "has rounded"),
         (f"{HEAD}\n#REF!,1,m,5\n", "spreadsheet error"),
-        (f"{HEAD},quantity\nJ,1,m,5,2.5\n", "whole number"),
+        (f"{HEAD},quantity\nJ,1,m,5,-2\n", "no quantity"),
         (f"{HEAD},split\nJ,1,m,5,maybe\n", "neither yes nor no"),
         (f"{HEAD},due\nJ,1,m,5,25/3/27\nK,1,m,5,3/25/27\nL,1,m,5,3/4/27\n", "row 4, column due"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d\x90", "is not text"),

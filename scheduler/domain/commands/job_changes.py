@@ -6,6 +6,7 @@ from typing import NamedTuple
 from google.protobuf.message import Message
 
 from scheduler.domain import limits
+from scheduler.domain.commands.exports import NOT_LISTED, ExportIntake, keep_booked_steps
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of, updated
 from scheduler.domain.plans.problems import problem_of
@@ -13,12 +14,21 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import (
     Capabilities,
     id_of,
+    is_booked,
     job_faults,
     left_s,
     pin_faults,
+    set_quantity,
     standard_s,
 )
+from scheduler.domain.work.listings import (
+    ListingBooker,
+    has_listing,
+    is_listed_as_cancelled,
+    listing_of,
+)
 from scheduler.domain.work.outlooks import is_by_the_standard
+from scheduler.domain.work.routings import route
 from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
@@ -27,7 +37,10 @@ from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
 Outcome = api.BatchChangeJobsResponse.Outcome
 
-_WRITABLE = ("operations", "release_time", "due_time", "weight", "gain", "penalty")
+_WRITABLE = (
+    *("operations", "release_time", "due_time", "weight", "gain", "penalty"),
+    *("part", "quantity", "listing"),
+)
 
 
 class Decision(NamedTuple):
@@ -42,6 +55,16 @@ class Decision(NamedTuple):
         | events.JobCancelled
         | None
     ) = None
+
+
+class _Batch(NamedTuple):
+    """What all changes of one batch are decided against."""
+
+    state: State
+    closed: Container[str]
+    capabilities: Capabilities
+    listings: ListingBooker
+    export: ExportIntake | None
 
 
 _UNCHANGED = Decision(Outcome.OUTCOME_UNCHANGED)
@@ -61,19 +84,30 @@ def decide_batch(
     changes: Sequence[api.JobChange],
     closed: Container[str],
     now: float,
+    export: ExportIntake | None = None,
 ) -> list[Decision]:
-    """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids."""
+    """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids.
+
+    The cancellations of the jobs that an export lacks follow, with no outcome.
+    """
     decisions, named, capabilities = [], set(), Capabilities(state.site)
+    if export and capabilities.resources:
+        capabilities.resources.update(export.new_resources)
+    batch = _Batch(state, closed, capabilities, ListingBooker(state, int(now)), export)
     for index, change in enumerate(changes):
         try:
             if (name := job_id_in(change)) in named:
                 raise BadInput(f"job {name} is changed twice in one batch", "name")
             named.add(name)
-            decisions.append(_decide(state, change, closed, capabilities))
+            decisions.append(_decide(batch, change))
         except Failure as failure:
             path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
             failure.field = ".".join(filter(None, path))
             raise
+    for name in export.missing(named) if export else ():
+        if export and export.closes_missing:
+            closing = events.JobCancelled(job=name, reason=NOT_LISTED)
+            decisions.append(Decision(Outcome.OUTCOME_UNSPECIFIED, closing))
     defined = (events.JobCreated, events.JobChanged)
     jobs = [d.event.job for d in decisions if isinstance(d.event, defined)]
     created = (job for job in jobs if id_of(job) not in state.jobs)
@@ -88,11 +122,15 @@ def facts_of(decisions: Iterable[Decision]) -> Facts:
     return (Fact(decision.event) for decision in decisions if decision.event)
 
 
-def is_overtaken(state: State, checked: State, changes: Iterable[api.JobChange]) -> bool:
+def is_overtaken(
+    state: State, checked: State, changes: Iterable[api.JobChange], export: api.Export | None = None
+) -> bool:
     """Whether decisions that were made on the earlier state `checked` may no longer hold."""
     if state.site is not checked.site or state.jobs.keys() != checked.jobs.keys():
         return True
     changed = {name: job for name, job in state.jobs.items() if job.position > checked.position}
+    if changed and export and export.sync:  # It concerns the jobs that it lacks, too.
+        return True
     return any(map(_has_pin, changed.values())) or any(job_id_in(c) in changed for c in changes)
 
 
@@ -111,6 +149,7 @@ def after_cameras(state: State, event: Message) -> Facts:
         for operation in job.operations:
             operation.ClearField("progress")
         _carry_over(live, job)
+        _keep_listed_progress(live, event.job, job)
         yield Fact(events.JobChanged(job=job))
     elif not (
         isinstance(event, events.JobHeld | events.JobResumed | events.JobCancelled)
@@ -162,14 +201,13 @@ def operation_in(job: Job, operation_id: str) -> Operation:
     raise NotFound(f"job {id_of(job)} has no operation {shown!r}", "operation_id")
 
 
-def _decide(
-    state: State, change: api.JobChange, closed: Container[str], capabilities: Capabilities
-) -> Decision:
+def _decide(batch: _Batch, change: api.JobChange) -> Decision:
+    state = batch.state
     match change.WhichOneof("change"):
         case "create":
-            return _create(state, change.create.job_id, change.create.job, closed, capabilities)
+            return _create(batch, change.create.job_id, change.create.job)
         case "update":
-            return _update(state, change.update, closed, capabilities)
+            return _update(batch, change.update)
         case "hold":
             return _hold(state, change.hold)
         case "resume":
@@ -181,37 +219,53 @@ def _decide(
     raise BadInput("the change is empty")
 
 
-def _create(
-    state: State, job_id: str, given: Job, closed: Container[str], capabilities: Capabilities
-) -> Decision:
+def _create(batch: _Batch, job_id: str, given: Job) -> Decision:
     limits.refuse(limits.name_faults(job_id, "job_id"))
-    if job_id in state.jobs or job_id in closed:
+    if job_id in batch.state.jobs or job_id in batch.closed:
         raise AlreadyExists(f"job {job_id} exists already", "job_id")
     definition = {
         field.name: value for field, value in given.ListFields() if field.name in _WRITABLE
     }
     event = events.JobCreated(job=Job(name=f"jobs/{job_id}", **definition))
-    _tidy(event.job, capabilities)
+    _tidy(batch, event.job)
+    if is_listed_as_cancelled(event.job):
+        raise BadInput(f"job {job_id} is listed as cancelled", "job.listing")
+    batch.listings.book(Job(), event.job)
     return Decision(Outcome.OUTCOME_CREATED, event)
 
 
-def _update(
-    state: State, request: api.UpdateJobRequest, closed: Container[str], capabilities: Capabilities
-) -> Decision:
-    job_id = limits.id_in(request.job.name, "jobs", "job.name")
+def _update(batch: _Batch, request: api.UpdateJobRequest) -> Decision:
+    state, job_id = batch.state, limits.id_in(request.job.name, "jobs", "job.name")
+    known, cancels = state.jobs.get(job_id), is_listed_as_cancelled(request.job)
     if request.allow_missing:
-        known = state.jobs.get(job_id)
-        if job_id in closed or (known and known.state == Job.STATE_CANCELLED):
+        if job_id in batch.closed or (known.state == Job.STATE_CANCELLED if known else cancels):
             return Decision(Outcome.OUTCOME_SKIPPED)
         if known is None:
-            return _create(state, job_id, request.job, closed, capabilities)
+            return _create(batch, job_id, request.job)
     old = live_job(state, request.job.name, request.job.etag, "job.")
+    if cancels and old.state != Job.STATE_FINISHED:
+        if batch.export:
+            change = {"field": "status", "before": "open", "after": "cancelled"}
+            batch.export.remarks.differences.add(job=job_id, **change)
+        event = events.JobCancelled(job=job_id, reason="cancelled in the ERP")
+        return Decision(Outcome.OUTCOME_CHANGED, event)
+    if (new := _changed(batch, old, request)) == old:
+        return _UNCHANGED
+    # A listing that has only caught up with the floor is recorded, and is no news.
+    is_news = not batch.export or batch.export.note(old, new)
+    outcome = Outcome.OUTCOME_CHANGED if is_news else Outcome.OUTCOME_UNCHANGED
+    return Decision(outcome, events.JobChanged(job=new))
+
+
+def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:
     new = updated(old, request.job, request.update_mask.paths, _WRITABLE)
-    _tidy(new, capabilities)
+    is_another_order = (new.part, new.quantity) != (old.part, old.quantity)
+    if new.part and is_another_order and not request.job.operations:
+        del new.operations[:]
+    _tidy(batch, new, old)
     _carry_over(old, new)
-    return (
-        _UNCHANGED if new == old else Decision(Outcome.OUTCOME_CHANGED, events.JobChanged(job=new))
-    )
+    batch.listings.book(old, new)
+    return new
 
 
 def _hold(state: State, request: api.HoldJobRequest) -> Decision:
@@ -237,12 +291,23 @@ def _unfinished(job: Job, reason: str) -> Job:
     return job
 
 
-def _tidy(job: Job, capabilities: Capabilities) -> None:
-    """Checks a definition, and rids it of what a caller cannot set."""
+def _tidy(batch: _Batch, job: Job, old: Job | None = None) -> None:
+    """Completes and checks a definition, and rids it of what a caller cannot set."""
     job.DiscardUnknownFields()
-    limits.refuse(job_faults(job, capabilities), "job.")
+    if job.part and not job.operations:
+        try:
+            route(job, batch.state.site)
+        except BadInput as error:
+            raise BadInput(f"job {id_of(job)}: {error}", f"job.{error.field}") from None
+    if batch.export:
+        batch.export.respell(job)
+        if old and job.operations:
+            keep_booked_steps(old, job)
+    limits.refuse(job_faults(job, batch.capabilities), "job.")
     for operation in job.operations:
         operation.ClearField("progress")
+        if operation.exact_quantity:
+            set_quantity(operation, operation.exact_quantity)
         for option in operation.options:
             if option.duration.nanos:
                 option.duration.FromSeconds(option.duration.seconds + 1)
@@ -265,6 +330,18 @@ def _carry_over(old: Job, new: Job) -> None:
         if before.HasField("progress"):
             after.progress.CopyFrom(before.progress)
             _restate(before, after)
+
+
+def _keep_listed_progress(live: Job, decided: Job, job: Job) -> None:
+    """What an ERP's listing has booked outranks what cameras have seen since."""
+    if not (has_listing(decided) or has_listing(live)):
+        return
+    if live.state != Job.STATE_FINISHED:
+        job.state, job.reason = decided.state, decided.reason
+    said = {step.operation_id: listing_of(live, step) for step in live.operations}
+    for booked, step in zip(decided.operations, job.operations, strict=True):
+        if is_booked(booked) and listing_of(decided, booked) != said.get(step.operation_id):
+            step.progress.CopyFrom(booked.progress)
 
 
 def _restate(before: Operation, after: Operation) -> None:

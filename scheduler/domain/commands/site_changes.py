@@ -12,6 +12,7 @@ from scheduler.domain.plant.site import check_site
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import Capabilities, is_open, job_faults, resource_faults
 from scheduler.domain.work.outlooks import work_left
+from scheduler.domain.work.routings import routing_faults
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.site_pb2 import Site
@@ -94,6 +95,7 @@ def delete_downtime(state: State, name: str) -> Facts:
 
 def _check(state: State, site: Site) -> None:
     check_site(site)
+    limits.refuse(routing_faults(site))
     old = state.site
     keeps_resources = old.resources and old.resources.keys() <= site.resources.keys()
     if (keeps_resources or not site.resources) and old.operators == site.operators:

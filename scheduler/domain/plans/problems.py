@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from scheduler.domain.facts import optional_seconds
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import calendar_named, resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of, is_open, left_s, predecessors
+from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
 from scheduler.domain.work.stops import present_stops, stops_on
 from scheduler.planning.model import problem
 from scheduler.planning.model.problem import Objective, Problem
@@ -15,8 +17,16 @@ from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
 
 def build_problem(site: Site, jobs: Iterable[Job], now: int) -> Problem:
-    """For orders that have no history."""
-    return problem_of(State(site=site), now, jobs)
+    """For orders that have no history but what their file lists."""
+    state = State(site=site)
+    booker = ListingBooker(state, now)
+
+    def as_listed(job: Job) -> Job:
+        if has_listing(job):
+            booker.book(Job(), job := copy_of(job))
+        return job
+
+    return problem_of(state, now, (as_listed(j) for j in jobs if not is_listed_as_cancelled(j)))
 
 
 def problem_of(state: State, now: int, jobs: Iterable[Job] | None = None) -> Problem:

@@ -1,7 +1,8 @@
 """What a site's settings mean, and what makes a site acceptable."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
 from itertools import islice
@@ -28,12 +29,19 @@ _COLLECTIONS = {
     "boards": 100,
     "webhooks": 100,
     "recipes": 100_000,
+    "routings": 100_000,
+    "mappings": 1_000,
 }
 """With the most entries of each."""
 SHIFTS, OUTLINES = 100, 1_000
 """In one calendar; in one camera's picture."""
 SETUP_PAIRS, CALENDAR_PAIRS = 10_000_000, 100_000
 """The planner keeps a table of each."""
+_MAPPING_CHOICES = {
+    "dates": ("dmy", "mdy"),
+    "decimal": ("point", "comma"),
+    "steps": ("number", "row"),
+}
 _WEEK_MINUTES = 7 * 24 * 60
 
 
@@ -54,6 +62,13 @@ _parsed = lru_cache(maxsize=1024)(Calendar.parse)
 def resource_named(site: Site, name: str) -> Resource:
     """One that the site does not list is always open and has no camera."""
     return site.resources.get(name) or Resource()
+
+
+def add_resources(site: Site, names: Iterable[str]) -> None:
+    """Each new resource works the hours that most of the others do."""
+    calendars = Counter(sorted(resource.calendar for resource in site.resources.values()))
+    for name in names:
+        site.resources[name].calendar = max(calendars, key=calendars.__getitem__, default="")
 
 
 def working_hours(
@@ -230,6 +245,10 @@ def _setting_faults(site: Site) -> Faults:
         yield from limits.range_faults(
             getattr(planning, field), f"planning.{field}", 10 * _WEEK_MINUTES
         )
+    for name, mapping in site.mappings.items():
+        for field, words in _MAPPING_CHOICES.items():
+            if (word := getattr(mapping, field)) and word not in words:
+                yield BadInput(f"must be {' or '.join(words)}", f"mappings.{name}.{field}")
     if site.alarms.HasField("escalate_minutes"):
         minutes = site.alarms.escalate_minutes
         yield from limits.range_faults(

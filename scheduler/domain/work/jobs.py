@@ -1,13 +1,18 @@
 """What a job means, and what makes one acceptable."""
 
 import math
+import re
+import unicodedata
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from scheduler.domain import limits
 from scheduler.domain.limits import Faults
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Job, Operation
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+
+_GAPS = re.compile(r"[\s\u200b._-]+")
 
 
 def id_of(job: Job) -> str:
@@ -17,6 +22,22 @@ def id_of(job: Job) -> str:
 def is_open(job: Job) -> bool:
     """Whether it has work to plan. A held job has."""
     return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
+
+
+def finished_steps(job: Job) -> set[str]:
+    return {s.operation_id for s in job.operations if s.progress.state == Progress.STATE_FINISHED}
+
+
+def is_booked(operation: Operation) -> bool:
+    progress = operation.progress
+    return bool(progress.state or progress.good_quantity or progress.HasField("start_time"))
+
+
+@lru_cache(maxsize=2 * limits.RESOURCES)
+def likeness(name: str) -> str:
+    """The same for `CNC 1`, `cnc-1` and `CNC1`, but not for `M1-1` and `M11`."""
+    spaced = _GAPS.sub(" ", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced) or name
 
 
 def predecessors(job: Job) -> dict[str, tuple[str, ...]]:
@@ -68,11 +89,11 @@ def job_faults(job: Job, capabilities: Capabilities) -> Faults:
     """Every fault of a job's definition, each with the path of its field."""
     name = id_of(job)
     yield from limits.name_faults(name, "name")
-    for fault in _definition_faults(job, capabilities):
+    for fault in definition_faults(job, capabilities):
         yield BadInput(f"job {name[: limits.NAME_LENGTH]}: {fault}", fault.field)
 
 
-def _definition_faults(job: Job, capabilities: Capabilities) -> Faults:
+def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
     yield from limits.time_faults(job, "release_time")
     yield from limits.time_faults(job, "due_time")
     for amount in ("weight", "gain", "penalty"):
@@ -146,7 +167,8 @@ def resource_faults(resource: str, site: Site, field: str) -> Faults:
     if not site.resources:
         yield from limits.name_faults(resource, field)
     elif resource not in site.resources:
-        alike = [name for name in site.resources if name.casefold() == resource.casefold()]
+        wanted = likeness(resource[: limits.NAME_LENGTH])
+        alike = [name for name in site.resources if likeness(name) == wanted]
         hint = f"; it has {alike[0]!r}" if alike else ""
         yield BadInput(f"the site has no resource {resource[: limits.NAME_LENGTH]!r}{hint}", field)
 

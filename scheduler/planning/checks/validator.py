@@ -214,7 +214,7 @@ def check_setups(index: IndexedPlan) -> Faults:
                 begun = index.plan[key].setup_start
                 if begun is None or begun < free or hours.seconds(begun, start) < needed_s:
                     yield key, f"lacks time for the setup from {before!r} to {family!r}"
-                start = begun or start
+                start = max(begun or start, index.problem.now)
             with_setups.append((start, *work[1:]))
             if resource.capacity == 1:
                 before, free = family, max(free, end)

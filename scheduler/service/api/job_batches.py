@@ -12,6 +12,7 @@ from typing import Any, Generic
 from google.protobuf.message import Message
 
 from scheduler.domain.commands import batches, job_changes
+from scheduler.domain.commands.exports import ExportIntake
 from scheduler.domain.commands.job_changes import Decision
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import ArchiveKind
@@ -21,7 +22,7 @@ from scheduler.service.api.calls import Answering, M
 from scheduler.service.writer import Writer
 from taktsight_api.errors import Failure, Unavailable
 from taktsight_api.v1.events_pb2 import BatchStaged, RequestAnswered
-from taktsight_api.v1.job_service_pb2 import JobChange
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse, Export, JobChange
 
 QUICK_CHANGES, QUICK_BYTES = 100, 30_000
 """No more than either is checked in some 10 ms."""
@@ -43,10 +44,14 @@ class JobChanges(Generic[M]):
         changes: Sequence[JobChange],
         response_type: type[M],
         answer: Callable[[State, list[Decision], dict[str, bytes]], M],
+        export: Export | None = None,
     ) -> None:
         self._writer, self._request, self._actor, self._changes = writer, request, actor, changes
         self._response_type, self._answer = response_type, answer
         self._closed: dict[str, bytes] = {}
+        self._export = export
+        self.remarks = BatchChangeJobsResponse()
+        """What the latest check has to say of an export."""
 
     async def preview(self) -> M:
         await self._writer.settled()
@@ -57,7 +62,11 @@ class JobChanges(Generic[M]):
 
     async def make(self) -> M:
         changes = self._changes
-        if len(changes) <= QUICK_CHANGES and sum(c.ByteSize() for c in changes) <= QUICK_BYTES:
+        is_small = (
+            len(changes) <= QUICK_CHANGES and sum(c.ByteSize() for c in changes) <= QUICK_BYTES
+        )
+        # An export is compared with all open work, and may close all of it.
+        if is_small and not (self._export and len(self._writer.state.jobs) > QUICK_CHANGES):
             return await self._make_at_once()
         return await calls.uninterrupted(self._make_in_parts())
 
@@ -71,7 +80,7 @@ class JobChanges(Generic[M]):
             for name, job in named.items():
                 if job is not None and name not in state.jobs:  # Closed since it was looked up.
                     self._closed[name] = job.SerializeToString()
-            decisions = job_changes.decide_batch(state, self._changes, self._closed, now)
+            decisions = self._decisions(state, now)
             yield from job_changes.facts_of(decisions)
             return self._answer(state, decisions, self._closed)
 
@@ -98,7 +107,7 @@ class JobChanges(Generic[M]):
                 return await calls.first_answer(writer, request, first, self._response_type)
             state = writer.state.view()
             if not decisions or await asyncio.to_thread(
-                job_changes.is_overtaken, state, checked, self._changes
+                job_changes.is_overtaken, state, checked, self._changes, self._export
             ):
                 await _free(decisions)
                 decisions = await self._decide(state)
@@ -144,9 +153,16 @@ class JobChanges(Generic[M]):
         def decide(now: float) -> list[Decision]:
             unknown = set(map(job_changes.job_id_in, self._changes)) - state.jobs.keys()
             self._closed = self._writer.log.archived(ArchiveKind.JOB, unknown)
-            return job_changes.decide_batch(state, self._changes, self._closed, now)
+            return self._decisions(state, now)
 
         return await asyncio.to_thread(decide, self._writer.now())
+
+    def _decisions(self, state: State, now: float) -> list[Decision]:
+        intake = ExportIntake(state, self._export) if self._export else None
+        decisions = job_changes.decide_batch(state, self._changes, self._closed, now, intake)
+        if intake:
+            self.remarks = intake.remarks
+        return decisions
 
 
 def _taken_from(decisions: list[Decision]) -> Iterator[Message]:

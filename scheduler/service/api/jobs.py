@@ -16,7 +16,7 @@ from scheduler.service.api.calls import Answering, page_by_name, write
 from scheduler.service.api.job_batches import JobChanges
 from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
-from taktsight_api.errors import Failure
+from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse as Response
 from taktsight_api.v1.work_pb2 import Job
@@ -72,10 +72,19 @@ class JobService:
         self, request: api.BatchChangeJobsRequest, actor: str
     ) -> api.BatchChangeJobsResponse:
         def answer(state: State, decisions: list[Decision], _: object) -> Response:
-            outcomes = [decision.outcome for decision in decisions]
-            return Response(outcomes=outcomes, position=state.position)
+            outcomes = [decision.outcome for decision in decisions if decision.outcome]
+            response = Response(outcomes=outcomes, position=state.position)
+            response.MergeFrom(changes.remarks)
+            return response
 
-        changes = JobChanges(self._writer, request, actor, request.changes, Response, answer)
+        export = request.export if request.HasField("export") else None
+        if request.export.new_resources and not request.validate_only:
+            raise BadInput("add the resources to the site first", "export.new_resources")
+        if request.export.sync and not request.changes:
+            raise BadInput("an export without orders would close every job", "export.sync")
+        changes: JobChanges[Response] = JobChanges(
+            self._writer, request, actor, request.changes, Response, answer, export
+        )
         if request.validate_only:
             return await changes.preview()
         await self._replanner.give_way()

@@ -1,29 +1,30 @@
-"""Reads a table of orders into jobs.
+"""Reads a table of orders into jobs, and a table of routings for the site.
 
-`headings` says what a heading means, `layouts` brings other shapes to one row an operation,
-`columns` finds the columns, `cells` reads their values, and `jobs` builds and checks the jobs.
+`tables` finds a table, `headings` and `erps` say what its headings mean, `layouts` brings other
+shapes to one row an operation, `columns` finds the columns, `cells` reads their values, and `jobs`
+and `routings` build and check what the rows describe.
 """
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plant.site import add_resources
 from scheduler.domain.work.jobs import id_of
 from scheduler.planning.model.plan import duration_text
-from scheduler.tables.orders import layouts
-from scheduler.tables.orders.columns import find_columns
-from scheduler.tables.orders.headings import Headings
 from scheduler.tables.orders.jobs import JobBuilder
+from scheduler.tables.orders.routings import OrderListBuilder, RoutingBuilder
+from scheduler.tables.orders.tables import Table, TableFinder
 from scheduler.tables.reading import Reading
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest
+from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, Export
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job
 from taktsight_common.exports import printable
 from taktsight_common.faults import BadFile, Fault
-from taktsight_common.sheets import parse_sheet, read_bytes
+from taktsight_common.sheets import read_bytes, tabs_with
 
 _NO_OPTIONS = Reading()
 
@@ -31,13 +32,55 @@ _NO_OPTIONS = Reading()
 class Orders(list[Job]):
     """A file's jobs in the order of their first rows, and what the user should know of them."""
 
-    def __init__(self, jobs: Iterable[Job], notes: list[str], assumes_minutes: bool) -> None:
-        super().__init__(jobs)
-        self.notes, self.assumes_minutes = notes, assumes_minutes
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self.site = copy_of(site)
+        """With the routings, the new resources and the mappings that came with the jobs."""
+        self.notes: list[str] = []
+        self.new_resources: list[str] = []
+        self.assumes_minutes = False
+
+    def take_routings(self, data: bytes, name: str, reading: Reading, tab: str = "") -> None:
+        with whole_file_faults(name):
+            table = TableFinder(self.site, reading, of_routings=True).read(data, name, tab)
+            builder = RoutingBuilder(table.sheet, table.columns, self.site, table.reading)
+            for part, routing in builder.routings().items():
+                self.site.routings[part].CopyFrom(routing)
+        self._take_remarks(table, builder)
+
+    def take_orders(
+        self, data: bytes, name: str, reading: Reading, finished: Callable[[str], Container[str]]
+    ) -> None:
+        with whole_file_faults(name):
+            table = TableFinder(self.site, reading).read(data, name, reading.sheet)
+            is_list = "resources" not in table.columns
+            routings = TableFinder(self.site, reading, of_routings=True)
+            for tab in tabs_with(data, name, routings.is_header) if is_list else ():
+                if tab != table.sheet.tab:
+                    self.take_routings(data, name, reading, tab)
+            build = OrderListBuilder if is_list else JobBuilder
+            builder = build(table.sheet, table.columns, self.site, table.reading)
+            builder.finished_steps = finished
+            self.extend(builder.jobs())
+        self._take_remarks(table, builder)
+
+    def _take_remarks(self, table: Table, builder: JobBuilder) -> None:
+        self.notes += table.notes + builder.notes
+        self.assumes_minutes |= builder.assumes_minutes()
+        self.new_resources += builder.new_resources
+        add_resources(self.site, builder.new_resources)
 
 
-def read_orders(path: Path, site: Site, reading: Reading = _NO_OPTIONS) -> Orders:
-    return parse_orders(read_bytes(path), str(path), site, reading)
+def read_orders(
+    path: Path,
+    site: Site,
+    reading: Reading = _NO_OPTIONS,
+    routings: Path | None = None,
+    finished: Callable[[str], Container[str]] = lambda _: (),
+) -> Orders:
+    """`finished` names a job's finished steps, which rows may follow without listing them."""
+    beside = (read_bytes(routings), str(routings)) if routings else None
+    return parse_orders(read_bytes(path), str(path), site, reading, beside, finished)
 
 
 @contextmanager
@@ -53,27 +96,43 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def parse_orders(data: bytes, name: str, site: Site, reading: Reading = _NO_OPTIONS) -> Orders:
+def parse_orders(
+    data: bytes,
+    name: str,
+    site: Site,
+    reading: Reading = _NO_OPTIONS,
+    routings: tuple[bytes, str] | None = None,
+    finished: Callable[[str], Container[str]] = lambda _: (),
+) -> Orders:
     """Raises one `BadFile` that lists every fault."""
+    orders = Orders(site)
+    if routings:
+        orders.take_routings(*routings, reading)
+    orders.take_orders(data, name, reading, finished)
+    return orders
+
+
+@contextmanager
+def whole_file_faults(name: str) -> Iterator[None]:
+    """Turns any other refusal into a `BadFile`. Its text may begin with the file's name."""
     try:
-        headings = Headings(reading)
-        sheet = parse_sheet(data, name, headings.is_header, reading.sheet)
-        sheet, notes = layouts.one_row_a_step(sheet, headings, site)
-        sheet, columns = find_columns(sheet, headings)
-        sheet = replace(sheet, rows=layouts.plain_rows(sheet, columns))
-        builder = JobBuilder(sheet, columns, site, reading)
-        jobs = builder.jobs()
+        yield
     except BadFile:
         raise
-    except BadInput as error:  # It concerns the whole file, and may begin with its name.
+    except BadInput as error:
         cause = str(error).removeprefix(f"{name}: ")
         raise BadFile([Fault(cause, "file", file=name * (cause != str(error)))]) from None
-    return Orders(jobs, notes + builder.notes, builder.assumes_minutes())
 
 
-def import_request(jobs: list[Job], preview: bool = False) -> BatchChangeJobsRequest:
-    """Adds the jobs that are new, and brings the others into line with the file."""
-    request = BatchChangeJobsRequest(validate_only=preview)
+def import_request(
+    jobs: Iterable[Job], preview: bool = False, sync: bool = False, new: Iterable[str] = ()
+) -> BatchChangeJobsRequest:
+    """Adds the jobs that are new, and brings the others into line with the file.
+
+    `new` are resources that a preview takes as if the site had them.
+    """
+    export = Export(sync=sync, new_resources=new if preview else ())
+    request = BatchChangeJobsRequest(validate_only=preview, export=export)
     for job in jobs:
         request.changes.add(
             update={"job": job, "update_mask": {"paths": ["*"]}, "allow_missing": True}
@@ -84,7 +143,7 @@ def import_request(jobs: list[Job], preview: bool = False) -> BatchChangeJobsReq
 def order_note(orders: Orders, preview: bool = False) -> str:
     """A line for each note. A preview shows the load, so that hours read as minutes stand out."""
     notes = list(orders.notes)
-    if preview and orders.assumes_minutes:
+    if preview and orders and orders.assumes_minutes:
         job, steps = orders[0], (step for job in orders for step in job.operations)
         total_s = sum(min(option.duration.seconds for option in step.options) for step in steps)
         first = duration_text(job.operations[0].options[0].duration.seconds)

@@ -7,8 +7,10 @@ from itertools import chain
 from typing import Any
 
 from scheduler.domain.plant.site import zone_of
-from scheduler.tables.orders.columns import Column
-from scheduler.tables.orders.headings import REQUIRED
+from scheduler.domain.work.jobs import likeness
+from scheduler.tables.orders.columns import UNIT_COLUMNS, Column
+from scheduler.tables.orders.headings import REQUIRED, SPANS
+from scheduler.tables.orders.statuses import parse_status
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.texts import fold, look
 from scheduler.tables.values import (
@@ -26,7 +28,11 @@ from taktsight_common.sheets import Sheet
 from taktsight_common.workbooks.cells import UNCALCULATED, Formatted
 
 _TIMES = ("release", "due", "pin")
-_NUMBERS = ("duration", "lag", "weight", "gain", "penalty", "quantity")
+_COUNTS = ("quantity", "done", "base_quantity")
+_NUMBERS = (*SPANS, "weight", "gain", "penalty", *_COUNTS)
+_COUNTED_IN = re.compile(
+    r"(?<=\d) ?(?:kg|g|t|m[²³23m]?|cm|l|pcs?|pieces|stk|st|stück|ea|units?)\.?$", re.I
+)
 _NAMES = ("job", "operation", "resources", "after", "family", "skill", "recipe", "part")
 _DASHES = frozenset(("-", "--", "\u2013", "\u2014"))
 _NOTHING = _DASHES | {"n/a", "na", "nan", "nat", "null", "none"}
@@ -46,7 +52,7 @@ class Cells:
     def __init__(
         self, sheet: Sheet, columns: dict[str, Column], site: site_pb2.Site, reading: Reading
     ) -> None:
-        self._columns, self._site = columns, site
+        self._columns, self._site, self._adds = columns, site, reading.add_resources
         self._first_spellings: dict[str, str] = {}
         self._texts = {name: [r[c.index] for _, r in sheet.rows] for name, c in columns.items()}
         for name in columns.keys() & _NAMES if not sheet.separator else ():
@@ -65,8 +71,11 @@ class Cells:
         """The column's values, None where empty or wrong, and what is wrong by the row's index."""
         keys: list[Any] = self._texts[name]
         parse = self._parser(name)
-        if with_units := name == "duration" and "unit" in self._columns:
-            keys = list(zip(keys, self.read("unit")[0], strict=True))
+        with_units = next((c for c in UNIT_COLUMNS.get(name, ()) if c in self._columns), "")
+        if name == "setup" and with_units == "unit" and self._columns[name].unit_s:
+            with_units = ""
+        if with_units:
+            keys = list(zip(keys, self.read(with_units)[0], strict=True))
         values, causes = {}, {}
         for key in dict.fromkeys(keys):
             given = key if with_units else (key,)
@@ -85,9 +94,9 @@ class Cells:
             case "release" | "due" | "pin":
                 zone = zone_of(site)
                 return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
-            case "duration" | "lag":
+            case "duration" | "setup" | "lag" | "wait_after":
                 return partial(self._seconds, self._columns[name])
-            case "unit":
+            case "unit" | "setup_unit" | "wait_after_unit":
                 return _unit_s
             case "pieces_per_cycle" | "cycles_per_piece":
                 return self._ratio
@@ -95,10 +104,12 @@ class Cells:
                 return lambda text: parse_number(
                     text.strip(_CURRENCY) if _priced(text) else text, self._comma
                 )
-            case "quantity":
+            case "quantity" | "done" | "base_quantity":
                 return self._quantity
+            case "status" | "order_status":
+                return parse_status
             case "part":
-                return fold
+                return fold if "resources" in self._columns else self._id
             case "split":
                 return _yes_or_no
             case "after":
@@ -106,14 +117,12 @@ class Cells:
             case "resources":
                 return self._resources()
             case "skill":
-                return _spelling(s for operator in site.operators.values() for s in operator.skills)
+                return spelling(s for operator in site.operators.values() for s in operator.skills)
             case "family":
                 setups = [
                     setup for resource in site.resources.values() for setup in resource.setups
                 ]
-                return _spelling(
-                    f for setup in setups for f in (setup.from_family, setup.to_family)
-                )
+                return spelling(f for setup in setups for f in (setup.from_family, setup.to_family))
         return self._id
 
     def _id(self, text: str) -> str:
@@ -124,11 +133,11 @@ class Cells:
             )
         return self._first_spellings.setdefault(look(text), text)
 
-    def _quantity(self, text: str) -> int:
-        number = parse_number(text, self._count_comma)
-        if not number.is_integer() or not 0 <= number < 2**53:
-            raise BadInput(f"{text!r} is not a whole number of pieces")
-        return int(number)
+    def _quantity(self, text: str) -> float:
+        bare = _COUNTED_IN.sub("", text) if text[-1] > "9" else text
+        if not 0 <= (number := parse_number(bare, self._count_comma)) < 2**53:
+            raise BadInput(f"{text!r} is no quantity")
+        return number
 
     def _seconds(self, column: Column, text: str, unit_s: int | None = None) -> float:
         """The time for one piece is rounded only once it has been multiplied."""
@@ -141,9 +150,12 @@ class Cells:
         return number
 
     def _resources(self) -> Callable[[str], tuple[str, ...]]:
-        if self._site.resources:
-            return partial(self._listed, cache(_spelling(self._site.resources)))
-        written = {
+        site = self._site
+        routed = (o.resource for r in site.routings.values() for s in r.steps for o in s.options)
+        spelled = cache(spelling(known := set(site.resources or routed), likeness))
+        if site.resources and not self._adds:
+            return partial(self._listed, spelled)
+        written = dict.fromkeys(known) | {
             name: None for text in dict.fromkeys(self._texts["resources"]) for name in _parts(text)
         }
 
@@ -157,10 +169,12 @@ class Cells:
         # With no site to refuse it, a slip of the pen would add a machine to the plant.
         first: dict[str, str] = {}
         for name in (part for whole in written for part in alternatives(whole)):
-            first.setdefault(fold(name), name)
+            first.setdefault(likeness(name), name)
 
         def checked(name: str) -> str:
-            if look(other := first[fold(name)]) != look(name):
+            if spelled(name) in known:
+                return spelled(name)
+            if look(other := first[likeness(name)]) != look(name):
                 raise BadInput(
                     f"{name!r} is also written {other!r}; "
                     "write it one way, or list the resources in a site file"
@@ -172,8 +186,9 @@ class Cells:
                 )
             return other
 
-        expanded = cache(lambda name: list(map(checked, alternatives(name))))
-        return lambda text: tuple(dict.fromkeys(chain(*map(expanded, _names(text, str)))))
+        expanded = cache(lambda n: [n] if n in known else list(map(checked, alternatives(n))))
+        names = partial(self._listed, spelled) if site.resources else partial(_names, one=str)
+        return lambda text: tuple(dict.fromkeys(chain(*map(expanded, names(text)))))
 
     def _listed(self, spelled: Callable[[str], str], text: str) -> tuple[str, ...]:
         """With the site's names to go by, "lathe 1, lathe 2" is as plain as with a bar."""
@@ -219,13 +234,13 @@ def _names(text: str, one: Callable[[str], str]) -> tuple[str, ...]:
     raise BadInput(f"{text[:100]!r} names nothing")
 
 
-def _spelling(names: Iterable[str]) -> Callable[[str], str]:
-    """The site's own spelling of a name, where only one differs from it in case alone."""
+def spelling(names: Iterable[str], key: Callable[[str], str] = fold) -> Callable[[str], str]:
+    """The site's own spelling of a name, where it has only one with the same key."""
     spellings: dict[str, set[str]] = {}
     for name in names:
-        spellings.setdefault(fold(name), set()).add(name)
+        spellings.setdefault(key(name), set()).add(name)
     only = {folded: found.pop() for folded, found in spellings.items() if len(found) == 1}
-    return lambda text: only.get(fold(text), text)
+    return lambda text: only.get(key(text), text)
 
 
 def _unit_s(text: str) -> int:

@@ -1,14 +1,19 @@
 """What the heading of a column of orders means: which of our columns it is, and in which unit."""
 
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from scheduler.tables.orders.erps import erp_of
 from scheduler.tables.reading import Reading
-from scheduler.tables.texts import fold, unknown
+from scheduler.tables.texts import fold, plain, unknown, words_of
 from scheduler.tables.values import UNITS_S
 from taktsight_api.errors import BadInput
 
 REQUIRED = ("job", "operation", "resources", "duration")
+OF_A_LIST = ("job", "part", "quantity")
+"""What a list of orders needs, whose steps come from routings."""
+SPANS = ("duration", "setup", "lag", "wait_after")
 SYNONYMS = {
     "job": "order, work order, production order, job order, shop order, manufacturing order, wo",
     "operation": "op, step, task, routing step, activity",
@@ -31,6 +36,12 @@ SYNONYMS = {
     "cycles_per_piece": "strokes per piece",
     "after": "predecessor, predecessors, depends on",
     "lag": "wait, wait time, time lag",
+    "setup": "setup time, setup duration",
+    "part": "",
+    "done": "qty done, quantity done, pieces done, good pieces, good quantity, good qty",
+    "status": "operation status, op status",
+    "order_status": "job status",
+    "base_quantity": "",
 }
 """Only words that can mean nothing else: "priority" may rise or fall, "start" may be a plan's."""
 
@@ -53,9 +64,20 @@ ERP_HEADINGS = {
     "family": "rüstfamilie",
     "after": "vorgänger",
     "lag": "wartezeit, liegezeit",
+    "setup": "rüstzeit, rüsten, rüstdauer, est set hours",
+    "done": "qty completed, completed qty, quantity completed, completed quantity, gutmenge, "
+    "quantity produced, produced quantity, finished quantity, confirmed yield, istmenge, "
+    "fertigmenge, gefertigte menge, rückgemeldete menge",
+    "status": "vorgangsstatus, state, zustand",
+    "order_status": "auftragsstatus",
+    "base_quantity": "basismenge",
+    "setup_unit": "setup time unit",
+    "wait_after": "",
+    "wait_after_unit": "",
+    "sub_assembly": "",
 }
-"""Of Odoo, ERPNext, Epicor, Business Central, SAP and frePPLe. Where an export has several for
-one of our columns, the earliest here counts."""
+"""Words of the trade that hold in any table; `erps` has those that need their product's other
+headings. Where a table has several for one of our columns, the earliest here counts."""
 
 _ID = "(?:id|no|nr|num|number|nummer|name|code)?"
 PART = re.compile(
@@ -71,7 +93,7 @@ _FOR_PEOPLE = re.compile(
 """Headings of columns that describe the work, and can have no bearing on its plan."""
 _TABLE_NAME = re.compile(
     r"^job(?:oper|head|opdtl)[_.]|^(?:work orders|arbeitsaufträge)/"
-    r"|\((?:operations|arbeitsgänge|vorgänge|meinh|gmein)\)$",
+    r"|\((?:operations|arbeitsgänge|vorgänge|meinh|gmein|beaze|rstze)\)$",
     re.IGNORECASE,
 )
 """What Epicor, Odoo, ERPNext and SAP put around a field's name."""
@@ -108,15 +130,6 @@ class Meaning(NamedTuple):
     per_piece: bool = False
 
 
-def _words(heading: str) -> list[str]:
-    return re.findall(r"[^\W_]+", fold(heading[:200]))
-
-
-def plain(heading: str) -> str:
-    """The same for headings that differ only in case, spaces and punctuation."""
-    return "".join(_words(heading)) or heading.strip()
-
-
 def _names(table: dict[str, str], rank: int, step: int) -> dict[str, Meaning]:
     endings = ("", "id", "no", "nr", "number", "nummer", "snr", "snummer", "nnr", "nnummer", "name")
     return {
@@ -133,7 +146,7 @@ _NAMES = _names(ERP_HEADINGS, FROM_AN_ERP, 1) | _names(SYNONYMS, OURS, 0)
 def measure(heading: str) -> Measure:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200])  # As in EstProdHours.
     rest, per_piece = _PER_PIECE.subn(" ", fold(spaced))
-    words = _words(
+    words = words_of(
         _CLOCK.sub(lambda clock: clock[1][:1].replace("s", "h") if clock[1] else "min", rest)
     )
     for at, word in reversed(list(enumerate(words))):
@@ -148,8 +161,10 @@ def meaning_of(heading: str) -> Meaning | None:
     """For "Due date", "work_order_no", "Duration (h)" or "Run time (min/pc)"."""
     bare = _TABLE_NAME.sub("", heading[:200].strip())
     known = _NAMES.get(plain(heading)) or _NAMES.get(plain(bare))
-    if known and known.name not in ("duration", "lag"):
+    if known and known.name not in SPANS:
         return known
+    if PART.fullmatch(plain(bare)):
+        return Meaning("part", FROM_AN_ERP + plain(bare).endswith("name"))
     words, unit_s, per_piece = measure(bare)
     rest = "".join(words).removesuffix("in")
     known = known or (_NAMES.get(rest) if unit_s or per_piece else None)
@@ -157,16 +172,17 @@ def meaning_of(heading: str) -> Meaning | None:
     is_unit_alone = unit_s and not rest and (per_piece or len(plain(bare)) >= 5)
     if not known and ((is_time and (unit_s or per_piece)) or is_unit_alone):
         known = Meaning("duration")
-    if known and (known.name == "duration" or (known.name == "lag" and not per_piece)):
+    if known and (known.name == "duration" or (known.name in SPANS and not per_piece)):
         return known._replace(unit_s=unit_s, per_piece=per_piece)
     return None
 
 
 class Headings:
-    """The meanings of one file's headings, with the user's mapping ahead of our own words."""
+    """The meanings of one header's headings: the user's mapping, then an ERP's, then our own."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, header: Sequence[str], of_routings: bool = False) -> None:
         self._ignored = set(map(plain, reading.ignore))
+        self._header, self.erp, self.of_routings = header, erp_of(header), of_routings
         self._mapped = {}
         for theirs, ours in reading.columns.items():
             if (meaning := meaning_of(ours)) is None:
@@ -178,12 +194,27 @@ class Headings:
             self._mapped[plain(theirs)] = Meaning(meaning.name, MAPPED, unit_s, per_piece)
 
     def of(self, heading: str) -> Meaning | None:
+        """What a heading means whatever stands beside it."""
         if self.is_ignored(heading):
             return None
         if mapped := self._mapped.get(plain(heading)):
             return mapped
         # A bare "Unit" is as often that of the quantity.
         return None if plain(heading) == "unit" else meaning_of(heading)
+
+    def meanings(self, is_filled: Callable[[int], bool] = lambda _: True) -> dict[int, Meaning]:
+        """By the column's index."""
+        header = self._header
+        found = {at: meaning for at, h in enumerate(header) if h and (meaning := self.of(h))}
+        if not self.erp:
+            return found
+        mapped = {at: meaning for at, meaning in found.items() if meaning.rank == MAPPED}
+        free = ["" if at in mapped or self.is_ignored(h) else h for at, h in enumerate(header)]
+        theirs = self.erp.meanings(free, is_filled)
+        known = {at: meaning for at, ours in theirs.items() if (meaning := meaning_of(ours))}
+        taken = {meaning.name for meaning in known.values()}
+        others = {at: m for at, m in found.items() if at not in theirs and m.name not in taken}
+        return others | known | mapped
 
     def is_ignored(self, heading: str) -> bool:
         return plain(heading) in self._ignored
@@ -192,11 +223,17 @@ class Headings:
         return bool(_FOR_PEOPLE.fullmatch(plain(_TABLE_NAME.sub("", heading[:200]))))
 
     def is_unknown(self, heading: str) -> bool:
-        """Whether the user has yet to say what becomes of this column."""
+        """Whether the user has yet to say what becomes of a column that has no meaning."""
         is_left_out = "*" in self._ignored or self.is_ignored(heading)
-        return not (is_left_out or self.of(heading) or self.only_describes(heading))
+        return not (is_left_out or self.only_describes(heading))
 
-    def is_header(self, cells: list[str]) -> bool:
+    def is_header(self) -> bool:
         """Three of the four will do, so that a missing column is named as such."""
-        meanings = (self._mapped.get(plain(c)) or meaning_of(c) for c in cells[:1000] if c)
-        return len({meaning.name for meaning in meanings if meaning}.intersection(REQUIRED)) >= 3
+        alone = (self._mapped.get(plain(c)) or meaning_of(c) for c in self._header[:1000] if c)
+        in_context = self.meanings().values() if self.erp else ()
+        names = {meaning.name for meaning in (*alone, *in_context) if meaning}
+        if self.of_routings:
+            return "part" in names and len(names.intersection(REQUIRED[1:])) >= 2
+        if "part" in names and "job" not in names:
+            return False
+        return len(names.intersection(REQUIRED)) >= 3 or names.issuperset(OF_A_LIST)

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Callable, Container
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 from scheduler.domain.limits import DURATION_S
-from scheduler.domain.work.jobs import Capabilities, job_faults
+from scheduler.domain.work.jobs import Capabilities, job_faults, quantity_of, set_quantity
 from scheduler.tables.orders.cells import Cells
-from scheduler.tables.orders.columns import Column
+from scheduler.tables.orders.columns import OF_JOBS, Column
 from scheduler.tables.orders.headings import REQUIRED
 from scheduler.tables.reading import Reading, StepOrder
 from scheduler.tables.texts import fold
@@ -23,7 +24,10 @@ MAX_OPTIONS = 10_000_000
 """Pairs of an operation and a resource that can run it."""
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})")
-_OF_JOB = ("release", "due", "weight", "gain", "penalty")
+_NOT_OF_OPERATIONS = (
+    *(*REQUIRED, *OF_JOBS, "part", "setup", "wait_after", "base_quantity"),
+    *("unit", "setup_unit", "wait_after_unit"),
+)
 _RATIOS = ("pieces_per_cycle", "cycles_per_piece")
 _COLUMN_OF_FIELD = {
     "name": "job",
@@ -47,6 +51,9 @@ class JobBuilder:
         self, sheet: Sheet, columns: dict[str, Column], site: site_pb2.Site, reading: Reading
     ) -> None:
         self._sheet, self._columns, self._offer = sheet, columns, Capabilities(site)
+        self._site = site
+        self.finished_steps: Callable[[str], Container[str]] = lambda _: ()
+        """By job, those that a row may follow although the file no longer lists them."""
         self.notes: list[str] = []
         self._values: dict[str, list[Any]] = {}
         self._faults: dict[tuple[int, str], list[Fault]] = {}
@@ -55,11 +62,16 @@ class JobBuilder:
             self._values[name], causes = cells.read(name)
             self._faults.update({(row, name): [cause] for row, cause in causes.items()})
         self._unreadable, self._fault_count = set(self._faults), len(self._faults)
-        given = [name for name in columns if name not in (*REQUIRED, "unit", "part")]
-        self._of_job = [name for name in given if name in _OF_JOB]
-        self._of_operation = [name for name in given if name not in _OF_JOB]
-        if sum(map(len, filter(None, self._values["resources"]))) > MAX_OPTIONS:
+        self._of_job = [name for name in columns if name in OF_JOBS]
+        self._of_operation = [name for name in columns if name not in _NOT_OF_OPERATIONS]
+        choices = list(filter(None, self._values.get("resources", ())))
+        if sum(map(len, choices)) > MAX_OPTIONS:
             raise BadInput(f"{sheet.name}: names more than the limit of {MAX_OPTIONS:,} resources")
+        self.new_resources: list[str] = []
+        if site.resources and reading.add_resources:
+            named = {name for choice in set(choices) for name in choice}
+            self.new_resources = sorted(named - self._offer.resources)
+            self._offer.resources |= named
 
     def jobs(self) -> list[work_pb2.Job]:
         """Raises `BadFile`, and stops early once there are more faults than that shows."""
@@ -81,7 +93,17 @@ class JobBuilder:
                 self._note_backward_steps(job_id, routing)
             jobs.append(job := self._job(job_id, routing))
             for fault in job_faults(job, self._offer):
-                self._fault(*self._place(fault.field, list(routing.values())), str(fault))
+                self._refuse(fault, list(routing.values()))
+        self._raise_faults()
+        return jobs
+
+    def _refuse(self, fault: BadInput, rows: list[list[int]]) -> None:
+        found = Fault(str(fault))
+        if fault.field.endswith("].resource") and "the site has no resource" in found.cause:
+            found = Fault(found.cause, "new_resource", "if it is new, give --add-resources", "add")
+        self._fault(*self._place(fault.field, rows), found)
+
+    def _raise_faults(self) -> None:
         if self._faults:
             sheet, columns = self._sheet, self._columns
             raise BadFile(
@@ -95,10 +117,10 @@ class JobBuilder:
                 for row, name in sorted(self._faults, key=lambda f: (f[0], columns[f[1]].index))
                 for fault in dict.fromkeys(self._faults[row, name])
             )
-        return jobs
 
     def assumes_minutes(self) -> bool:
-        column = self._columns["duration"]
+        if (column := self._columns.get("duration")) is None:
+            return False
         texts = (cells[column.index] for _, cells in self._sheet.rows)
         bare = (re.fullmatch(r"[\d.,]+", getattr(text, "shown", text)) for text in texts)
         return not (column.unit_s or "unit" in self._columns) and any(bare)
@@ -176,39 +198,68 @@ class JobBuilder:
         cause = f"{name!r} is also written {twin!r}; write it one way, or give it another id"
         self._fault(row, column, cause)
 
-    def _job(self, job_id: str, routing: _Routing) -> work_pb2.Job:
+    def _job_without_steps(self, job_id: str, rows: list[int]) -> work_pb2.Job:
         job = work_pb2.Job(name=f"jobs/{job_id}")
-        all_rows = sorted(row for rows in routing.values() for row in rows)
         for name in self._of_job:
-            if (value := self._agreed(name, all_rows, "job")) is None:
+            if (value := self._agreed(name, rows, "job")) is None:
                 continue
             if name in ("release", "due"):
                 getattr(job, f"{name}_time").seconds = value
-            else:
+            elif name == "order_status":
+                job.listing.status = value
+            elif name != "sub_assembly":  # It only has to agree: each is a job of its own.
                 setattr(job, name, value)
+        return job
+
+    def _job(self, job_id: str, routing: _Routing) -> work_pb2.Job:
+        all_rows = sorted(row for rows in routing.values() for row in rows)
+        job, setups = self._job_without_steps(job_id, all_rows), self._values.get("setup")
         for operation_id, rows in routing.items():
             operation = job.operations.add(operation_id=operation_id)
             for resource, row in self._options(rows).items():
-                duration_s = self._duration_s(row, rows)
-                operation.options.add(resource=resource).duration.seconds = duration_s
+                self._set_duration(option := operation.options.add(resource=resource), row, rows)
+                if setups and setups[row]:
+                    option.setup.seconds = setups[row]
             for name in self._of_operation:
                 if (value := self._agreed(name, rows, "operation")) is not None:
                     if name in _RATIOS and operation.pieces_per_cycle:
                         self._fault(rows[0], name, f"give only one of {' and '.join(_RATIOS)}")
                     _set(operation, name, value)
+            if "done" in self._columns and operation.listing.done:
+                self._check_done(operation.listing.done, quantity_of(operation), rows[0])
+        if "wait_after" in self._columns:
+            for rows, following in zip(routing.values(), job.operations[1:], strict=False):
+                if wait_s := self._agreed("wait_after", rows, "operation"):
+                    following.lag.seconds += wait_s
+        if "after" in self._columns:
+            self._drop_finished_predecessors(job_id, job, routing)
         return job
 
-    def _duration_s(self, row: int, rows: list[int]) -> int:
+    def _check_done(self, done: float, quantity: float, row: int) -> None:
+        if not quantity:
+            self._fault(row, "done", "a count of pieces done needs the quantity beside it")
+        elif done > 2 * quantity:
+            self._fault(row, "done", f"{done:g} is more than twice the quantity of {quantity:g}")
+
+    def _drop_finished_predecessors(self, job_id: str, job: work_pb2.Job, listed: _Routing) -> None:
+        if steps := [step for step in job.operations if not listed.keys() >= set(step.after)]:
+            finished = self.finished_steps(job_id)
+            for step in steps:
+                step.after[:] = [n for n in step.after if n in listed or n not in finished]
+                step.independent = not step.after
+
+    def _set_duration(self, option: work_pb2.ResourceOption, row: int, rows: list[int]) -> None:
         """For the whole quantity, which may stand on any of the operation's rows."""
         seconds = self._values["duration"][row] or 0
         if not self._columns["duration"].per_piece:
-            return seconds
+            option.duration.seconds = seconds
+            return
         counted = "quantity" in self._columns
         if (pieces := self._agreed("quantity", rows, "operation") if counted else None) is None:
             cause = "the duration is for one piece, so the operation needs a quantity"
             self._fault(row, "quantity" if counted else "duration", cause)
         # Past the limit it is refused, whatever its size.
-        return whole_seconds(min(seconds * (pieces or 0), 2 * DURATION_S))
+        option.duration.seconds = whole_seconds(min(seconds * (pieces or 0), 2 * DURATION_S))
 
     def _options(self, rows: list[int]) -> dict[str, int]:
         """The row that names each of an operation's resources."""
@@ -284,6 +335,12 @@ def _set(operation: work_pb2.Operation, name: str, value: Any) -> None:
             operation.uninterrupted = not value
         case "cycles_per_piece":
             operation.pieces_per_cycle = 1 / value
+        case "quantity":
+            set_quantity(operation, value)
+        case "done":
+            operation.listing.done = value
+        case "status":
+            operation.listing.status = value
         case "pin":
             operation.pin.start_time.seconds = value
         case _:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from scheduler.tables.orders.columns import Column
-from scheduler.tables.orders.headings import REQUIRED, Headings, measure, plain
-from scheduler.tables.texts import fold
+from scheduler.tables.orders.headings import REQUIRED, Headings, measure
+from scheduler.tables.texts import fold, plain
 from scheduler.tables.values import parse_seconds
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Site
@@ -33,7 +33,7 @@ _Step = tuple[int | str, int | str, int, str]
 def one_row_a_step(sheet: Sheet, headings: Headings, site: Site) -> tuple[Sheet, list[str]]:
     """Unfolds a table that has a job's steps side by side. Returns notes for the user too."""
     names = {meaning.name: at for at, h in enumerate(sheet.header) if (meaning := headings.of(h))}
-    if "job" not in names or names.keys() & {"resources", "duration", "unit"}:
+    if headings.erp or "job" not in names or names.keys() & {"resources", "duration", "unit"}:
         return sheet, []
     free = {
         at: heading
@@ -41,7 +41,8 @@ def one_row_a_step(sheet: Sheet, headings: Headings, site: Site) -> tuple[Sheet,
         if heading and not (headings.of(heading) or headings.is_ignored(heading))
     }
     steps, notes = _numbered_steps(free, headings, names.get("operation")), []
-    if not steps and "operation" not in names:
+    is_list = names.keys() >= {"part", "quantity"} and not site.resources.keys() & free.values()
+    if not steps and "operation" not in names and not (is_list and site.routings):
         steps = _named_steps(sheet, free, headings, site, names["job"])
         notes = [f"the columns {', '.join(str(s[0]) for s in steps)} are each job's steps"]
     if not steps:
@@ -127,24 +128,28 @@ def _unfolded(row: Row, kept: list[int], steps: list[_Step]) -> Iterator[Row]:
         yield number, [*(cells[at] for at in kept), *own]
 
 
-def plain_rows(sheet: Sheet, columns: dict[str, Column]) -> list[Row]:
+def plain_rows(sheet: Sheet, columns: dict[str, Column], is_export: bool) -> list[Row]:
     """Without comments and totals, and with what ditto marks and blank order cells stand for."""
-    job, operation, resources = (columns[name].index for name in REQUIRED[:3])
+    has_steps = "resources" in columns
+    names = REQUIRED[:3] if has_steps else ("job", "part", "part")
+    job, operation, resources = (columns[name].index for name in names)
     rows = [
         row
         for row in sheet.rows
         if (resources and row[1][resources] and row[1][operation])
         or not _is_remark(row[1], (job, operation, resources))
     ]
+    if is_export:  # It gives an order's materials rows of their own.
+        rows = [row for row in rows if any(row[1][at] for at in (job, operation, resources))]
     for (_, above), (_, cells) in pairwise(rows):
         if not _DITTO.isdisjoint(cells):
             cells[:] = (
                 old if new in _DITTO else new for old, new in zip(above, cells, strict=True)
             )
     # Where any job is repeated on its next row, a blank is an oversight and not the file's style.
-    if not any(one[job] == two[job] != "" for (_, one), (_, two) in pairwise(rows)):
+    if has_steps and not any(one[job] == two[job] != "" for (_, one), (_, two) in pairwise(rows)):
         # An order's quantity is written once too, where no row below an order has its own.
-        at = columns["quantity"].index if "quantity" in columns else job
+        at = (columns.get("quantity") or columns.get("base_quantity") or columns["job"]).index
         shared = {job} if any(cells[at] and not cells[job] for _, cells in rows) else {job, at}
         for (_, above), (_, cells) in pairwise(rows):
             # The same step again may be another job's, whose id was forgotten.

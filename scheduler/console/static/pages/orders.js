@@ -139,23 +139,25 @@ function send(file, { others, columns, ...settings }, isPreview) {
 
 function Upload({ file, reading, learn, setSheet }) {
   const [confirmed, setConfirmed] = useState(/** @type {object | undefined} */ (undefined));
+  const [add, setAdd] = useState("");
   const isPreview = confirmed !== reading;
-  const key = JSON.stringify([reading, isPreview]);
-  const result = useLoad(async () => ({ key, ...(await send(file, reading, isPreview)) }), key);
+  const key = JSON.stringify([reading, add, isPreview]);
+  const result = useLoad(async () => ({ key, ...(await send(file, { ...reading, add }, isPreview)) }), key);
   let content;
   if (result?.key !== key) content = html`<p>${isPreview ? "Reading…" : "Importing…"}</p>`;
   else if (result.outcomes)
     content = html`<${Summary} ...${result} confirm=${isPreview && (() => setConfirmed(reading))} />`;
   else if (result.refusal.details.headings?.length)
     content = html`<${Questions} ...${result.refusal.details} learn=${learn} />`;
-  else content = html`<${Faults} refusal=${result.refusal} ...${{ learn, setSheet }} />`;
+  else content = html`<${Faults} refusal=${result.refusal} ...${{ learn, setSheet, setAdd }} />`;
   return html`<div class="card stack" aria-live="polite">${content}</div>`;
 }
 
-function Faults({ refusal: { status, message, details }, learn, setSheet }) {
+function Faults({ refusal: { status, message, details }, learn, setSheet, setAdd }) {
   const button = (label, action) => html`<${Button} action=${action}>${label}<//>`;
   const cures = ({ setting, value, kind, choices }) => {
     if (setting === "ignore") return button(`Leave ${value} out`, () => learn([[value, LEAVE_OUT]]));
+    if (setting === "add") return button("Add the new resources", () => setAdd("yes"));
     if (setting === "sheet") return choices.map((sheet) => button(sheet, () => setSheet(sheet)));
     return kind === "unit" && choices.map((choice) => button(pairOf(choice)[1], () => learn([pairOf(choice)])));
   };
@@ -213,7 +215,7 @@ function ColumnNames({ columns, setColumns, learn }) {
 }
 
 /** `confirm` imports the file, and is absent once that is done. */
-function Summary({ outcomes: { note, jobs, ...outcomes }, confirm }) {
+function Summary({ outcomes: { note, jobs, changes: lines, ...outcomes }, confirm }) {
   const kinds = Object.keys(OUTCOMES).filter((kind) => outcomes[kind]);
   const rows = kinds.flatMap((kind) => outcomes[kind].sort(naturally).map((name) => [name, kind]));
   const changes = outcomes.created || outcomes.changed;
@@ -229,6 +231,7 @@ function Summary({ outcomes: { note, jobs, ...outcomes }, confirm }) {
     <h2>${confirm ? `This would change${changes ? "" : " nothing"}` : good("Imported")}</h2>
     <p>${kinds.map((kind) => `${OUTCOMES[kind]}: ${count(outcomes[kind].length, "job")}.`).join(" ")}</p>
     ${note && html`<p class="card notice lines">${note}</p>`}
+    ${lines.length > 0 && html`<${List} items=${lines} line=${(text) => html`<p>${text}</p>`} />`}
     <${Table} headings=${headings} items=${rows} row=${row} limit=${12} />
     <div class="row">
       ${confirm ? changes && html`<${Button} class="primary" action=${confirm}>Import<//>` : html`<a href="#plan">See the plan</a>`}

@@ -1,0 +1,275 @@
+"""Tables of resources, shifts, holidays, skills, changeovers and routings, read into a site.
+
+A table's headings say which kind it is. It replaces what the site has for each name that it
+mentions, and leaves the rest alone.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from scheduler.calendars import parse_shift
+from scheduler.domain import limits
+from scheduler.domain.plant.site import add_resources, check_site
+from scheduler.domain.work.jobs import likeness
+from scheduler.domain.work.routings import routing_faults
+from scheduler.tables.orders import Orders, whole_file_faults
+from scheduler.tables.orders.cells import spelling
+from scheduler.tables.orders.headings import measure
+from scheduler.tables.orders.tables import TableFinder
+from scheduler.tables.reading import DecimalMark, Reading
+from scheduler.tables.site import doubt_about
+from scheduler.tables.texts import plain
+from scheduler.tables.values import parse_number, parse_seconds, parse_time, shown_date_order
+from taktsight_api.errors import BadInput
+from taktsight_api.v1.site_pb2 import Site
+from taktsight_common.faults import BadFile, Fault
+from taktsight_common.sheets import Sheet, parse_sheet, read_bytes, tabs_with
+
+HOLIDAYS_IN_A_ROW = 366
+
+_HEADINGS = {
+    "resource": "resources, machine, work center, work centre, workstation, station, ressource, "
+    "maschine, arbeitsplatz",
+    "calendar": "working hours, shift model, shift plan, kalender, schichtmodell, arbeitszeit",
+    "capacity": "kapazität",
+    "days": "day, weekday, weekdays, day of week, tage, tag, wochentag, wochentage",
+    "start": "begin, start time, work from, beginn, anfang",
+    "end": "end time, work to, ende",
+    "shift": "shifts, schicht",
+    "date": "holiday, closed, datum, feiertag",
+    "operator": "employee, worker, person, mitarbeiter, bediener, werker",
+    "skills": "skill, qualification, qualifikation, qualifikationen",
+    "from": "from family, from setup, from/to, von, von/nach",
+    "to": "until, to family, to setup, bis, nach",
+    "minutes": "setup, setup time, changeover, duration, rüstzeit, dauer",
+    "remark": "remarks, note, notes, comment, description, name, reason, bezeichnung, bemerkung",
+}
+_NAMES = {
+    plain(word) + ending: name
+    for name, words in _HEADINGS.items()
+    for word in (name, *words.split(", "))
+    for ending in ("", "id", "no", "nr", "name")
+}
+_KINDS = (
+    ("operator", "skills"),
+    ("date", "holidays"),
+    ("calendar days", "shifts"),
+    ("calendar shift", "shifts"),
+    ("calendar start", "shifts"),
+    ("resource from", "changeovers"),
+    ("from to", "holidays"),
+    ("resource", "resources"),
+)
+"""The first whose columns a table has."""
+_COLUMNS = {
+    "resources": "resource calendar capacity",
+    "shifts": "calendar days start end from to shift",
+    "holidays": "date from to end calendar",
+    "skills": "operator skills calendar",
+    "changeovers": "resource from to minutes",
+}
+"""In the order in which they are read, as later kinds refer to earlier ones."""
+_GERMAN_DAYS = {"mo": "Mon", "di": "Tue", "mi": "Wed", "do": "Thu", "so": "Sun"}
+_GERMAN_DAY = re.compile(
+    r"\b(?:(mo|di|do|so|fr|sa)(?:n?tag|enstag|nnerstag|nntag|eitag|mstag)?|(mi)(?:ttwoch)?)\b\.?"
+)
+_NO_MARK = ("", "-", "0", "no", "n", "nein", "false")
+
+
+def read_master_data(paths: Sequence[Path], site: Site, reading: Reading) -> Orders:
+    """Returns no jobs, but the changed site and the notes. Raises `BadFile`."""
+    result, tables, routings = Orders(site), [], []
+    has_routings = TableFinder(site, reading, of_routings=True).is_header
+
+    def is_header(cells: list[str]) -> bool:
+        return bool(_kind_of(cells, reading)) or has_routings(cells)
+
+    for path in paths:
+        data, name = read_bytes(path), str(path)
+        with whole_file_faults(name):
+            chosen = [reading.sheet] if reading.sheet else tabs_with(data, name, is_header)
+            for tab in chosen or [""]:
+                sheet = parse_sheet(data, name, is_header, tab, reading.encoding)
+                if has_routings(sheet.header):
+                    routings.append((data, name, reading, tab))
+                else:
+                    tables.append(_MasterTable(sheet, result.site, reading))
+    cleared: set[tuple[str, str]] = set()
+    tables.sort(key=lambda table: (table.kind != "shifts", list(_COLUMNS).index(table.kind)))
+    if faults := [fault for table in tables for fault in table.read(cleared)]:
+        raise BadFile(faults)
+    for given in routings:
+        result.take_routings(*given)
+    check_site(result.site)
+    limits.refuse(routing_faults(result.site))
+    return result
+
+
+def _name_of(heading: str, reading: Reading) -> str:
+    if plain(heading) in map(plain, reading.ignore):
+        return "remark"
+    mapped = {plain(theirs): ours for theirs, ours in reading.columns.items()}
+    heading = mapped.get(plain(heading), heading)
+    if name := _NAMES.get(plain(heading)):
+        return name
+    words, unit_s, _ = measure(heading)
+    return "minutes" if unit_s and _NAMES.get("".join(words) or "setup") == "minutes" else ""
+
+
+def _kind_of(header: list[str], reading: Reading) -> str:
+    names = {_name_of(heading, reading) for heading in header[:1000] if heading}
+    return next((kind for needed, kind in _KINDS if names.issuperset(needed.split())), "")
+
+
+class _MasterTable:
+    """One sheet of master data. Headings that are not ours may be a matrix's skills or families."""
+
+    def __init__(self, sheet: Sheet, site: Site, reading: Reading) -> None:
+        self._sheet, self._site, self._reading = sheet, site, reading
+        self.kind = _kind_of(sheet.header, reading)
+        if not self.kind:
+            kinds = f"{', '.join(_COLUMNS)} or routings"
+            raise BadFile([self._fault(sheet.header_row, f"the headings are none of {kinds}")])
+        self._at: dict[str, int] = {}
+        self._others: dict[int, str] = {}
+        for at, heading in enumerate(sheet.header):
+            if (name := _name_of(heading, reading)) in _COLUMNS[self.kind].split():
+                if self._at.setdefault(name, at) != at:
+                    raise BadFile([self._fault(sheet.header_row, f"two columns mean {name}")])
+            elif name != "remark" and any(cells[at] for _, cells in sheet.rows):
+                self._others[at] = heading
+        stated = reading.decimal == DecimalMark.COMMA
+        self._comma = stated if reading.decimal else sheet.decimal_comma
+        self._dates = reading.dates or shown_date_order({c for _, r in sheet.rows for c in r})
+        self._spellings = {likeness(name): name for name in site.resources}
+        self._calendar_named = spelling(site.calendars)
+        self._changeovers: dict[tuple[str, str, str], float] = {}
+
+    def read(self, cleared: set[tuple[str, str]]) -> Iterator[Fault]:
+        """Changes the site. `cleared` holds the lists that an earlier row has begun anew."""
+        self._cleared, self._calendar_named = cleared, spelling(self._site.calendars)
+        self._spellings = {likeness(name): name for name in self._site.resources}
+        listed = {"skills": "skills", "changeovers": "to"}.get(self.kind)
+        is_matrix = listed is not None and listed not in self._at
+        if "*" in self._reading.ignore and not is_matrix:
+            self._others = {}
+        if unknown := [h for h in self._others.values() if not (is_matrix and h)]:
+            for heading in unknown:
+                cause = f"unknown column {heading[:100]!r} in a table of {self.kind}"
+                yield self._fault(self._sheet.header_row, f"{cause}; leave it out with --ignore")
+            return
+        take: Callable[[dict[str, str], list[str]], None] = getattr(self, f"_take_{self.kind}")
+        for number, cells in self._sheet.rows:
+            try:
+                take({name: cells[at] for name, at in self._at.items()}, cells)
+            except (BadInput, ValueError) as error:
+                yield self._fault(number, str(error))
+
+    def _take_resources(self, row: dict[str, str], cells: list[str]) -> None:
+        name = _checked(row, "resource")
+        name = name if name in self._site.resources else self._spellings.get(likeness(name), name)
+        self._spellings.setdefault(likeness(name), name)
+        if not self._is_first(name):
+            raise BadInput(f"the resource {name!r} is listed twice")
+        if name not in self._site.resources and "calendar" not in row:
+            add_resources(self._site, [name])
+        resource = self._site.resources[name]
+        if "calendar" in row:
+            resource.calendar = self._calendar(row["calendar"])
+        if text := row.get("capacity"):
+            if (number := parse_number(text, self._comma)) % 1 or not 1 <= number <= 10_000:
+                raise BadInput(f"the capacity {text!r} is no whole number from 1 to 10,000")
+            resource.capacity = int(number)
+
+    def _take_shifts(self, row: dict[str, str], cells: list[str]) -> None:
+        name = self._calendar_named(_checked(row, "calendar"))
+        ends = (row.get("start") or row.get("from", ""), row.get("end") or row.get("to", ""))
+        hours = "-".join(map(_clock, ends)) if any(ends) else row.get("shift", "")
+        text = _GERMAN_DAY.sub(_english_day, f"{row.get('days', '')} {hours}"[:300].strip().lower())
+        parse_shift(text := text.title())
+        if doubt := doubt_about(text):
+            raise BadInput(doubt)
+        shifts = self._site.calendars[name].shifts
+        if self._is_first(name):
+            del shifts[:]
+        shifts.append(text)
+
+    def _take_holidays(self, row: dict[str, str], cells: list[str]) -> None:
+        """They add to the days that are closed; without a calendar, in every one."""
+        first = self._day(row.get("date") or row.get("from", ""))
+        last = self._day(until) if (until := row.get("to") or row.get("end")) else first
+        if not 0 <= (span := (last - first).days) < HOLIDAYS_IN_A_ROW:
+            raise BadInput(f"it must last 1 to {HOLIDAYS_IN_A_ROW} days")
+        one = self._calendar(row.get("calendar", ""))
+        if not self._site.calendars:
+            raise BadInput("the site has no calendar to close; give its shifts first")
+        days = {(first + timedelta(count)).isoformat() for count in range(span + 1)}
+        for name in [one] if one else self._site.calendars:
+            closed = self._site.calendars[name].closed
+            closed.extend(sorted(days.difference(closed)))
+
+    def _take_skills(self, row: dict[str, str], cells: list[str]) -> None:
+        operator = self._site.operators[name := _checked(row, "operator")]
+        if self._is_first(name) and ("skills" in row or self._others):
+            del operator.skills[:]
+        marked = (skill for at, skill in self._others.items() if cells[at].lower() not in _NO_MARK)
+        for skill in map(str.strip, (*re.split("[|,;\n]", row.get("skills", "")), *marked)):
+            if skill and skill not in operator.skills:
+                operator.skills.append(_checked({"skill": skill}, "skill"))
+        if row.get("calendar"):
+            operator.calendar = self._calendar(row["calendar"])
+
+    def _take_changeovers(self, row: dict[str, str], cells: list[str]) -> None:
+        times = [(family, cells[at]) for at, family in self._others.items()]
+        if "to" in row:
+            times = [(_checked(row, "to"), _checked(row, "minutes"))]
+        unit_s = measure(self._sheet.header[self._at["minutes"]]).unit_s if "to" in row else None
+        before = _checked(row, "from")
+        for written in map(str.strip, _checked(row, "resource").split("|")):
+            known = self._site.resources
+            name = written if written in known else self._spellings.get(likeness(written))
+            if name is None:
+                raise BadInput(f"the site has no resource {written!r}")
+            if self._is_first(name):
+                del known[name].setups[:]
+            for after, text in (pair for pair in times if pair[1] not in ("", "-")):
+                minutes = parse_seconds(text, unit_s, self._comma) / 60
+                if (name, before, after) in self._changeovers:
+                    raise BadInput(f"from {before} to {after} is listed twice")
+                self._changeovers[name, before, after] = minutes
+                known[name].setups.add(from_family=before, to_family=after, minutes=minutes)
+
+    def _is_first(self, name: str) -> bool:
+        is_first = (self.kind, name) not in self._cleared
+        self._cleared.add((self.kind, name))
+        return is_first
+
+    def _calendar(self, text: str) -> str:
+        if (name := self._calendar_named(text)) and name not in self._site.calendars:
+            raise BadInput(f"the site has no calendar {name[:200]!r}")
+        return name
+
+    def _day(self, text: str) -> date:
+        return datetime.fromtimestamp(parse_time(text, UTC, dates=self._dates), UTC).date()
+
+    def _fault(self, row: int, cause: str) -> Fault:
+        sheet = self._sheet
+        place = f"{sheet.name}, sheet {sheet.tab}" if sheet.tab else sheet.name
+        return Fault(cause, file=place, sheet=sheet.tab, row=row)
+
+
+def _checked(row: dict[str, str], column: str) -> str:
+    limits.refuse(limits.name_faults(text := row.get(column, ""), column))
+    return str(getattr(text, "shown", text))
+
+
+def _clock(text: str) -> str:
+    """A spreadsheet gives a time of day with its seconds."""
+    return re.sub(r"^(\d\d?:\d\d):00$", r"\1", text.lower().removesuffix("uhr").strip())
+
+
+def _english_day(day: re.Match[str]) -> str:
+    short = day[1] or day[2]
+    return _GERMAN_DAYS.get(short, short)
