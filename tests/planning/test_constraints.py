@@ -192,21 +192,21 @@ def test_under_gain_a_hopeless_job_pays_and_delays_no_job_that_is_on_time(planne
     assert plan["hopeless", "2"].end == at("15:00")
 
 
-def test_an_operations_own_setup_comes_before_its_work():
-    place = planned(job("A", 200, setups_s={"lathe": 1800}))["A", "1"]
+def test_an_operations_own_setup_comes_before_its_work(planner):
+    place = planned(job("A", 200, setups_s={"lathe": 1800}), planner=planner)["A", "1"]
     assert (place.setup_start, place.start, place.end) == (at("08:00"), at("08:30"), at("11:50"))
 
 
 @pytest.mark.parametrize(("listed", "start"), [(10, "08:10"), (0, "08:00")])
-def test_a_listed_changeover_replaces_an_operations_own_setup(listed, start):
+def test_a_listed_changeover_replaces_an_operations_own_setup(planner, listed, start):
     lathe = Resource("lathe", setups_s=minutes({("steel", "brass"): listed}), family="steel")
-    plan = planned(lathe, job("A", family="brass", setups_s={"lathe": 1800}))
+    plan = planned(lathe, job("A", family="brass", setups_s={"lathe": 1800}), planner=planner)
     assert plan["A", "1"].start == at(start)
 
 
 @pytest.mark.parametrize(("capacity", "last"), [(1, "11:30"), (2, "10:00"), (3, "08:30")])
-def test_a_setup_takes_one_place_of_its_resource(capacity, last):
+def test_a_setup_takes_one_place_of_its_resource(planner, capacity, last):
     jobs = (job(name, setups_s={"lathe": 1800}) for name in "ABC")
-    plan = planned(Resource("lathe", capacity), *jobs)
+    plan = planned(Resource("lathe", capacity), *jobs, planner=planner)
     assert max(place.start for place in plan.values()) == at(last)
     assert all(place.start - place.setup_start == 1800 for place in plan.values())
