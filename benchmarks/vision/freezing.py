@@ -17,7 +17,7 @@ from perception.video.recording import Recording
 from perception.video.sight import SightMonitor
 from taktsight_api.v1.observation_pb2 import SightObservation
 
-FPS, LENGTH_S, FREEZES_S = 10, 30, 6.5
+FPS, FREEZES_S, FOLLOWED_S = 10, 6.5, 70
 SCENES = "one-by-one-person-detection", "store-aisle-detection-preview"
 NOISE_LEVELS = 0.5, 1, 3
 _H264 = "-c:v libx264 -preset veryfast -g 20"
@@ -32,14 +32,20 @@ ENCODINGS = {
     },
     "H.265, capped at 300 kbit/s": f"{_H265} {_CAP.format(300)}",
 }
+RARE_KEY_FRAMES = {
+    f"capped at {k} kbit/s, a key frame every 12 s": ENCODINGS[f"capped at {k} kbit/s"] + " -g 120"
+    for k in (500, 150)
+}
 
 
-def reported_s(scene: str, noise_levels: float, encoding: str, freezes_s: float) -> float | None:
+def reported_s(
+    scene: str, noise_levels: float, encoding: str, freezes_s: float, length_s: int
+) -> float | None:
     first = next(iter(Recording(DATA / f"video/intel/{scene}.mp4"))).image
     still = cv2.resize(first, (640, 360), interpolation=cv2.INTER_AREA)
     planes, rng = cv2.cvtColor(still, cv2.COLOR_BGR2YUV_I420), np.random.default_rng(0)
     frames, noisy = [], planes.copy()
-    for number in range(LENGTH_S * FPS):
+    for number in range(length_s * FPS):
         if number <= freezes_s * FPS:
             noise = noise_levels * rng.standard_normal((360, 640), np.float32)
             noisy[:360] = (planes[:360] + noise + 0.5).clip(0, 255)
@@ -55,10 +61,11 @@ def reported_s(scene: str, noise_levels: float, encoding: str, freezes_s: float)
 
 def main() -> None:
     rows, cases = [], list(product(SCENES, NOISE_LEVELS))
-    for name, encoding in ENCODINGS.items():
-        times = [reported_s(*case, encoding, FREEZES_S) for case in cases]
+    for name, encoding in (ENCODINGS | RARE_KEY_FRAMES).items():
+        live_s = 60 if name in RARE_KEY_FRAMES else 30
+        times = [reported_s(*case, encoding, FREEZES_S, FOLLOWED_S) for case in cases]
         delays = [t - FREEZES_S for t in times if t is not None]
-        false = sum(reported_s(*case, encoding, LENGTH_S) is not None for case in cases)
+        false = sum(reported_s(*case, encoding, live_s, live_s) is not None for case in cases)
         rows.append(
             {
                 "encoding": name,
