@@ -1,10 +1,16 @@
-"""A point in the log, as the command line names it."""
+"""Times, and points in the log, as the command line names them."""
 
 import re
-from typing import NamedTuple
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
+from scheduler.domain.plant.site import zone_of
 from scheduler.tables.values import parse_time
+from taktsight_api.v1.site_service_pb2 import GetSiteRequest
+
+if TYPE_CHECKING:
+    from taktsight_api.client import Client
 
 
 class Moment(NamedTuple):
@@ -23,3 +29,17 @@ def parse_moment(text: str, zone: ZoneInfo) -> Moment:
         microseconds = int(fraction[1][:6].ljust(6, "0"))
         text = text[: fraction.start()] + text[fraction.end() :]
     return Moment(recorded_us=parse_time(text, zone) * 1_000_000 + microseconds)
+
+
+def site_zone(client: "Client") -> ZoneInfo:
+    return zone_of(client.site.GetSite(GetSiteRequest()))
+
+
+def site_time(client: "Client", text: str | None, end_of_day: bool = False) -> int | None:
+    """A time in the running scheduler's zone. A time of day alone is today's."""
+    if text is None:
+        return None
+    zone = site_zone(client)
+    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text := text.strip()):
+        text = f"{datetime.now(zone):%Y-%m-%d} {text}"
+    return parse_time(text, zone, end_of_day=end_of_day)

@@ -11,6 +11,9 @@ from pathlib import Path
 from benchmarks.interfaces import inputs
 from benchmarks.interfaces.history import DAYS
 from benchmarks.interfaces.plant import Figures, Plant, Timings, refuse_gaps
+from scheduler.domain.work.jobs import id_of
+from taktsight_api.v1.job_service_pb2 import ListJobsRequest
+from taktsight_api.v1.work_pb2 import Job
 from tests.interfaces.offered import commands
 
 TIMED_ELSEWHERE = ("demo", "serve", "simulate", "train", "watch")
@@ -29,6 +32,15 @@ WITH_SERVER = (
     "alarms verify {alarm}",
     "alarms reset {alarm} --force",
     "alarms test",
+    "book {job} {step} pause --done 1",
+    "book {job} {step} undo",
+    "job hold {job}",
+    "job resume {job}",
+    "job cancel {job}",
+    "job reopen {job}",
+    "downtime add press-0a",
+    "downtime list",
+    "downtime end press-0a",
     "import orders.csv",
     "import more.csv",
     "doctor --db log.db --server {server}",
@@ -66,9 +78,11 @@ def refuse_untimed() -> None:
 
 def with_server(plant: Plant) -> Timings:
     alarm = plant.raise_alarm()
+    [job] = plant.client.jobs.ListJobs(ListJobsRequest(page_size=1, states=[Job.STATE_OPEN])).jobs
+    named = {"job": id_of(job), "step": job.operations[-1].operation_id}
     for line in WITH_SERVER:
         plant.settle()
-        filled = line.format(alarm=alarm, server=plant.address)
+        filled = line.format(alarm=alarm, server=plant.address, **named)
         filled += "" if "--server" in line else f" --server {plant.address}"
         # The doctor finds faults here: no camera of this plant is running.
         yield line.replace(" --server {server}", ""), run(plant.folder, filled, "doctor" in line)

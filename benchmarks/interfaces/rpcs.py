@@ -137,7 +137,9 @@ def _jobs(plant: Plant) -> Iterator[Case]:
     yield Case("ReportStart", rush(resource=job.operations[0].options[0].resource, **step))
     yield Case("ReportProgress", rush(good_quantity=2, **step))
     yield Case("ReportFinish", rush(**step))
+    yield Case("Book", lambda turn: {"entries": [rush(undo=True, **step)(turn)]})
     yield Case("CancelJob", rush())
+    yield Case("ReopenJob", rush())
     same = import_request(read_orders(plant.folder / "orders.csv", site))
     yield Case("BatchChangeJobs, all, unchanged", {"changes": same.changes})
 

@@ -10,7 +10,7 @@ from taktsight_api.v1.events_pb2 import ObservationsReceived
 from taktsight_api.v1.snapshot_pb2 import Snapshot
 from taktsight_api.v1.work_pb2 import Job
 
-VERSION = 2
+VERSION = 3
 """Raise it when `apply` or the snapshot changes: older snapshots are then passed over."""
 
 _NUMBERS = (
@@ -32,6 +32,7 @@ def dump(state: State) -> bytes:
         past_stops=[stop for _, stops in sorted(state.past_stops.items()) for stop in stops],
         plan=pack([Move(key, MoveKind.PLACED, place) for key, place in state.plan.items()]),
         last_work=state.last_work,
+        recent_work=[work for _, works in sorted(state.recent_work.items()) for work in works],
         alarms=state.alarms.values(),
         delivered=state.delivered,
         sight=state.sight,
@@ -79,6 +80,8 @@ def load(data: bytes) -> State:
     state.ended = {name: end_s for end_s, name in sorted(ends)}
     for stop in snapshot.past_stops:
         state.past_stops.setdefault(stop.resource, []).append(stop)
+    for work in snapshot.recent_work:
+        state.recent_work.setdefault(work.resource, []).append(work)
     for entry in snapshot.received:
         state.received.setdefault(entry.camera, {})[entry.run] = entry.sequences[:]
     return state

@@ -8,7 +8,7 @@ from scheduler.planning.model.plan import Key, Plan
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.snapshot_pb2 import LastWork
+from taktsight_api.v1.snapshot_pb2 import LastWork, RecentWork
 from taktsight_api.v1.station_pb2 import StationStatus
 from taktsight_api.v1.work_pb2 import Downtime, Job, Operation
 
@@ -38,6 +38,8 @@ class State:
     ended: dict[str, int] = field(default_factory=dict)
     """An index: when each finished or cancelled job was recorded so, the earliest first."""
     last_work: dict[str, LastWork] = field(default_factory=dict)
+    recent_work: dict[str, list[RecentWork]] = field(default_factory=dict)
+    """By resource, the latest last: what `last_work` falls back on when a start is taken back."""
 
     plan: Plan = field(default_factory=dict)
     revision: int = 0

@@ -18,7 +18,7 @@ from taktsight_api.errors import Failure
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Downtime, Job
+from taktsight_api.v1.work_pb2 import Downtime, Job, Progress, Stretch
 
 
 def scenario_of(records: Iterable[Record]) -> Scenario:
@@ -45,7 +45,7 @@ class _Reader:
         self.downtimes: dict[str, dict[tuple[str, int], Downtime]] = defaultdict(dict)
         self._state = State()
         self._earlier_s: dict[Key, int] = defaultdict(int)
-        """Worked before interruptions."""
+        """Worked before interruptions, in a log of the first release, which has no stretches."""
 
     def outages(self, resource: str) -> tuple[Outage, ...]:
         return tuple(
@@ -55,34 +55,40 @@ class _Reader:
 
     def take(self, record: Record) -> None:
         event, now = record.message(), record.recorded_us // 1_000_000
+        at = record.observed_us // 1_000_000
         self._note_downtime(event, now)
         if given := _input_of(event, now):
             self.inputs.append(given)
+        if isinstance(event, events.JobReopened):  # Its cancellation was a mistake.
+            cancel = api.JobChange(cancel=api.CancelJobRequest(name=f"jobs/{event.job}"))
+            self.inputs = [one for one in self.inputs if one != Input(one.time, cancel)]
         apply(self._state, record, event)
         self._state.archived.clear()
         match event:
             case events.SiteConfigured():
                 self.site.MergeFrom(event.site)
                 self.site.planning.CopyFrom(event.site.planning)
-            case events.ProgressReported(interrupted=True):
+            case events.ProgressReported(interrupted=True) if not event.HasField("booked"):
                 key = (event.job, event.operation)
-                self._earlier_s[key] += self._worked_s(key, record)
-            case events.OperationFinished():
-                self._note_finish((event.job, event.operation), record)
+                self._earlier_s[key] += self._worked_s(self._state.operations[key].progress, at)
+            case events.OperationFinished() | events.ProgressReported() | events.BookingTakenBack():
+                self._note_finish((event.job, event.operation))
 
-    def _note_finish(self, key: Key, record: Record) -> None:
+    def _note_finish(self, key: Key) -> None:
         """One with no reported start keeps its standard time."""
         operation = self._state.operations[key]
-        whole_s = standard_s(operation, operation.progress.resource)
-        if whole_s and operation.progress.HasField("start_time"):
-            self.stretch[key] = (self._earlier_s[key] + self._worked_s(key, record)) / whole_s
-        if self._state.jobs[key[0]].state == Job.STATE_FINISHED:
-            self.finished.add(key[0])
+        progress, whole_s = operation.progress, standard_s(operation, operation.progress.resource)
+        self.stretch.pop(key, None)
+        if whole_s and progress.HasField("start_time") and progress.HasField("finish_time"):
+            parts_s = [self._worked_s(one, one.end_time.seconds) for one in progress.stretches]
+            parts_s = parts_s or [self._worked_s(progress, progress.finish_time.seconds)]
+            self.stretch[key] = (self._earlier_s[key] + sum(parts_s)) / whole_s
+        is_finished = self._state.jobs[key[0]].state == Job.STATE_FINISHED
+        (self.finished.add if is_finished else self.finished.discard)(key[0])
 
-    def _worked_s(self, key: Key, record: Record) -> int:
+    def _worked_s(self, progress: Progress | Stretch, end: int) -> int:
         """Work that was done wholly outside working hours counts in full."""
-        progress = self._state.operations[key].progress
-        start, end = progress.start_time.seconds, record.observed_us // 1_000_000
+        start = progress.start_time.seconds
         where = (progress.resource, progress.operator, start, end, self.outages(progress.resource))
         return working_hours(self._state.site, *where).seconds(start, end) or end - start
 

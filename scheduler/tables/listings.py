@@ -1,4 +1,4 @@
-"""Revisions, moves, jobs and alarms as columns and rows."""
+"""Revisions, moves, jobs, alarms and downtimes as columns and rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.camera_pb2 import Priority
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse
 from taktsight_api.v1.plan_pb2 import MoveKind
-from taktsight_api.v1.work_pb2 import Job
+from taktsight_api.v1.work_pb2 import Downtime, Job
 
 Listing: TypeAlias = tuple[tuple[str, ...], list[tuple[Cell, ...]]]
 
@@ -93,6 +93,14 @@ def alarms(listed: Iterable[Alarm], zone: tzinfo) -> Listing:
         for alarm in listed
     ]
     return columns, rows
+
+
+def downtimes(listed: Iterable[Downtime], zone: tzinfo) -> Listing:
+    rows: list[tuple[Cell, ...]] = []
+    for one in listed:
+        times = _time(one, "start_time", zone), _time(one, "end_time", zone)
+        rows.append((one.name.removeprefix("downtimes/"), one.resource, *times, one.reason))
+    return ("downtime", "resource", "start", "end", "reason"), rows
 
 
 def outcomes(given: Iterable[Job], answer: BatchChangeJobsResponse) -> dict[str, list[str]]:

@@ -3,17 +3,12 @@
 import getpass
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from taktsight.options import DEFAULT_SERVER, Format, Out, OutputFormat, Server
 from taktsight_api.errors import BadInput, Failure
-
-if TYPE_CHECKING:
-    from zoneinfo import ZoneInfo
-
-    from taktsight_api.client import Client
 
 app = typer.Typer(name="alarms")
 
@@ -38,12 +33,15 @@ def list_alarms(
         return
     from scheduler.tables import listings
     from scheduler.tables.writing import write_table
+    from taktsight.moments import site_zone
     from taktsight_api.client import Client, pages
     from taktsight_api.v1.alarm_service_pb2 import ListAlarmsRequest
 
     with Client(server) as client:
         listed = pages(client.alarms.ListAlarms, ListAlarmsRequest(closed=closed))
-        table = listings.alarms((alarm for page in listed for alarm in page.alarms), _zone(client))
+        table = listings.alarms(
+            (alarm for page in listed for alarm in page.alarms), site_zone(client)
+        )
     write_table(*table, out or sys.stdout, None if out else form)
 
 
@@ -66,13 +64,14 @@ def shelve(
 ) -> None:
     """Put an alarm aside for up to 7 days."""
     from scheduler.tables.values import parse_duration, parse_time
+    from taktsight.moments import site_zone
     from taktsight_api.client import Client
 
     if duration and not until:
         end = int(time.time()) + parse_duration(duration)
     elif until and not duration:
         with Client(server) as client:
-            end = parse_time(until, _zone(client))
+            end = parse_time(until, site_zone(client))
     else:
         raise BadInput("give one of --for and --until")
     person = by or getpass.getuser()
@@ -144,6 +143,7 @@ def test(
 def _answer(server: str, verb: str, number: str, **fields: Any) -> None:
     from scheduler.tables import listings
     from scheduler.tables.writing import write_table
+    from taktsight.moments import site_zone
     from taktsight_api.client import Client
     from taktsight_api.v1 import alarm_service_pb2 as api
 
@@ -151,11 +151,4 @@ def _answer(server: str, verb: str, number: str, **fields: Any) -> None:
     request = getattr(api, f"{verb}AlarmRequest")(name=name, **fields)
     with Client(server) as client:
         alarm = getattr(client.alarms, f"{verb}Alarm")(request)
-        write_table(*listings.alarms([alarm], _zone(client)), sys.stdout)
-
-
-def _zone(client: "Client") -> "ZoneInfo":
-    from scheduler.domain.plant.site import zone_of
-    from taktsight_api.v1.site_service_pb2 import GetSiteRequest
-
-    return zone_of(client.site.GetSite(GetSiteRequest()))
+        write_table(*listings.alarms([alarm], site_zone(client)), sys.stdout)

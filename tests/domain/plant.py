@@ -7,8 +7,8 @@ from google.protobuf.json_format import ParseDict
 from scheduler.domain import deadlines
 from scheduler.domain.apply_facts import record
 from scheduler.domain.cameras import observations
-from scheduler.domain.commands import job_changes, reports, site_changes
-from scheduler.domain.facts import span, stamp
+from scheduler.domain.commands import bookings, job_changes, reports, site_changes
+from scheduler.domain.facts import optional_stamp, span, stamp
 from scheduler.domain.plans import revisions
 from scheduler.domain.state import State
 from scheduler.planning.model.plan import Move, MoveKind, Placement, Proposal
@@ -22,7 +22,7 @@ from taktsight_api.v1.observation_pb2 import (
     WorkObservation,
 )
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Job, Operation
+from taktsight_api.v1.work_pb2 import Booking, Job, Operation
 
 MONDAY = int(datetime(2027, 3, 1, 8, tzinfo=UTC).timestamp())
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
@@ -109,6 +109,7 @@ class Plant:
 
     def change(self, *changes):
         closed = {entry.key for entry in self.state.archived if entry.kind == "job"}
+        closed -= self.state.jobs.keys()
         decisions = job_changes.decide_batch(self.state, changes, closed, self.now)
         self.do(job_changes.facts_of(decisions))
         return [job_changes.Outcome.Name(d.outcome)[8:].lower() for d in decisions]
@@ -124,6 +125,24 @@ class Plant:
     def finish(self, job_id="J1", operation="weld", at=None, **fields):
         request = api.ReportFinishRequest(name=f"jobs/{job_id}", operation_id=operation, **fields)
         return self._report(reports.report_finish, request, request.finish_time, at)
+
+    def book(self, kind, job_id="J1", operation="weld", at=None, since=None, flags=(), **fields):
+        """Returns the result."""
+        entry = api.BookRequest.Entry(name=f"jobs/{job_id}", operation_id=operation, undo=True)
+        if kind != "undo":
+            times = {"time": optional_stamp(at), "start_time": optional_stamp(since)}
+            entry.booking.CopyFrom(Booking(kind=f"KIND_{kind.upper()}", **times, **fields))
+        request = api.BookRequest(entries=[entry], **dict.fromkeys(flags, True))
+        return self._with_archive(bookings.book, request).results[0]
+
+    def reopen(self, job_id="J1"):
+        return self._with_archive(bookings.reopen, api.ReopenJobRequest(name=f"jobs/{job_id}"))
+
+    def _with_archive(self, command, request):
+        archived = (entry for entry in self.state.archived if entry.kind == "job")
+        closed = {entry.key: Job.FromString(entry.data) for entry in archived}
+        facts = command(self.state, request, closed, self.now)
+        return record(self.state, facts, "test", self.now, self.log)
 
     def _report(self, decide, request, time, at):
         if at is not None:

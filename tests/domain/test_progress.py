@@ -57,7 +57,7 @@ def test_interrupted_work_waits_again_with_what_is_left(plant):
 def test_a_late_report_of_older_totals_changes_nothing(plant):
     plant.wait(HOUR)
     plant.progress(good_quantity=20)
-    assert plant.progress(good_quantity=5, at=MONDAY) == []
+    plant.progress(good_quantity=5, at=MONDAY)
     assert plant.of().good_quantity == 20
 
 

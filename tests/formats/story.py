@@ -58,6 +58,7 @@ def play():
     plant.change(
         put(job("Auftrag/7", step("weld", quantity=9, pieces_per_cycle=3), due=MONDAY + 2 * DAY))
     )
+    _bookings(plant)
     plant.start("Auftrag/7", resource="cell-1")
     tally = {"job": "Auftrag/7", "operation": "weld", "cycles": 2}
     tally |= {"from_start": True, "follows_on": True}
@@ -71,6 +72,22 @@ def play():
     plant.do(site_changes.create_downtime(plant.state, "blade", broken, plant.now))
     plant.do(fall_silent(plant.state, "cam", plant.now))
     return plant
+
+
+def _bookings(plant):
+    """A closed job is reopened, and another has every kind of booking, in fractions."""
+    plant.reopen("J3")
+    steps = (step(name, "cell-2", exact_quantity=12.5) for name in ("mix", "dry", "weld", "pack"))
+    plant.change(put(job("J4", *steps)))
+    now = int(plant.now)
+    plant.book("stretch", "J4", "mix", since=now - 900, at=now - 800, good=1, operator="welder")
+    plant.book("start", "J4", "dry", at=now - 700)
+    plant.book("pause", "J4", "dry", at=now - 600, good=2.5, scrap=0.5, reason="no material")
+    plant.book("finish", "J4", "dry")
+    plant.book("undo", "J4", "dry")
+    plant.book("finish", "J4", "dry", at=now - 500, good=10.5)
+    plant.book("progress", "J4", "weld", at=now - 400, good=4)
+    plant.book("progress", "J4", "pack", at=now - 300, good=3)
 
 
 def _site():

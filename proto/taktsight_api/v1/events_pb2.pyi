@@ -85,6 +85,9 @@ class Event(_message.Message):
     EVENT_LOST_FIELD_NUMBER: _builtins.int
     BATCH_STAGED_FIELD_NUMBER: _builtins.int
     BATCH_PROGRESSED_FIELD_NUMBER: _builtins.int
+    BOOKING_TAKEN_BACK_FIELD_NUMBER: _builtins.int
+    JOB_REOPENED_FIELD_NUMBER: _builtins.int
+    JOB_RESTORED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Counts from 1, without gaps."""
     type: _builtins.str
@@ -195,6 +198,12 @@ class Event(_message.Message):
     def batch_staged(self) -> Global___BatchStaged: ...
     @_builtins.property
     def batch_progressed(self) -> Global___BatchProgressed: ...
+    @_builtins.property
+    def booking_taken_back(self) -> Global___BookingTakenBack: ...
+    @_builtins.property
+    def job_reopened(self) -> Global___JobReopened: ...
+    @_builtins.property
+    def job_restored(self) -> Global___JobRestored: ...
     def __init__(
         self,
         *,
@@ -251,12 +260,15 @@ class Event(_message.Message):
         event_lost: Global___EventLost | None = ...,
         batch_staged: Global___BatchStaged | None = ...,
         batch_progressed: Global___BatchProgressed | None = ...,
+        booking_taken_back: Global___BookingTakenBack | None = ...,
+        job_reopened: Global___JobReopened | None = ...,
+        job_restored: Global___JobRestored | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned", "clock_jumped", "log_rewound", "event_lost", "batch_staged", "batch_progressed"]  # noqa: Y015
+    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned", "clock_jumped", "log_rewound", "event_lost", "batch_staged", "batch_progressed", "booking_taken_back", "job_reopened", "job_restored"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_data) -> _WhichOneofReturnType_data | None: ...
 
@@ -555,7 +567,7 @@ Global___OperationUnpinned: _TypeAlias = OperationUnpinned  # noqa: Y015
 
 @_typing.final
 class OperationStarted(_message.Message):
-    """An operation began at the event's observed time. A second one corrects the first."""
+    """An operation began at the event's observed time."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -646,7 +658,7 @@ Global___ProgressReported: _TypeAlias = ProgressReported  # noqa: Y015
 
 @_typing.final
 class OperationFinished(_message.Message):
-    """An operation ended at the event's observed time. A second one corrects the first."""
+    """An operation ended at the event's observed time."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -690,7 +702,9 @@ class Booked(_message.Message):
     BOOKING_FIELD_NUMBER: _builtins.int
     WORKED_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def booking(self) -> _work_pb2.Booking: ...
+    def booking(self) -> _work_pb2.Booking:
+        """Absent in the ProgressReported that gives the totals of a finish: the next event has it."""
+
     @_builtins.property
     def worked(self) -> _duration_pb2.Duration: ...
     def __init__(

@@ -74,6 +74,11 @@ class JobServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_job__service__pb2.CancelJobRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_work__pb2.Job.FromString,
                 _registered_method=True)
+        self.ReopenJob = channel.unary_unary(
+                '/taktsight_api.v1.JobService/ReopenJob',
+                request_serializer=taktsight__api_dot_v1_dot_job__service__pb2.ReopenJobRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_work__pb2.Job.FromString,
+                _registered_method=True)
         self.BatchChangeJobs = channel.unary_unary(
                 '/taktsight_api.v1.JobService/BatchChangeJobs',
                 request_serializer=taktsight__api_dot_v1_dot_job__service__pb2.BatchChangeJobsRequest.SerializeToString,
@@ -93,6 +98,11 @@ class JobServiceStub:
                 '/taktsight_api.v1.JobService/ReportFinish',
                 request_serializer=taktsight__api_dot_v1_dot_job__service__pb2.ReportFinishRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_work__pb2.Job.FromString,
+                _registered_method=True)
+        self.Book = channel.unary_unary(
+                '/taktsight_api.v1.JobService/Book',
+                request_serializer=taktsight__api_dot_v1_dot_job__service__pb2.BookRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.BookResponse.FromString,
                 _registered_method=True)
         self.PinOperation = channel.unary_unary(
                 '/taktsight_api.v1.JobService/PinOperation',
@@ -162,6 +172,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReopenJob(self, request, context):
+        """Takes back a job's cancellation, or the booking that finished it, also after it has closed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def BatchChangeJobs(self, request, context):
         """Makes all of the changes or none.
         """
@@ -170,7 +187,7 @@ class JobServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReportStart(self, request, context):
-        """Records that an operation began, wherever and in whatever order. A second report corrects it.
+        """Records that an operation began or was resumed. A second report in a row corrects it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -185,6 +202,13 @@ class JobServiceServicer:
 
     def ReportFinish(self, request, context):
         """Records that an operation ended. A second report corrects it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Book(self, request, context):
+        """Records bookings or takes them back, all or none, and says what each has changed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -242,6 +266,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     request_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.CancelJobRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_work__pb2.Job.SerializeToString,
             ),
+            'ReopenJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReopenJob,
+                    request_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.ReopenJobRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_work__pb2.Job.SerializeToString,
+            ),
             'BatchChangeJobs': grpc.unary_unary_rpc_method_handler(
                     servicer.BatchChangeJobs,
                     request_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.BatchChangeJobsRequest.FromString,
@@ -261,6 +290,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.ReportFinish,
                     request_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.ReportFinishRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_work__pb2.Job.SerializeToString,
+            ),
+            'Book': grpc.unary_unary_rpc_method_handler(
+                    servicer.Book,
+                    request_deserializer=taktsight__api_dot_v1_dot_job__service__pb2.BookRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_job__service__pb2.BookResponse.SerializeToString,
             ),
             'PinOperation': grpc.unary_unary_rpc_method_handler(
                     servicer.PinOperation,
@@ -477,6 +511,33 @@ class JobService:
             _registered_method=True)
 
     @staticmethod
+    def ReopenJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.JobService/ReopenJob',
+            taktsight__api_dot_v1_dot_job__service__pb2.ReopenJobRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_work__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def BatchChangeJobs(request,
             target,
             options=(),
@@ -574,6 +635,33 @@ class JobService:
             '/taktsight_api.v1.JobService/ReportFinish',
             taktsight__api_dot_v1_dot_job__service__pb2.ReportFinishRequest.SerializeToString,
             taktsight__api_dot_v1_dot_work__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Book(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.JobService/Book',
+            taktsight__api_dot_v1_dot_job__service__pb2.BookRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_job__service__pb2.BookResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,14 +52,18 @@ class JobServiceStub:
     """Plans a held job again."""
     CancelJob: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _work_pb2.Job]
     """Takes a job out of the plan, running work included."""
+    ReopenJob: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ReopenJobRequest, _work_pb2.Job]
+    """Takes back a job's cancellation, or the booking that finished it, also after it has closed."""
     BatchChangeJobs: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.BatchChangeJobsRequest, _job_service_pb2.BatchChangeJobsResponse]
     """Makes all of the changes or none."""
     ReportStart: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ReportStartRequest, _work_pb2.Job]
-    """Records that an operation began, wherever and in whatever order. A second report corrects it."""
+    """Records that an operation began or was resumed. A second report in a row corrects it."""
     ReportProgress: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ReportProgressRequest, _work_pb2.Job]
     """Records an operation's totals of good and scrapped pieces."""
     ReportFinish: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.ReportFinishRequest, _work_pb2.Job]
     """Records that an operation ended. A second report corrects it."""
+    Book: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.BookRequest, _job_service_pb2.BookResponse]
+    """Records bookings or takes them back, all or none, and says what each has changed."""
     PinOperation: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.PinOperationRequest, _work_pb2.Job]
     """Fixes an operation's start. A pin that clashes with another is refused."""
     UnpinOperation: _grpc.UnaryUnaryMultiCallable[_job_service_pb2.UnpinOperationRequest, _work_pb2.Job]
@@ -88,14 +92,18 @@ class JobServiceAsyncStub(JobServiceStub):
     """Plans a held job again."""
     CancelJob: _aio.UnaryUnaryMultiCallable[_job_service_pb2.CancelJobRequest, _work_pb2.Job]  # type: ignore[assignment]
     """Takes a job out of the plan, running work included."""
+    ReopenJob: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ReopenJobRequest, _work_pb2.Job]  # type: ignore[assignment]
+    """Takes back a job's cancellation, or the booking that finished it, also after it has closed."""
     BatchChangeJobs: _aio.UnaryUnaryMultiCallable[_job_service_pb2.BatchChangeJobsRequest, _job_service_pb2.BatchChangeJobsResponse]  # type: ignore[assignment]
     """Makes all of the changes or none."""
     ReportStart: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ReportStartRequest, _work_pb2.Job]  # type: ignore[assignment]
-    """Records that an operation began, wherever and in whatever order. A second report corrects it."""
+    """Records that an operation began or was resumed. A second report in a row corrects it."""
     ReportProgress: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ReportProgressRequest, _work_pb2.Job]  # type: ignore[assignment]
     """Records an operation's totals of good and scrapped pieces."""
     ReportFinish: _aio.UnaryUnaryMultiCallable[_job_service_pb2.ReportFinishRequest, _work_pb2.Job]  # type: ignore[assignment]
     """Records that an operation ended. A second report corrects it."""
+    Book: _aio.UnaryUnaryMultiCallable[_job_service_pb2.BookRequest, _job_service_pb2.BookResponse]  # type: ignore[assignment]
+    """Records bookings or takes them back, all or none, and says what each has changed."""
     PinOperation: _aio.UnaryUnaryMultiCallable[_job_service_pb2.PinOperationRequest, _work_pb2.Job]  # type: ignore[assignment]
     """Fixes an operation's start. A pin that clashes with another is refused."""
     UnpinOperation: _aio.UnaryUnaryMultiCallable[_job_service_pb2.UnpinOperationRequest, _work_pb2.Job]  # type: ignore[assignment]
@@ -165,6 +173,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         """Takes a job out of the plan, running work included."""
 
     @_abc_1.abstractmethod
+    def ReopenJob(
+        self,
+        request: _job_service_pb2.ReopenJobRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_work_pb2.Job, _abc.Awaitable[_work_pb2.Job]]:
+        """Takes back a job's cancellation, or the booking that finished it, also after it has closed."""
+
+    @_abc_1.abstractmethod
     def BatchChangeJobs(
         self,
         request: _job_service_pb2.BatchChangeJobsRequest,
@@ -178,7 +194,7 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _job_service_pb2.ReportStartRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.Job, _abc.Awaitable[_work_pb2.Job]]:
-        """Records that an operation began, wherever and in whatever order. A second report corrects it."""
+        """Records that an operation began or was resumed. A second report in a row corrects it."""
 
     @_abc_1.abstractmethod
     def ReportProgress(
@@ -195,6 +211,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.Job, _abc.Awaitable[_work_pb2.Job]]:
         """Records that an operation ended. A second report corrects it."""
+
+    @_abc_1.abstractmethod
+    def Book(
+        self,
+        request: _job_service_pb2.BookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_job_service_pb2.BookResponse, _abc.Awaitable[_job_service_pb2.BookResponse]]:
+        """Records bookings or takes them back, all or none, and says what each has changed."""
 
     @_abc_1.abstractmethod
     def PinOperation(

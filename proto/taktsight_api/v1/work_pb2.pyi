@@ -99,6 +99,7 @@ class Job(_message.Message):
     PART_FIELD_NUMBER: _builtins.int
     QUANTITY_FIELD_NUMBER: _builtins.int
     LISTING_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"jobs/" and then your own id, exactly as you gave it."""
     weight: _builtins.float
@@ -121,6 +122,8 @@ class Job(_message.Message):
     """What it makes. A job without operations gets them from the site's routing of this part."""
     quantity: _builtins.float
     """How much of the part, in its own unit. Needed where the operations come from a routing."""
+    note: _builtins.str
+    """Output only, in the answer to a report: what it has changed, or why it has changed nothing."""
     @_builtins.property
     def operations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Operation]:
         """The routing."""
@@ -177,10 +180,11 @@ class Job(_message.Message):
         part: _builtins.str = ...,
         quantity: _builtins.float = ...,
         listing: Global___Listing | None = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "note", b"note", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gain: _TypeAlias = _typing.Literal["gain"]  # noqa: Y015
     _WhichOneofArgType__gain: _TypeAlias = _typing.Literal["_gain", b"_gain"]  # noqa: Y015

@@ -56,7 +56,8 @@ def clock_jumped(state: State, event: events.ClockJumped, record: Record) -> Non
     ends = ((state.jobs[name].end_record_time.seconds, name) for name in state.ended)
     state.ended = {name: end_s for end_s, name in sorted(ends)}
     now_s = record.recorded_us // 1_000_000
-    for last in state.last_work.values():
+    recent = (entry.work for entry in chain.from_iterable(state.recent_work.values()))
+    for last in chain(state.last_work.values(), recent):
         last.start_s, last.end_s = min(last.start_s, now_s), min(last.end_s, now_s)
     known = [*event.past_stops, *chain.from_iterable(state.past_stops.values())]
     state.past_stops = {}

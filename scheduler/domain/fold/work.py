@@ -1,11 +1,18 @@
-"""How events change jobs and their operations."""
+"""How events change jobs and their operations.
 
+Once an operation has bookings, its progress is derived from them. Until then, a camera's events and
+those of the first release set it directly.
+"""
+
+from scheduler.domain.facts import stamp
+from scheduler.domain.fold import last_work
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.settling import add_booking, settle, take_back
+from scheduler.domain.work.timeline import FINISH, START
 from taktsight_api.v1 import events_pb2 as events
-from taktsight_api.v1.snapshot_pb2 import LastWork
-from taktsight_api.v1.work_pb2 import Job, Operation, Outlook, Progress
+from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, Booking, Job, Operation, Outlook, Progress
 
 _RUNNING, _FINISHED = Progress.STATE_RUNNING, Progress.STATE_FINISHED
 
@@ -27,22 +34,26 @@ def put_job(state: State, job: Job) -> None:
 
 def job_created(state: State, event: events.JobCreated, record: Record) -> None:
     job = event.job
-    job.state = Job.STATE_OPEN
+    job.state = job.state or Job.STATE_OPEN
     job.create_time.seconds = record.recorded_us // 1_000_000
     put_job(state, job)
     _redefined(state, job, record)
+    _take_progress(state, job, record)
 
 
 def job_changed(state: State, event: events.JobChanged, record: Record) -> None:
     job, name = event.job, id_of(event.job)
     kept = {operation.operation_id for operation in job.operations}
     for operation in state.jobs[name].operations:
+        key = (name, operation.operation_id)
+        state.running.pop(key, None)
+        state.finished.pop(key, None)
         if operation.operation_id not in kept:
-            del state.operations[name, operation.operation_id]
-            state.plan.pop((name, operation.operation_id), None)
+            del state.operations[key]
+            state.plan.pop(key, None)
     put_job(state, job)
     _redefined(state, job, record)
-    _progressed(state, job, record)
+    _take_progress(state, job, record)
 
 
 def job_held(state: State, event: events.JobHeld, record: Record) -> None:
@@ -65,6 +76,20 @@ def job_cancelled(state: State, event: events.JobCancelled, record: Record) -> N
         state.plan.pop((event.job, operation.operation_id), None)
         state.running.pop((event.job, operation.operation_id), None)
     _redefined(state, job, record)
+
+
+def job_reopened(state: State, event: events.JobReopened, record: Record) -> None:
+    job = state.jobs[event.job]
+    job.reason = ""
+    _reopen(state, job)
+    put_job(state, job)
+    _redefined(state, job, record)
+    _progressed(state, job, record)
+
+
+def job_restored(state: State, event: events.JobRestored, record: Record) -> None:
+    put_job(state, event.job)
+    _end(state, event.job, record)
 
 
 def job_closed(state: State, event: events.JobClosed, record: Record) -> None:
@@ -91,16 +116,30 @@ def operation_started(state: State, event: events.OperationStarted, record: Reco
     key = (event.job, event.operation)
     operation, start_s = state.operations[key], record.observed_us // 1_000_000
     progress = operation.progress
+    if event.HasField("booked") or progress.bookings:
+        seen = Booking(kind=START, resource=event.resource, operator=event.operator)
+        _book(state, event, record, seen)
+        return
     progress.resource, progress.operator = event.resource, event.operator
     progress.start_time.seconds, progress.start_source = start_s, event.source
     if event.HasField("outlook"):
         _run(state, key, event.outlook)
-    _note_work(state, operation, start_s)
+    last_work.note(state, event.job, operation, start_s)
     _progressed(state, state.jobs[event.job], record)
 
 
 def start_withdrawn(state: State, event: events.StartWithdrawn, record: Record) -> None:
-    progress = _wait(state, (event.job, event.operation))
+    operation = state.operations[key := (event.job, event.operation)]
+    if bookings := operation.progress.bookings:
+        since_s = operation.progress.start_time.seconds
+        for booking in bookings:
+            booking.taken_back |= (
+                booking.source == SOURCE_CAMERA and booking.time.seconds >= since_s
+            )
+        _settle(state, state.jobs[event.job], record, operation)
+        return
+    last_work.forget(state, key, operation.progress.resource)
+    progress = _wait(state, key)
     for field in ("resource", "operator", "start_time", "start_source", "counted_quantity"):
         progress.ClearField(field)
     progress.count_assumed = False
@@ -108,6 +147,10 @@ def start_withdrawn(state: State, event: events.StartWithdrawn, record: Record) 
 
 
 def progress_reported(state: State, event: events.ProgressReported, record: Record) -> None:
+    if event.HasField("booked"):
+        if event.booked.HasField("booking"):
+            _book(state, event, record)
+        return
     key = (event.job, event.operation)
     progress = state.operations[key].progress
     progress.good_quantity, progress.scrap_quantity = event.good_quantity, event.scrap_quantity
@@ -124,6 +167,10 @@ def operation_finished(state: State, event: events.OperationFinished, record: Re
     key = (event.job, event.operation)
     operation, end_s = state.operations[key], record.observed_us // 1_000_000
     progress = operation.progress
+    if event.HasField("booked") or progress.bookings:
+        progress.resource = event.resource
+        _book(state, event, record, Booking(kind=FINISH))
+        return
     progress.state, progress.resource = _FINISHED, event.resource
     progress.finish_time.seconds, progress.finish_source = end_s, event.source
     progress.ClearField("outlook")
@@ -131,9 +178,15 @@ def operation_finished(state: State, event: events.OperationFinished, record: Re
     state.running.pop(key, None)
     state.plan.pop(key, None)
     if event.resource:
-        last = _note_work(state, operation, progress.start_time.seconds or end_s)
-        last.end_s = max(last.end_s, end_s)
+        last_work.note(state, event.job, operation, progress.start_time.seconds or end_s, end_s)
     _progressed(state, state.jobs[event.job], record)
+
+
+def booking_taken_back(state: State, event: events.BookingTakenBack, record: Record) -> None:
+    operation = state.operations[event.job, event.operation]
+    take_back(operation.progress, event.index)
+    operation.progress.worked.seconds = event.booked.worked.seconds
+    _settle(state, state.jobs[event.job], record, operation)
 
 
 def pieces_counted(state: State, event: events.PiecesCounted, record: Record) -> None:
@@ -169,15 +222,45 @@ def _wait(state: State, key: tuple[str, str]) -> Progress:
     return progress
 
 
-def _note_work(state: State, operation: Operation, start_s: int) -> LastWork:
-    """Reports may come late, so the resource's family is that of the latest start."""
-    resource = operation.progress.resource
-    last = state.last_work.get(resource) or state.last_work.setdefault(resource, LastWork())
-    if start_s >= last.start_s:
-        last.start_s = start_s
-        if last.family != operation.family:
-            last.family = operation.family
-    return last
+def _book(
+    state: State,
+    event: events.OperationStarted | events.ProgressReported | events.OperationFinished,
+    record: Record,
+    seen: Booking | None = None,
+) -> None:
+    """`seen` is what the event amounts to if it is a camera's."""
+    operation = state.operations[event.job, event.operation]
+    if seen and not event.HasField("booked"):
+        seen.MergeFrom(Booking(time=stamp(record.observed_us // 1_000_000), source=SOURCE_CAMERA))
+        add_booking(operation.progress, seen)
+    else:
+        add_booking(operation.progress, event.booked.booking)
+        operation.progress.worked.seconds = event.booked.worked.seconds
+    _settle(state, state.jobs[event.job], record, operation)
+
+
+def _take_progress(state: State, job: Job, record: Record) -> None:
+    """A new definition may bring an export's bookings, and other quantities or steps."""
+    started = [operation for operation in job.operations if operation.HasField("progress")]
+    if any(operation.progress.bookings for operation in started):
+        _settle(state, job, record, *started)
+    else:
+        _progressed(state, job, record)
+
+
+def _settle(state: State, job: Job, record: Record, *booked: Operation) -> None:
+    name = id_of(job)
+    for operation in {step.operation_id: step for step in (*booked, *settle(job))}.values():
+        key = (name, operation.operation_id)
+        state.running.pop(key, None)
+        state.finished.pop(key, None)
+        if operation.progress.state == _FINISHED:
+            state.finished[key] = operation
+            state.plan.pop(key, None)
+        elif operation.progress.state == _RUNNING and job.state != Job.STATE_CANCELLED:
+            state.running[key] = operation
+        last_work.restate(state, name, operation)
+    _progressed(state, job, record)
 
 
 def _redefined(state: State, job: Job, record: Record) -> None:
@@ -186,18 +269,24 @@ def _redefined(state: State, job: Job, record: Record) -> None:
 
 
 def _progressed(state: State, job: Job, record: Record) -> None:
-    """A job is finished exactly while all of its operations are."""
+    """A job that is not cancelled is finished exactly while all of its operations are."""
     job.position = state.reshaped_position = record.position
+    if job.state == Job.STATE_CANCELLED:
+        return
     # From the back, where the first unfinished operation is found at once.
     if all(operation.progress.state == _FINISHED for operation in reversed(job.operations)):
         job.finish_time.seconds = max(o.progress.finish_time.seconds for o in job.operations)
         _end(state, job, record)
         job.state, job.reason = Job.STATE_FINISHED, ""
     elif job.state == Job.STATE_FINISHED:
-        job.state = Job.STATE_OPEN
-        job.ClearField("finish_time")
-        job.ClearField("end_record_time")
-        del state.ended[id_of(job)]
+        _reopen(state, job)
+
+
+def _reopen(state: State, job: Job) -> None:
+    job.state = Job.STATE_OPEN
+    job.ClearField("finish_time")
+    job.ClearField("end_record_time")
+    del state.ended[id_of(job)]
 
 
 def _end(state: State, job: Job, record: Record) -> None:
@@ -212,6 +301,8 @@ STEPS = (
     job_held,
     job_resumed,
     job_cancelled,
+    job_reopened,
+    job_restored,
     job_closed,
     operation_pinned,
     operation_unpinned,
@@ -219,6 +310,7 @@ STEPS = (
     start_withdrawn,
     progress_reported,
     operation_finished,
+    booking_taken_back,
     pieces_counted,
     completion_estimated,
     operation_overran,

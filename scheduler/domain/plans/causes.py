@@ -8,6 +8,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of
 from scheduler.domain.work.outlooks import running_end
 from scheduler.domain.work.stops import present_stops
+from scheduler.domain.work.timeline import kind_name
 from scheduler.planning.model.plan import Placement, duration_text
 from taktsight_api.v1 import events_pb2 as events
 
@@ -52,6 +53,8 @@ def _job_change(state: State, event: Message) -> Cause | None:
             job, verb = event.job, "is resumed"
         case events.JobCancelled():
             job, verb = event.job, "is cancelled"
+        case events.JobReopened():
+            job, verb = event.job, "is reopened"
         case _:
             return None
     return Cause(state.position, job, f"Job {job} {verb}", DECIDED)
@@ -68,6 +71,8 @@ def _report(state: State, event: Message) -> Cause | None:
             verb = f"has started on {event.resource}"
         case events.StartWithdrawn():
             verb = "had not started after all"
+        case events.BookingTakenBack():
+            verb = f"has had its {kind_name(event.booked.booking)} taken back"
         case events.ProgressReported():
             verb = (
                 "is interrupted"

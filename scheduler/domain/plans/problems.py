@@ -6,8 +6,9 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import calendar_named, resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of, is_open, left_s, predecessors
+from scheduler.domain.work.jobs import id_of, is_open, predecessors
 from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
+from scheduler.domain.work.remainders import good_of, share_left_s
 from scheduler.domain.work.stops import present_stops, stops_on
 from scheduler.planning.model import problem
 from scheduler.planning.model.problem import Objective, Problem
@@ -69,9 +70,8 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
     progress = None
     if step.HasField("progress"):
         progress = _planned_progress(step.progress)
-        good = step.progress.good_quantity
-        durations_s = {r: left_s(whole, step.quantity, good) for r, whole in durations_s.items()}
-        if good or progress:  # It has been set up.
+        durations_s = {r: share_left_s(step, whole) for r, whole in durations_s.items()}
+        if good_of(step.progress) or progress:  # It has been set up.
             setups_s = {}
     for resource in [r for r in setups_s if not durations_s[r]]:  # The setup is all of its work.
         durations_s[resource] = setups_s.pop(resource)

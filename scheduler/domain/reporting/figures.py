@@ -14,6 +14,8 @@ from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.event_service_pb2 import Accuracy
 from taktsight_api.v1.work_pb2 import Job, Progress, Source
 
+_MAY_FINISH = (events.OperationFinished, events.ProgressReported, events.BookingTakenBack)
+
 
 @dataclass
 class Figures:
@@ -54,10 +56,14 @@ def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> F
                 news[event.job][event.operation].totals.append((at, event.good_quantity))
             case events.StartWithdrawn() if event.job in news:
                 news[event.job][event.operation].estimates.clear()
-            case events.OperationFinished() if at < end_s:
-                job = state.jobs[event.job]
-                if job.state == Job.STATE_FINISHED and job.HasField("due_time"):
-                    figures.late[event.job] = is_late(job, state.plan)
+            case events.BookingTakenBack(booked=booked) if event.job in news:
+                totals = news[event.job][event.operation].totals
+                totals[:] = [total for total in totals if total[0] != booked.booking.time.seconds]
+        if isinstance(event, _MAY_FINISH) and at < end_s:
+            job = state.jobs[event.job]
+            figures.late.pop(event.job, None)
+            if job.state == Job.STATE_FINISHED and job.HasField("due_time"):
+                figures.late[event.job] = is_late(job, state.plan)
     for name, steps in news.items():
         _judge(figures, state, name, steps, end_s)
     return figures

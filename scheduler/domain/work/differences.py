@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.work.jobs import id_of, predecessors, quantity_of
+from scheduler.domain.work.remainders import good_of
 from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1.job_service_pb2 import Difference
 from taktsight_api.v1.work_pb2 import Job, Operation
@@ -49,7 +50,7 @@ def _of_step(step: Operation, after: tuple[str, ...], zone: tzinfo) -> dict[str,
         "duration": _spans([option.duration.seconds for option in step.options]),
         "setup": _spans([option.setup.seconds for option in step.options]),
         "quantity": _number(quantity_of(step)),
-        "done": _number(step.progress.good_quantity),
+        "done": _number(good_of(step.progress)),
         "status": _PROGRESS[step.progress.state],
         "after": "|".join(after),
         "lag": _spans([step.lag.seconds]),

@@ -30,7 +30,9 @@ def finished_steps(job: Job) -> set[str]:
 
 def is_booked(operation: Operation) -> bool:
     progress = operation.progress
-    return bool(progress.state or progress.good_quantity or progress.HasField("start_time"))
+    return bool(
+        progress.state or progress.HasField("report_time") or progress.HasField("start_time")
+    )
 
 
 @lru_cache(maxsize=2 * limits.RESOURCES)

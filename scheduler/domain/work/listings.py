@@ -2,11 +2,14 @@
 
 from collections import Counter
 
+from scheduler.domain.facts import stamp
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of, predecessors, quantity_of
-from scheduler.domain.work.outlooks import by_the_standard
-from taktsight_api.v1.work_pb2 import SOURCE_REPORT, Job, Listing, Operation, Progress
+from scheduler.domain.work.remainders import good_of
+from scheduler.domain.work.settling import SKIPPED, add_booking, settle
+from scheduler.domain.work.timeline import FINISH, PROGRESS, START
+from taktsight_api.v1.work_pb2 import SOURCE_EXPORT, Booking, Job, Listing, Operation, Progress
 
 HELD_IN_THE_ERP = "held in the ERP"
 
@@ -57,7 +60,9 @@ class ListingBooker:
             if (listing := listing_of(new, step)) != said.get(step.operation_id, Listing())
         ]
         for step, listing in news:
-            self._count(new, step, listing)
+            self._count(step, listing)
+        if any(step.progress.bookings for step, _ in news):
+            settle(new)
         steps, after = {step.operation_id: step for step in new.operations}, predecessors(new)
         for step, listing in news:
             # A column that repeats the order's status on each row would start all of its steps.
@@ -72,19 +77,21 @@ class ListingBooker:
         elif not _is_listed_as_held(old) and new.state in (Job.STATE_UNSPECIFIED, Job.STATE_OPEN):
             new.state, new.reason = Job.STATE_HELD, HELD_IN_THE_ERP
 
-    def _count(self, job: Job, step: Operation, listing: Listing) -> None:
+    def _count(self, step: Operation, listing: Listing) -> None:
         progress, quantity = step.progress, quantity_of(step)
         if progress.state == Progress.STATE_FINISHED:
             return
-        good = max(listing.done, progress.good_quantity)
-        if listing.status in _OVER or 0 < quantity <= listing.done:
-            if progress.state == Progress.STATE_RUNNING:
-                self._load[progress.resource] -= 1
-            if listing.status == Listing.STATUS_FINISHED and not listing.done:
-                good = max(good, quantity)
-            _book(job, step, good, Progress.STATE_FINISHED, progress.resource, self._now)
-        elif good > progress.good_quantity:
-            _book(job, step, good, Progress.STATE_UNSPECIFIED, progress.resource, self._now)
+        good = max(listing.done, good_of(progress))
+        ends = listing.status in _OVER or 0 < quantity <= listing.done
+        skipped = listing.status == Listing.STATUS_CANCELLED
+        if good > good_of(progress) and (skipped or not ends):
+            self._book(step, Booking(kind=PROGRESS, good=good))
+        if ends and progress.state == Progress.STATE_RUNNING:
+            self._load[progress.resource] -= 1
+        if skipped:
+            self._book(step, Booking(kind=FINISH, reason=SKIPPED, corrects=True))
+        elif ends:
+            self._book(step, Booking(kind=FINISH, good=good if listing.done else None))
 
     def _start(self, job: Job, step: Operation) -> None:
         """Work that the floor has paused stays paused, and work on a taken resource waits."""
@@ -95,22 +102,10 @@ class ListingBooker:
         for name in sorted(names, key=lambda name: not place or name != place.resource):
             if self._load[name] < (resource_named(self._state.site, name).capacity or 1):
                 self._load[name] += 1
-                good = step.progress.good_quantity
-                _book(job, step, good, Progress.STATE_RUNNING, name, self._now)
+                self._book(step, Booking(kind=START, resource=name))
+                settle(job)
                 return
 
-
-def _book(
-    job: Job, step: Operation, good: float, state: Progress.State.ValueType, resource: str, at: int
-) -> None:
-    progress = step.progress
-    progress.good_quantity = progress.counted_quantity = int(good)
-    progress.report_time.seconds, progress.resource = at, resource
-    progress.state = state or progress.state
-    if state == Progress.STATE_RUNNING:
-        progress.start_time.seconds, progress.start_source = at, SOURCE_REPORT
-    if state == Progress.STATE_FINISHED:
-        progress.finish_time.seconds, progress.finish_source = at, SOURCE_REPORT
-        progress.ClearField("outlook")
-    elif progress.state == Progress.STATE_RUNNING:
-        progress.outlook.CopyFrom(by_the_standard(step, resource, int(good), at))
+    def _book(self, step: Operation, booking: Booking) -> None:
+        booking.MergeFrom(Booking(time=stamp(self._now), source=SOURCE_EXPORT, live=True))
+        add_booking(step.progress, booking)

@@ -6,19 +6,20 @@ from scheduler.calendars import DAY_S
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plant.site import calendar_named, calendars_of, resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import left_s, standard_s
+from scheduler.domain.work.jobs import standard_s
+from scheduler.domain.work.remainders import share_left_s
 from scheduler.domain.work.stops import present_stops, stops_on
 from scheduler.planning.checks.calendar import open_time
 from scheduler.planning.model.problem import Outage
 from taktsight_api.v1.events_pb2 import WorkLeft
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Operation, Outlook, Progress
+from taktsight_api.v1.work_pb2 import Operation, Outlook, Progress, Stretch
 
 _LOOK_BACK_S = 365 * DAY_S
 
 
-def by_the_standard(operation: Operation, resource: str, good: int, at: int) -> Outlook:
-    remaining_s = left_s(standard_s(operation, resource), operation.quantity, good)
+def by_the_standard(operation: Operation, resource: str, good: float, at: int) -> Outlook:
+    remaining_s = share_left_s(operation, standard_s(operation, resource), good)
     basis = "reported" if good else "standard"
     return Outlook(observe_time=stamp(at), remaining=span(remaining_s), basis=basis)
 
@@ -52,12 +53,18 @@ def running_end(state: State, progress: Progress, present: dict[str, list[Outage
     return expected_end(progress.outlook, progress.resource, state.site, stops)
 
 
-def worked_s(state: State, progress: Progress, start: int, end: int) -> int:
+def worked_s(state: State, progress: Progress | Stretch, start: int, end: int) -> int:
     """The time between two moments in which an operation's resource and operator could work."""
     start = min(max(start, end - _LOOK_BACK_S), end)
     stops = stops_on(state, progress.resource, start, present_stops(state))
     calendars = calendars_of(state.site, progress.resource, progress.operator)
     return open_time(calendars, stops, start, end).seconds(start, end)
+
+
+def stretches_s(state: State, stretches: Iterable[Stretch]) -> int:
+    """The working time of those that have ended. One in closed time alone counts in full."""
+    spans = ((one, one.start_time.seconds, one.end_time.seconds) for one in stretches)
+    return sum(worked_s(state, one, start, end) or end - start for one, start, end in spans if end)
 
 
 def work_left(state: State, new_site: Site, now: int) -> Iterator[WorkLeft]:

@@ -4,8 +4,8 @@ from collections import deque
 
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import standard_s
-from scheduler.domain.work.outlooks import worked_s
-from taktsight_api.v1.work_pb2 import Operation
+from scheduler.domain.work.outlooks import stretches_s, worked_s
+from taktsight_api.v1.work_pb2 import SOURCE_LATER_STEP, Operation
 
 _REMEMBERED = 100
 _BENEFIT_OF_DOUBT = 3
@@ -30,8 +30,9 @@ class Overruns:
         """Twice the standard time is the most that counts: more is often a forgotten report."""
         progress = finished.progress
         whole_s = standard_s(finished, progress.resource)
-        if whole_s and progress.HasField("start_time"):
-            took_s = worked_s(
+        timed = progress.HasField("start_time") and progress.finish_source != SOURCE_LATER_STEP
+        if whole_s and timed:
+            took_s = stretches_s(state, progress.stretches) or worked_s(
                 state, progress, progress.start_time.seconds, progress.finish_time.seconds
             )
             self._shares.append(min(max(took_s / whole_s - 1, 0.0), 1.0))

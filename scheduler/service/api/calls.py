@@ -102,9 +102,11 @@ async def first_answer(
         answer.position = first.position
     elif first.HasField("position") and isinstance(answer, Job):
         job = copy_of(writer.state.jobs.get(name := id_of(answer), answer))
+        job.note = answer.note
         if _checksum(job) != first.checksum:
             async with writer.reading_history:
                 job = await asyncio.to_thread(_job_at, writer.log, name, first.position)
+            job.note = answer.note
         return cast(M, job)
     return answer
 
@@ -128,7 +130,7 @@ def _answered(request_id: str, digest: bytes, answer: Message, position: int) ->
     """The event that stores a request's answer. Of a job it holds only name and checksum."""
     event = RequestAnswered(request_id=request_id, digest=digest, position=position)
     if isinstance(answer, Job):
-        event.checksum, answer = _checksum(answer), Job(name=answer.name)
+        event.checksum, answer = _checksum(answer), Job(name=answer.name, note=answer.note)
     event.response = answer.SerializeToString()
     return event
 

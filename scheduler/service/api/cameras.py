@@ -30,7 +30,9 @@ AT_ONCE = 2_000
 """Observations in one commit."""
 
 _CHANGES_BRIEFINGS = {"SiteConfigured", "ScheduleRevised", "ProgressReported", "StartWithdrawn"}
-_CHANGES_BRIEFINGS |= {name for name in EVENT_TYPES if name.startswith(("Job", "Operation"))}
+_CHANGES_BRIEFINGS |= {
+    name for name in EVENT_TYPES if name.startswith(("Job", "Operation", "Book"))
+}
 
 
 class CameraService:

@@ -6,12 +6,11 @@ from typing import Any
 from scheduler.domain import limits
 from scheduler.domain.commands import job_changes, reports
 from scheduler.domain.commands.job_changes import Decision
-from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of, is_open
-from scheduler.service.api import archive
+from scheduler.service.api import archive, bookings
 from scheduler.service.api.calls import Answering, page_by_name, write
 from scheduler.service.api.job_batches import JobChanges
 from scheduler.service.planner.supervisor import Replanner
@@ -41,6 +40,8 @@ class JobService:
 
     async def list_jobs(self, request: api.ListJobsRequest, actor: str) -> api.ListJobsResponse:
         def wanted(job: Job) -> bool:
+            if request.closed and id_of(job) in self._writer.state.jobs:  # It has been restored.
+                return False
             return not request.states or job.state in request.states
 
         await self._writer.settled()
@@ -99,6 +100,14 @@ class JobService:
     async def report_finish(self, request: api.ReportFinishRequest, actor: str) -> Job:
         return await self._on_job(request, actor, reports.report_finish)
 
+    async def book(self, request: api.BookRequest, actor: str) -> api.BookResponse:
+        await self._replanner.give_way()
+        return await bookings.book(self._writer, request, actor)
+
+    async def reopen_job(self, request: api.ReopenJobRequest, actor: str) -> Job:
+        await self._replanner.give_way()
+        return await bookings.reopen(self._writer, request, actor)
+
     async def pin_operation(self, request: api.PinOperationRequest, actor: str) -> Job:
         return await self._on_job(request, actor, job_changes.pin)
 
@@ -119,11 +128,13 @@ class JobService:
             raise
 
     async def _on_job(
-        self, request: Any, actor: str, decide: Callable[[State, Any, float], Facts]
+        self, request: Any, actor: str, decide: Callable[[State, Any, float], Any]
     ) -> Job:
         def command(state: State, now: float) -> Answering[Job]:
-            yield from decide(state, request, now)
-            return copy_of(state.jobs[request.name.removeprefix("jobs/")])
+            note = yield from decide(state, request, now)
+            job = copy_of(state.jobs[request.name.removeprefix("jobs/")])
+            job.note = note or ""
+            return job
 
         await self._replanner.give_way()
         return await write(self._writer, request, actor, Job, command)

@@ -24,6 +24,7 @@ _PLANNERS, _CAMERAS = frozenset({Role.PLANNER}), frozenset({Role.CAMERA})
 ROLES = {
     "AcknowledgeAlarm": _WRITERS,
     "BatchChangeJobs": _WRITERS,
+    "Book": _WRITERS,
     "CancelJob": _WRITERS,
     "CompareRevisions": _READERS,
     "CreateDowntime": _WRITERS,
@@ -48,6 +49,7 @@ ROLES = {
     "PinOperation": _WRITERS,
     "PruneObservations": _PLANNERS,
     "QuoteJob": _READERS,
+    "ReopenJob": _WRITERS,
     "ReportFinish": _WRITERS,
     "ReportObservations": _CAMERAS,
     "ReportProgress": _WRITERS,

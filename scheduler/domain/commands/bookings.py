@@ -1,0 +1,348 @@
+"""Recording bookings and taking them back.
+
+They are facts, so work out of order or on another machine is recorded as it is. Each is tried on a
+copy of its job first, which shows what it changes and lets a request stand or fall as a whole.
+"""
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
+
+from google.protobuf.message import Message
+
+from scheduler.domain import limits
+from scheduler.domain.cameras.ratios import learn_ratio
+from scheduler.domain.commands import booking_checks as checks
+from scheduler.domain.commands.booking_notes import note_on, why_unchanged
+from scheduler.domain.commands.job_changes import operation_in
+from scheduler.domain.facts import Fact, Facts, span
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plant.site import resource_named
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import id_of, quantity_of
+from scheduler.domain.work.outlooks import stretches_s
+from scheduler.domain.work.remainders import good_of, scrap_of, to_make
+from scheduler.domain.work.settling import add_booking, settle, take_back
+from scheduler.domain.work.timeline import (
+    FINISH,
+    PAUSE,
+    PROGRESS,
+    START,
+    TOTALS,
+    bookings_of,
+    timeline_of,
+)
+from scheduler.planning.model.plan import Key, Placement
+from taktsight_api.errors import BadInput, Failure, NotFound, Stale
+from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.job_service_pb2 import BookRequest, BookResponse, ReopenJobRequest
+from taktsight_api.v1.work_pb2 import (
+    SOURCE_CAMERA,
+    SOURCE_LATER_STEP,
+    SOURCE_REPORT,
+    Booking,
+    Job,
+    Operation,
+    Progress,
+)
+
+ENTRIES, ENTRIES_CHECKED = 100, 100_000
+DOUBLE_TAP_S = 60
+"""Within this time, the same count again is no news that the work has stood still."""
+
+Result = BookResponse.Result
+
+
+@dataclass
+class Ledger:
+    """One request's bookings, decided on copies of their jobs and then recorded together."""
+
+    state: State
+    now: float
+    closed: Mapping[str, Job] = field(default_factory=dict)
+    """The archived jobs that the request may name."""
+    confirmed: bool = False
+    history_until: float | None = None
+    """Set where the bookings are a record of the past: the time of the newest."""
+    _copies: dict[str, Job] = field(default_factory=dict)
+    _decided: list[tuple[Key, Booking | None, list[Fact]]] = field(default_factory=list)
+
+    def job_named(self, name: str) -> Job:
+        job_id = limits.id_in(name, "jobs")
+        if job_id not in self._copies:
+            if (job := self.state.jobs.get(job_id) or self.closed.get(job_id)) is None:
+                raise NotFound(f"there is no job {job_id}", "name")
+            self._copies[job_id] = copy_of(job)
+        return self._copies[job_id]
+
+    def subject(self, name: str, operation_id: str) -> tuple[Job, Operation]:
+        job = self.job_named(name)
+        if job.state == Job.STATE_CANCELLED and self.history_until is None:
+            raise Failure(f"job {id_of(job)} is cancelled; reopen it first", "name")
+        return job, operation_in(job, operation_id)
+
+    def checked(self, job: Job, operation: Operation, given: Booking) -> Booking:
+        """The booking as it is to be stored."""
+        booking = checks.tidied(self.state.site, given, self.now)
+        checks.refuse_overflow(job, operation)
+        if not self.confirmed:
+            until = self.history_until
+            checks.refuse_implausible(job, operation, booking, until or self.now, until is not None)
+        if booking.live:
+            # The fraction of the second only orders a job's bookings by their arrival.
+            arrived = sum(len(step.progress.bookings) for step in job.operations)
+            booking.time.nanos = 1000 * min(arrived + 1, 999_999)
+        key, progress = (id_of(job), operation.operation_id), operation.progress
+        if booking.kind in (START, Booking.KIND_STRETCH):
+            booking.resource = booking.resource or self._usual_resource(key, operation)
+            if not booking.resource:
+                fault = f"{checks.named(job, operation)} has no place in the plan"
+                raise BadInput(f"{fault}; name its resource", "resource")
+        if booking.kind == START:
+            planned = self.state.plan.get(key, Placement()).operator
+            booking.operator = booking.operator or progress.operator or planned
+        return booking
+
+    def book(self, job: Job, operation: Operation, given: Booking, report: bool = False) -> Result:
+        """A `report` has come by one of the methods whose second call corrects the first."""
+        booking, before = self.checked(job, operation, given), copy_of(job)
+        old = operation_in(before, operation.operation_id).progress
+        booking.corrects = report and booking.kind in (START, FINISH)
+        _as_correction(old, booking)
+        if known := self._known(old, booking, given):
+            had = "was booked and taken back" if known.taken_back else "is booked already"
+            return Result(note=f"Nothing has changed: that {had}.")
+        if booking.live and booking.kind == START and old.finish_source == SOURCE_REPORT:
+            return Result(note=why_unchanged(job, operation, booking))
+        add_booking(operation.progress, booking)
+        booked = self._settle(job, operation, booking)
+        changed = _summaries(before) != _summaries(job) or _is_news(old, operation.progress)
+        note = (
+            note_on(before, job, operation) if changed else why_unchanged(job, operation, booking)
+        )
+        if changed or not booking.live or _awaits_its_start(old, booking):
+            key = (id_of(job), operation.operation_id)
+            at = booking.time.seconds
+            told = [Fact(event, at) for event in self._events(key, old, operation, booked)]
+            self._decided.append((key, booking if _is_latest(operation, booking) else None, told))
+        else:
+            self._copies[id_of(job)] = before
+        return Result(changed=changed, note=note)
+
+    def undo(self, job: Job, operation: Operation) -> Result:
+        bookings, before = bookings_of(operation.progress), copy_of(job)
+        standing = [index for index, booking in enumerate(bookings) if not booking.taken_back]
+        if not standing:
+            return Result(note=why_unchanged(job, operation, None))
+        take_back(operation.progress, index := standing[-1])
+        booking = copy_of(operation.progress.bookings[index])
+        name, step = key = (id_of(job), operation.operation_id)
+        booked = self._settle(job, operation, booking)
+        event = events.BookingTakenBack(job=name, operation=step, index=index, booked=booked)
+        self._decided.append((key, None, [Fact(event)]))
+        return Result(changed=True, note=note_on(before, job, operation, booking))
+
+    def facts(self) -> Facts:
+        state = self.state
+        for key, booking, told in self._decided:
+            if key[0] not in state.jobs:
+                yield Fact(events.JobRestored(job=self.closed[key[0]]))
+            if booking:
+                yield from _for_the_camera(state, key, booking)
+            yield from told
+
+    def _settle(self, job: Job, operation: Operation, booking: Booking) -> events.Booked:
+        """Working time needs the calendars, which the fold does not read, so the event holds it."""
+        progress = operation.progress
+        stretches = timeline_of(progress.bookings, to_make(operation)).stretches
+        progress.worked.seconds = stretches_s(self.state, stretches)
+        booked = events.Booked(booking=booking, worked=span(progress.worked.seconds))
+        settle(job)
+        return booked
+
+    def _known(self, progress: Progress, booking: Booking, given: Booking) -> Booking | None:
+        """The same booking, if it has come before. What was left to the default may differ."""
+
+        def essence(one: Booking) -> tuple[object, ...]:
+            totals = (getattr(one, n) if one.HasField(n) else None for n in TOTALS)
+            where = given.resource and one.resource, given.operator and one.operator
+            return one.kind, one.start_time.seconds, one.reason, *where, *totals
+
+        for other in reversed(() if booking.live else bookings_of(progress)):
+            counts = other.source == SOURCE_REPORT and (self.history_until or not other.taken_back)
+            at_once = other.time.seconds == booking.time.seconds
+            if counts and at_once and essence(other) == essence(booking):
+                return other
+        return None
+
+    def _usual_resource(self, key: Key, operation: Operation) -> str:
+        """Where it runs, or else the planned resource, the only one or the last one."""
+        last, planned = operation.progress.resource, self.state.plan.get(key, Placement()).resource
+        only = operation.options[0].resource if len(operation.options) == 1 else ""
+        return (last if operation.progress.state else "") or planned or only or last
+
+    def _events(
+        self, key: Key, old: Progress, operation: Operation, booked: events.Booked
+    ) -> list[Message]:
+        (job, step), booking, new = key, booked.booking, operation.progress
+        outlook = new.outlook if new.HasField("outlook") else None
+        if booking.kind == START:
+            start = events.OperationStarted(job=job, operation=step, outlook=outlook, booked=booked)
+            start.resource, start.operator = booking.resource, booking.operator
+            start.source = SOURCE_REPORT
+            return [start]
+        totals = events.ProgressReported(job=job, operation=step, outlook=outlook)
+        totals.good_quantity, totals.scrap_quantity = new.good_quantity, new.scrap_quantity
+        if booking.kind != FINISH:
+            totals.interrupted = booking.kind != PROGRESS and not new.state
+            totals.booked.CopyFrom(booked)
+            return [totals]
+        finish = events.OperationFinished(job=job, operation=step, booked=booked)
+        finish.source = SOURCE_REPORT
+        finish.resource = new.resource or self._usual_resource(key, operation)
+        totals.booked.SetInParent()
+        recounted = (good_of(old), scrap_of(old)) != (good_of(new), scrap_of(new))
+        return [totals, finish] if recounted else [finish]
+
+
+def refuse_too_many(request: BookRequest) -> None:
+    most = ENTRIES_CHECKED if request.validate_only else ENTRIES
+    if len(request.entries) > most:
+        raise BadInput(f"a request holds at most {most:,} bookings", "entries")
+
+
+def book(
+    state: State, request: BookRequest, closed: Mapping[str, Job], now: float
+) -> Generator[Fact, None, BookResponse]:
+    ledger, results = _ledger_for(state, request, closed, now), []
+    for index, entry in enumerate(request.entries):
+        try:
+            subject = ledger.subject(entry.name, entry.operation_id)
+            results.append(
+                ledger.undo(*subject) if entry.undo else ledger.book(*subject, entry.booking)
+            )
+        except Failure as failure:
+            failure.field = f"entries[{index}].{failure.field}"
+            raise
+    yield from ledger.facts()
+    return BookResponse(results=results, position=state.position)
+
+
+def check(
+    state: State, request: BookRequest, closed: Mapping[str, Job], now: float
+) -> BookResponse:
+    ledger, response = _ledger_for(state, request, closed, now), BookResponse()
+    for entry in request.entries:
+        result = response.results.add()
+        try:
+            subject = ledger.subject(entry.name, entry.operation_id)
+            if not entry.undo:
+                ledger.checked(*subject, entry.booking)
+        except Failure as failure:
+            result.fault = str(failure)
+    return response
+
+
+def _ledger_for(
+    state: State, request: BookRequest, closed: Mapping[str, Job], now: float
+) -> Ledger:
+    times = (entry.booking.time.seconds or now for entry in request.entries)
+    past = (at for at in times if at <= now)
+    newest_s = max(past, default=now) if request.history else None
+    return Ledger(state, now, closed, request.confirmed, newest_s)
+
+
+def reopen(
+    state: State, request: ReopenJobRequest, closed: Mapping[str, Job], now: float
+) -> Generator[Fact, None, Job]:
+    ledger = Ledger(state, now, closed)
+    job, notes = ledger.job_named(request.name), []
+    if request.etag and request.etag != job.etag:
+        raise Stale(f"job {id_of(job)} has changed since it was read", "etag")
+    if job.state == Job.STATE_CANCELLED:
+        if id_of(job) not in state.jobs:
+            yield Fact(events.JobRestored(job=job))
+        yield Fact(events.JobReopened(job=id_of(job)))
+    elif job.state != Job.STATE_FINISHED:
+        notes.append(f"Nothing has changed: job {id_of(job)} is neither finished nor cancelled.")
+    else:
+        while all(step.progress.state == Progress.STATE_FINISHED for step in job.operations):
+            steps = reversed(job.operations)
+            booked = (step for step in steps if step.progress.finish_source != SOURCE_LATER_STEP)
+            last = max(booked, key=lambda step: step.progress.finish_time.seconds)
+            notes.append(ledger.undo(job, last).note)
+        yield from ledger.facts()
+    answer = copy_of(state.jobs[id_of(job)])
+    answer.note = " ".join(notes)
+    return answer
+
+
+def _as_correction(progress: Progress, booking: Booking) -> None:
+    """Pressing "finish" or "start" again is no news that it happened later."""
+    if booking.kind == FINISH and progress.finish_source == SOURCE_REPORT:
+        finishes = [one for one in progress.bookings if one.kind == FINISH and not one.taken_back]
+        for total in TOTALS if finishes and (booking.live or booking.corrects) else ():
+            if finishes[-1].HasField(total) and not booking.HasField(total):
+                setattr(booking, total, getattr(finishes[-1], total))
+        if booking.live:
+            booking.time.seconds = progress.finish_time.seconds
+    runs = progress.state == Progress.STATE_RUNNING and progress.start_source == SOURCE_REPORT
+    if booking.kind == START and booking.corrects and booking.live and runs:
+        booking.time.seconds = progress.start_time.seconds
+
+
+def _summaries(job: Job) -> list[Progress]:
+    """What a booking may change, beyond being listed."""
+    summaries = [copy_of(operation.progress) for operation in job.operations]
+    for summary in summaries:
+        for name in ("bookings", "report_time", "outlook"):
+            summary.ClearField(name)
+    return summaries
+
+
+def _is_news(old: Progress, new: Progress) -> bool:
+    later_s = new.outlook.observe_time.seconds - old.report_time.seconds
+    return old.outlook != new.outlook and later_s >= DOUBLE_TAP_S
+
+
+def _is_latest(operation: Operation, booking: Booking) -> bool:
+    others = (one for one in operation.progress.bookings if one.source == SOURCE_REPORT)
+    return all(one.taken_back or one.time.seconds <= booking.time.seconds for one in others)
+
+
+def _awaits_its_start(progress: Progress, booking: Booking) -> bool:
+    """A pause of work that has not begun may have overtaken its start."""
+    paused = any(one.kind == PAUSE and not one.taken_back for one in progress.bookings[-1:])
+    return booking.kind == PAUSE and not progress.state and not paused
+
+
+def _for_the_camera(state: State, key: Key, booking: Booking) -> Facts:
+    """What a booking teaches about the camera's guesses."""
+    operation, at = state.operations[key], booking.time.seconds
+    progress = operation.progress
+    if booking.kind == START:
+        if at >= progress.finish_time.seconds:
+            yield from _withdraw_guesses(state, key, booking.resource, at)
+    elif quantity_of(operation) and booking.kind in (PROGRESS, PAUSE, FINISH):
+        finished = booking.kind == FINISH
+        if finished or booking.HasField("good"):
+            good = booking.good if booking.HasField("good") else to_make(operation)
+            scrap = booking.scrap if booking.HasField("scrap") else scrap_of(progress)
+            yield from learn_ratio(state, key, int(good + scrap), at, finished)
+
+
+def _withdraw_guesses(state: State, started: Key, resource: str, at: int) -> Facts:
+    """A camera takes any work at its station for the next operation, and may have been wrong.
+
+    One that it has counted to the end before `at` was no mistake: it only waits for its report.
+    """
+    if resource_named(state.site, resource).capacity > 1:
+        return
+    for key, other in list(state.running.items()):
+        seen = other.progress
+        guessed = (
+            seen.start_source == SOURCE_CAMERA
+            and seen.report_time.seconds < seen.start_time.seconds
+        )
+        done = seen.counted_quantity >= max(other.quantity, 1) and seen.start_time.seconds < at
+        if key != started and seen.resource == resource and guessed and not done:
+            yield Fact(events.StartWithdrawn(job=key[0], operation=key[1]))
