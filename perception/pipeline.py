@@ -7,6 +7,7 @@ from perception.behaviour.network import PoseNetwork
 from perception.objects.monitor import ObjectMonitor
 from perception.people.person import Person
 from perception.people.tracker import PeopleTracker
+from perception.people.tracking.lifecycle import MAX_PEOPLE
 from perception.progress.references.library import default_folder
 from perception.progress.stations.monitor import StationMonitor
 from perception.video.frame import Frame
@@ -40,6 +41,11 @@ class Pipeline:
         self.stations.brief(briefing)
         self.objects.brief(briefing)
         self.behaviour.brief(briefing)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a further person would not be followed."""
+        return len(self.people) >= MAX_PEOPLE
 
     def update(self, frame: Frame) -> list[Observation]:
         self.people = self.tracker.update(frame)

@@ -23,6 +23,7 @@ _SIGHT = {
     "no_objects": "The camera cannot look for objects",
     "wrong_password": "The camera refuses the user name or password",
     "untrusted": "The camera's certificate is not trusted",
+    "crowded": "More people are in view than the camera can follow",
     "failed": "The camera's frames cannot be analysed",
 }
 _STATION = {

@@ -1,5 +1,6 @@
 """The loop of one live camera: read a frame, look at it, and tell the scheduler."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,9 @@ from taktsight_api.v1.observation_pb2 import Briefing, Observation, SightObserva
 
 if TYPE_CHECKING:
     from perception.pipeline import Pipeline
+
+CROWDED_S = 5.0
+"""How long a view stays crowded after the tracker was full, so that the fault does not flicker."""
 
 
 class Source(Protocol):
@@ -51,6 +55,7 @@ def watch(
     `fault` tells why the source sends no frames.
     """
     sight, told = SightMonitor(), SightObservation.STATE_UNSPECIFIED
+    crowded_until = -math.inf
     source.set_camera(pipeline.briefing.camera)
     while not source.ended and not (stop and stop.is_set()):
         if briefings.changed(uplink.offset_s):
@@ -59,7 +64,11 @@ def watch(
         observations = pipeline.update(frame) if frame else []
         sight.update(frame, monotonic(), pipeline.people)
         state = sight.state
-        if state == SightObservation.STATE_SEEING and pipeline.objects.blind:
+        if frame and pipeline.is_crowded:
+            crowded_until = monotonic() + CROWDED_S
+        if state == SightObservation.STATE_SEEING and monotonic() < crowded_until:
+            state = SightObservation.STATE_CROWDED
+        elif state == SightObservation.STATE_SEEING and pipeline.objects.blind:
             state = SightObservation.STATE_NO_OBJECTS
         elif frame is None and (cause := fault()) and cause.state != SightObservation.STATE_STALLED:
             state = cause.state

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 import structlog
@@ -52,7 +53,7 @@ class Runner:
             briefings = Briefings(service, camera.name, folder / "briefing.json")
             stack.callback(briefings.close)
             briefing = briefings.current()
-            _check_name(camera.name, briefing.other_cameras)
+            _check_name(camera, briefing)
             with _loading_models:  # The first camera compiles them, and the others find them.
                 pipeline = stack.enter_context(closing(self.open_pipeline(briefing)))
             if not camera.is_recording:
@@ -146,11 +147,21 @@ class _RateLog:
         self._began_s, self._period_s = time.monotonic(), next(self._periods_s, 3600)
 
 
-def _check_name(camera: str, others: Sequence[str]) -> None:
-    """Under a name that is not the site's, a camera has none of its privacy masks or rules."""
-    for other in others:
-        if _spoken(other) == _spoken(camera):
-            raise BadInput(f"the site has no camera {camera!r}; it has {other!r}")
+def _check_name(camera: CameraSource, briefing: Briefing) -> None:
+    """Under a name that is not the site's, a camera has none of its privacy masks or rules.
+
+    So where the site has masks, such a name is taken only for a recording, and only if it is
+    unlike that of every camera with masks.
+    """
+    name, others, masked = camera.name, briefing.other_cameras, briefing.masked_cameras
+    alike = [other for other in others if _spoken(other) == _spoken(name)]
+    if alike := alike or get_close_matches(name, masked):
+        raise BadInput(f"the site has no camera {name!r}; it has {alike[0]!r}")
+    if masked and not camera.is_recording:
+        raise BadInput(
+            f"the site has no camera {name!r}, and has privacy masks that this name would lift; "
+            "correct the name, or add the camera to the site"
+        )
     if others:
         log.warning(
             "The site does not list this camera, so it has no masks, zones or stations",

@@ -56,12 +56,17 @@ def test_the_scheduler_hears_that_a_stream_was_cut_and_is_back(plant, scheduler,
     assert "s3cret" not in watch.stdout + watch.stderr
 
 
-def test_a_slip_in_a_cameras_name_does_not_lift_its_masks(tmp_path, shared, monkeypatch):
+def test_a_slip_in_a_cameras_name_does_not_lift_its_masks(tmp_path, shared, monkeypatch, nobody):
     monkeypatch.setenv("TAKTSIGHT_STATE", str(tmp_path / "state"))
     clip = shared / "data/video/gmdcsa24/s1_adl_10.mp4"
-    with Running(tmp_path, site=workshop()) as running:
-        with pytest.raises(BadInput, match="no camera 'Cam'; it has 'cam'"):
-            watch_command(str(clip), "Cam", running.address)
+    masked = workshop()
+    masked.cameras["cam"].masks["door"].polygon.extend(masked.cameras["cam"].zones["bay"].polygon)
+    with Running(tmp_path, site=masked) as running:
+        for slip in ("Cam", "cma"):
+            with pytest.raises(BadInput, match=f"no camera '{slip}'; it has 'cam'"):
+                watch_command(str(clip), slip, running.address)
+        with pytest.raises(BadInput, match="has privacy masks that this name would lift"):
+            watch_command(f"rtsp://{nobody}/", "dock", running.address)
         assert not running.events("WorkerObserved")
 
 

@@ -82,3 +82,10 @@ def test_a_rule_that_the_camera_cannot_serve_is_a_fault_and_does_not_stop_it(sch
         scheduler.briefing = Briefing(rules={"r": {"kind": "KIND_TOOL_ON_FLOOR", "object": "tool"}})
         briefings.catch_up()
     assert sights(scheduler) == ["seeing", "no_objects", "ended"]
+
+
+def test_a_view_with_more_people_than_are_followed_is_a_fault(scheduler, watching, monkeypatch):
+    camera = Camera(9)
+    for _ in watching(camera):
+        monkeypatch.setattr("perception.pipeline.MAX_PEOPLE", 0 if camera.t == 1 else 40)
+    assert sights(scheduler) == ["seeing", "crowded", "seeing", "ended"]

@@ -331,6 +331,8 @@ class SightObservation(_message.Message):
         """No frames arrive, because the camera's certificate is not trusted."""
         STATE_FAILED: SightObservation._State.ValueType  # 11
         """The analysis of its frames has failed. The cause is in the log of `watch`."""
+        STATE_CROWDED: SightObservation._State.ValueType  # 12
+        """It follows as many people as it can, and would miss a further one."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """Anything but SEEING means "unknown", never "safe"."""
@@ -356,6 +358,8 @@ class SightObservation(_message.Message):
     """No frames arrive, because the camera's certificate is not trusted."""
     STATE_FAILED: SightObservation.State.ValueType  # 11
     """The analysis of its frames has failed. The cause is in the log of `watch`."""
+    STATE_CROWDED: SightObservation.State.ValueType  # 12
+    """It follows as many people as it can, and would miss a further one."""
 
     STATE_FIELD_NUMBER: _builtins.int
     state: Global___SightObservation.State.ValueType
@@ -425,6 +429,7 @@ class Briefing(_message.Message):
     CALENDARS_FIELD_NUMBER: _builtins.int
     STATIONS_FIELD_NUMBER: _builtins.int
     OTHER_CAMERAS_FIELD_NUMBER: _builtins.int
+    MASKED_CAMERAS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def camera(self) -> _camera_pb2.Camera: ...
     @_builtins.property
@@ -441,6 +446,10 @@ class Briefing(_message.Message):
     def other_cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only if this camera is not the site's: those that are. Its name may be a slip for one of them."""
 
+    @_builtins.property
+    def masked_cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `other_cameras` that have privacy masks."""
+
     def __init__(
         self,
         *,
@@ -449,10 +458,11 @@ class Briefing(_message.Message):
         calendars: _abc.Mapping[_builtins.str, Global___OpenTime] | None = ...,
         stations: _abc.Iterable[Global___Station] | None = ...,
         other_cameras: _abc.Iterable[_builtins.str] | None = ...,
+        masked_cameras: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendars", b"calendars", "camera", b"camera", "other_cameras", b"other_cameras", "rules", b"rules", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendars", b"calendars", "camera", b"camera", "masked_cameras", b"masked_cameras", "other_cameras", b"other_cameras", "rules", b"rules", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

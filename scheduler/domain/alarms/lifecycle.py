@@ -35,7 +35,11 @@ FAULTS = {
 """The kinds that no rule raises, and their priorities. None sounds. HIGH lights the fault LED, and
 LOW needs no answer: it does not escalate, and closes by itself."""
 
-SEES_PEOPLE = (SightObservation.STATE_SEEING, SightObservation.STATE_NO_OBJECTS)
+SEES_PEOPLE = (
+    SightObservation.STATE_SEEING,
+    SightObservation.STATE_NO_OBJECTS,
+    SightObservation.STATE_CROWDED,
+)
 
 FLICKER_S = 10
 """A cause that comes back within this time is the same one, unless it is a person down."""

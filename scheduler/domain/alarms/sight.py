@@ -18,6 +18,7 @@ _BLIND = {
     SightObservation.STATE_COVERED: "is covered",
     SightObservation.STATE_MOVED: "has been moved",
     SightObservation.STATE_NO_OBJECTS: "cannot look for objects",
+    SightObservation.STATE_CROWDED: "has more people in view than it can follow",
     SightObservation.STATE_WRONG_PASSWORD: "refuses the user name or password",
     SightObservation.STATE_UNTRUSTED: "has a certificate that is not trusted",
     SightObservation.STATE_FAILED: "cannot be analysed; see the log of `taktsight watch`",

@@ -24,6 +24,7 @@ def brief(state: State, camera: str, now_s: float) -> Briefing:
     briefing = Briefing(camera=site.cameras.get(camera), rules=rules_for(site, camera))
     if camera not in (listed := cameras_of(site)):
         briefing.other_cameras.extend(sorted(listed))
+        briefing.masked_cameras.extend(sorted(n for n, it in site.cameras.items() if it.masks))
     names = sorted(name for name, resource in site.resources.items() if resource.camera == camera)
     briefing.stations.extend(_stations(state, names) if names else ())
     named = {rule.calendar for rule in briefing.rules.values()}
