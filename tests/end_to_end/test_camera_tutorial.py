@@ -38,4 +38,3 @@ def test_the_tutorial_leads_from_a_clip_to_a_revised_plan(plant, monkeypatch):
 
     eventually(lambda: 20 * 60 < longest_s() < 26 * 60)
     assert re.search(r"bench .* standard time", printed["report"])
-    print(*printed.values())
