@@ -80,3 +80,18 @@ def test_a_job_shop_file_is_planned_for_makespan_in_its_own_units(solve):
 def test_the_orders_are_never_overwritten_by_their_plan(solve):
     done, rows = solve("job,operation,resources,duration\nA,1,lathe,5\n", name="plan.csv")
     assert (done.returncode, rows[0]["duration"]) == (2, "5")
+
+
+def test_orders_by_part_are_planned_from_where_they_stand(solve, tmp_path):
+    (tmp_path / "routings.csv").write_text(
+        "part,operation,resources,duration\nchair,saw,saw,20\nchair,glue,bench,60\npin,1,lathe,2\n"
+    )
+    orders = "job,part,quantity,done,status\nA,chair,3,,\nB,pin,100,40,\nC,pin,1,,finished\n"
+    done, rows = solve(orders + "D,pin,1,,held\n", "--routings", "routings.csv", *NOW)
+    assert done.returncode == 0, done.stderr
+    assert [(row["job"], row["start"][11:16], row["end"][11:16]) for row in rows] == [
+        ("A", "08:00", "09:00"),
+        ("A", "09:00", "12:00"),
+        ("B", "08:00", "10:00"),
+        ("D", "", ""),
+    ]

@@ -146,7 +146,7 @@ def _fit_to_kind(
         kind, usable, required = "orders by part", _OF_LISTS, OF_A_LIST
         rename("status", "order_status")
     else:
-        kind, usable = "orders", (*found.keys() - {"base_quantity"},)
+        kind, usable = "orders", ("status", *found.keys() - {"base_quantity"})
         if (status := found.get("order_status")) and all(r[status.index] for _, r in sheet.rows):
             rename("order_status", "status")  # On every row it may be the step's own.
     faults = []
