@@ -38,14 +38,31 @@ def test_an_order_takes_its_steps_from_the_routing_which_the_site_then_has(tmp_p
     assert (later.part, later.operations[0].exact_quantity) == ("chair", 0.5)
 
 
-def test_routings_may_be_a_second_sheet():
+def workbook(*texts):
     book, data = openpyxl.Workbook(), io.BytesIO()
-    for text in ROUTINGS, CHAIRS:
+    for text in texts:
         sheet = book.create_sheet()
         for line in text.splitlines():
             sheet.append(line.split(","))
     book.save(data)
-    assert read(data.getvalue()) == routed()
+    return data.getvalue()
+
+
+def test_routings_may_be_a_second_sheet():
+    assert read(workbook(ROUTINGS, CHAIRS)) == routed()
+
+
+def test_a_frepple_workbook_has_its_routings_on_two_sheets():
+    operations = (
+        "name,type,item,location,duration,duration per unit,owner,priority\n"
+        "make,routing,chair,plant,,,,1\nglue,time_per,,plant,900,3600,make,2\n"
+        "saw,time_per,,plant,,0:20:00,make,1"
+    )
+    orders = "name,item,location,quantity,due\nA,chair,plant,3,2027-03-25"
+    loads = "operation,resource,quantity\nsaw,saw,1\nglue,bench,1"
+    assert minutes(read(workbook(orders, operations, loads))[0]) == minutes(routed()[0])
+    with pytest.raises(BadInput, match="'chair' has no routing"):
+        read(workbook(orders, operations, loads + "\nglue,clamp,1"))
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import add_resources
 from scheduler.domain.work.jobs import id_of
 from scheduler.planning.model.plan import duration_text
+from scheduler.tables.orders.frepple import joined_routings
 from scheduler.tables.orders.jobs import JobBuilder
 from scheduler.tables.orders.routings import OrderListBuilder, RoutingBuilder
 from scheduler.tables.orders.tables import Table, TableFinder
@@ -55,7 +56,8 @@ class Orders(list[Job]):
             table = TableFinder(self.site, reading).read(data, name, reading.sheet)
             is_list = "resources" not in table.columns
             routings = TableFinder(self.site, reading, of_routings=True)
-            for tab in tabs_with(data, name, routings.is_header) if is_list else ():
+            tabs = tabs_with(data, name, routings.is_header) if is_list else []
+            for tab in [""] if is_list and joined_routings(data, name) else tabs:
                 if tab != table.sheet.tab:
                     self.take_routings(data, name, reading, tab)
             build = OrderListBuilder if is_list else JobBuilder

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scheduler.tables.mapping import keep_mapping, kept_mapping, reading_with
 from scheduler.tables.orders import layouts
 from scheduler.tables.orders.columns import Column, find_columns
+from scheduler.tables.orders.frepple import joined_routings
 from scheduler.tables.orders.headings import Headings
 from scheduler.tables.reading import Reading
 from taktsight_api.v1.site_pb2 import Site
@@ -32,7 +33,8 @@ class TableFinder:
 
     def read(self, data: bytes, name: str, tab: str) -> Table:
         """Also puts the reading's answers into the site, for the next table of this kind."""
-        sheet = parse_sheet(data, name, self.is_header, tab, self._reading.encoding)
+        joined = joined_routings(data, name) if self._of_routings and not tab else None
+        sheet = joined or parse_sheet(data, name, self.is_header, tab, self._reading.encoding)
         headings, reading, kept = self._headings(header := sheet.header)
         sheet, notes = layouts.one_row_a_step(sheet, headings, self._site)
         headings = Headings(reading, sheet.header, self._of_routings)
