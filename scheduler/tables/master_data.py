@@ -15,12 +15,12 @@ from scheduler.domain.plant.site import add_resources, check_site
 from scheduler.domain.work.jobs import likeness
 from scheduler.domain.work.routings import routing_faults
 from scheduler.tables.orders import Orders, whole_file_faults
-from scheduler.tables.orders.cells import spelling
+from scheduler.tables.orders.layouts import TOTAL_OR_COMMENT
 from scheduler.tables.orders.headings import measure
 from scheduler.tables.orders.tables import TableFinder
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.site import doubt_about
-from scheduler.tables.texts import plain
+from scheduler.tables.texts import fold, plain
 from scheduler.tables.values import parse_number, parse_seconds, parse_time, shown_date_order
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Site
@@ -143,14 +143,15 @@ class _MasterTable:
         stated = reading.decimal == DecimalMark.COMMA
         self._comma = stated if reading.decimal else sheet.decimal_comma
         self._dates = reading.dates or shown_date_order({c for _, r in sheet.rows for c in r})
-        self._spellings = {likeness(name): name for name in site.resources}
-        self._calendar_named = spelling(site.calendars)
         self._changeovers: dict[tuple[str, str, str], float] = {}
 
     def read(self, cleared: set[tuple[str, str]]) -> Iterator[Fault]:
         """Changes the site. `cleared` holds the lists that an earlier row has begun anew."""
-        self._cleared, self._calendar_named = cleared, spelling(self._site.calendars)
-        self._spellings = {likeness(name): name for name in self._site.resources}
+        site, self._cleared = self._site, cleared
+        self._spellings = {likeness(name): name for name in site.resources}
+        skills = (skill for operator in site.operators.values() for skill in operator.skills)
+        known = {"calendar": site.calendars, "operator": site.operators, "skill": skills}
+        self._first_written = {(k, fold(name)): name for k in known for name in known[k]}
         listed = {"skills": "skills", "changeovers": "to"}.get(self.kind)
         is_matrix = listed is not None and listed not in self._at
         if "*" in self._reading.ignore and not is_matrix:
@@ -162,6 +163,9 @@ class _MasterTable:
             return
         take: Callable[[dict[str, str], list[str]], None] = getattr(self, f"_take_{self.kind}")
         for number, cells in self._sheet.rows:
+            label = next(filter(None, cells))[:200]
+            if TOTAL_OR_COMMENT.search(label) or not re.search(r"\w", "".join(cells)):
+                continue
             try:
                 take({name: cells[at] for name, at in self._at.items()}, cells)
             except (BadInput, ValueError) as error:
@@ -184,7 +188,9 @@ class _MasterTable:
             resource.capacity = int(number)
 
     def _take_shifts(self, row: dict[str, str], cells: list[str]) -> None:
-        name = self._calendar_named(_checked(row, "calendar"))
+        name = self._spelled("calendar", _checked(row, "calendar"))
+        if "days" in row:
+            _checked(row, "days")
         ends = (row.get("start") or row.get("from", ""), row.get("end") or row.get("to", ""))
         hours = "-".join(map(_clock, ends)) if any(ends) else row.get("shift", "")
         text = _GERMAN_DAY.sub(_english_day, f"{row.get('days', '')} {hours}"[:300].strip().lower())
@@ -211,12 +217,14 @@ class _MasterTable:
             closed.extend(sorted(days.difference(closed)))
 
     def _take_skills(self, row: dict[str, str], cells: list[str]) -> None:
-        operator = self._site.operators[name := _checked(row, "operator")]
+        operator = self._site.operators[
+            name := self._spelled("operator", _checked(row, "operator"))
+        ]
         if self._is_first(name) and ("skills" in row or self._others):
             del operator.skills[:]
         marked = (skill for at, skill in self._others.items() if cells[at].lower() not in _NO_MARK)
-        for skill in map(str.strip, (*re.split("[|,;\n]", row.get("skills", "")), *marked)):
-            if skill and skill not in operator.skills:
+        for written in map(str.strip, (*re.split("[|,;\n]", row.get("skills", "")), *marked)):
+            if written and (skill := self._spelled("skill", written)) not in operator.skills:
                 operator.skills.append(_checked({"skill": skill}, "skill"))
         if row.get("calendar"):
             operator.calendar = self._calendar(row["calendar"])
@@ -226,7 +234,8 @@ class _MasterTable:
         if "to" in row:
             times = [(_checked(row, "to"), _checked(row, "minutes"))]
         unit_s = measure(self._sheet.header[self._at["minutes"]]).unit_s if "to" in row else None
-        before = _checked(row, "from")
+        times = [(self._spelled("family", family), text) for family, text in times]
+        before = self._spelled("family", _checked(row, "from"))
         for written in map(str.strip, _checked(row, "resource").split("|")):
             known = self._site.resources
             name = written if written in known else self._spellings.get(likeness(written))
@@ -241,13 +250,19 @@ class _MasterTable:
                 self._changeovers[name, before, after] = minutes
                 known[name].setups.add(from_family=before, to_family=after, minutes=minutes)
 
+    def _spelled(self, kind: str, name: str) -> str:
+        """As the site or an earlier row has it, whatever the letter case."""
+        if name in getattr(self._site, f"{kind}s", ()):
+            return name
+        return self._first_written.setdefault((kind, fold(name)), name)
+
     def _is_first(self, name: str) -> bool:
         is_first = (self.kind, name) not in self._cleared
         self._cleared.add((self.kind, name))
         return is_first
 
     def _calendar(self, text: str) -> str:
-        if (name := self._calendar_named(text)) and name not in self._site.calendars:
+        if (name := self._spelled("calendar", text)) and name not in self._site.calendars:
             raise BadInput(f"the site has no calendar {name[:200]!r}")
         return name
 

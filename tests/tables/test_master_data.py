@@ -52,8 +52,8 @@ def test_one_workbook_describes_a_plant_whatever_the_order_of_its_sheets(tmp_pat
 def test_a_table_replaces_what_it_names_and_leaves_the_rest(take):
     site = take(
         "resource;from;to;Setup (h)\nLathe 1|lathe-2;a;b;0,5\n",
-        "operator,skills\nwelder-1,tig|mig\nwelder-1,gas\n",
-        "calendar,shift\nday,Mon-Fri 08:00-12:00\nday,Sat 08:00-10:00\n",
+        "operator,skills\nwelder-1,tig|mig\nWelder-1,gas|TIG\nTotal,3\n",
+        "calendar,shift\nday,Mon-Fri 08:00-12:00\nDAY,Sat 08:00-10:00\n",
         "from,to\n30.12.2027,01.01.2028\n",
     )
     assert changeovers(site.resources["lathe-1"]) == {("a", "b"): 30}

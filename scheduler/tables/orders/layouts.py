@@ -16,8 +16,8 @@ from taktsight_common.sheets import Sheet, check_size
 from taktsight_common.workbooks import Row
 
 _TOTAL = r"(?:grand |sub-?|zwischen|gesamt|teil|end)?(?:totals?|sum|summe|gesamt|ergebnis)"
-_TOTAL_ALONE = re.compile(rf"^#(?:\s|$)|(?<!\S){_TOTAL}:?$", re.IGNORECASE)
-_REMARK = re.compile(rf"{_TOTAL_ALONE.pattern}|^{_TOTAL}\b", re.IGNORECASE)
+TOTAL_OR_COMMENT = re.compile(rf"^#(?:\s|$)|(?<!\S){_TOTAL}:?$", re.IGNORECASE)
+_REMARK = re.compile(rf"{TOTAL_OR_COMMENT.pattern}|^{_TOTAL}\b", re.IGNORECASE)
 _DITTO = frozenset(
     ('"', "''", '""', "\u3003", "\u201d", "\u201e", '-"-', '- " -', "ditto", "dito", "dto.", "do.")
 )
@@ -55,7 +55,7 @@ def one_row_a_step(sheet: Sheet, headings: Headings, site: Site) -> tuple[Sheet,
     check_size(sheet.name, count := len(steps) * len(sheet.rows), count * len(kept))
     duration = "duration per piece" if True in per_piece else "duration"
     header = [*(sheet.header[at] for at in kept), "operation", "resources", duration, "time unit"]
-    rows = [row for row in sheet.rows if not _TOTAL_ALONE.search(row[1][names["job"]][:200])]
+    rows = [row for row in sheet.rows if not TOTAL_OR_COMMENT.search(row[1][names["job"]][:200])]
     unfolded = [row for wide in rows for row in _unfolded(wide, kept, steps)]
     if not any(step[3] for step in steps):
         header, unfolded = header[:-1], [(number, cells[:-1]) for number, cells in unfolded]
