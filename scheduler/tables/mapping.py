@@ -109,9 +109,9 @@ def keep_mapping(site: Site, file: str, header: Sequence[str], given: Reading) -
         headings=[heading[:200] for heading in header if heading],
         columns=reading.columns,
         ignore=sorted(set(reading.ignore)),
-        dates=reading.dates,
-        decimal=reading.decimal,
-        steps=reading.steps,
+        dates=reading.dates or "",
+        decimal=reading.decimal or "",
+        steps=reading.steps or "",
     )
     site.mappings[name].CopyFrom(mapping)
 

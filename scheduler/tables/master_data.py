@@ -5,7 +5,7 @@ mentions, and leaves the rest alone.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from scheduler.domain.plant.site import add_resources, check_site
 from scheduler.domain.work.jobs import likeness
 from scheduler.domain.work.routings import routing_faults
 from scheduler.tables.orders import Orders, whole_file_faults
-from scheduler.tables.orders.layouts import TOTAL_OR_COMMENT
 from scheduler.tables.orders.headings import measure
+from scheduler.tables.orders.layouts import TOTAL_OR_COMMENT
 from scheduler.tables.orders.tables import TableFinder
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.site import doubt_about
@@ -150,6 +150,7 @@ class _MasterTable:
         site, self._cleared = self._site, cleared
         self._spellings = {likeness(name): name for name in site.resources}
         skills = (skill for operator in site.operators.values() for skill in operator.skills)
+        known: dict[str, Iterable[str]]
         known = {"calendar": site.calendars, "operator": site.operators, "skill": skills}
         self._first_written = {(k, fold(name)): name for k in known for name in known[k]}
         listed = {"skills": "skills", "changeovers": "to"}.get(self.kind)

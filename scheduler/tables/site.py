@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
 from scheduler.calendars import parse_shift
@@ -60,7 +61,7 @@ def format_site(site: site_pb2.Site) -> str:
 
 def site_request(old: site_pb2.Site, new: site_pb2.Site) -> UpdateSiteRequest | None:
     """None if they are alike. It is refused if somebody has changed the site since `old`."""
-    return None if new == old else UpdateSiteRequest(site=new, update_mask={"paths": ["*"]})
+    return None if new == old else UpdateSiteRequest(site=new, update_mask=FieldMask(paths=["*"]))
 
 
 def site_changes(old: site_pb2.Site, new: site_pb2.Site) -> Iterator[str]:

@@ -16,6 +16,7 @@ from taktsight_common.sheets import decode, read_bytes
 
 MAX_TOML_BYTES = 8 * 2**20
 MAX_KEY_PARTS = 16
+NAMES_SHOWN = 10
 
 _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
@@ -59,8 +60,8 @@ def unknown(kind: str, word: str, known: Collection[str]) -> str:
     return f"unknown {kind} {word[:100]!r}; {hint}"
 
 
-def some_of(names: Sequence[str], count: int = 10) -> str:
-    return ", ".join(names[:count]) + (", ..." if len(names) > count else "")
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMES_SHOWN]) + (", ..." if len(names) > NAMES_SHOWN else "")
 
 
 def look(name: str) -> str:

@@ -125,8 +125,8 @@ def _print_outcomes(
     if missing := list(response.missing_jobs):
         closed = "would be cancelled" if preview else "cancelled"
         fate = closed if sync else "left open; --sync would cancel them"
-        names = some_of(missing, len(missing))
-        print(printable(f"  {len(missing):,} missing from the file, and {fate}: {names}"))
+        every = ", ".join(missing)
+        print(printable(f"  {len(missing):,} missing from the file, and {fate}: {every}"))
     for line in listings.export_remarks(response):
         print(printable(f"  {line}"))
 

@@ -9,7 +9,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.differences import differences
 from scheduler.domain.work.jobs import is_booked, is_open, likeness
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse, Export
-from taktsight_api.v1.work_pb2 import Job
+from taktsight_api.v1.work_pb2 import Job, Pin, ResourceOption
 
 DIFFERENCES = 10_000
 NOT_LISTED = "no longer in the ERP's export"
@@ -29,7 +29,8 @@ class ExportIntake:
     def respell(self, job: Job) -> None:
         """With no site to say which machines exist, `Saw` must not join `saw` as a second one."""
         for step in job.operations if self._in_use else ():
-            for named in (*step.options, step.pin):
+            places: list[ResourceOption | Pin] = [*step.options, step.pin]
+            for named in places:
                 name = named.resource
                 if name not in self._in_use and (known := self._spellings.get(likeness(name))):
                     named.resource = self.remarks.spellings[name] = known

@@ -84,6 +84,8 @@ class Capabilities:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.resources = set(site.resources)
+        self.sound_names: set[str] = set()
+        """Of resources that a site without any has been found to accept."""
         self.skills = {skill for operator in site.operators.values() for skill in operator.skills}
 
 
@@ -153,8 +155,11 @@ def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
     named = set()
     for index, option in enumerate(operation.options):
         resource, field = option.resource, f"options[{index}]"
-        if resource not in capabilities.resources:
-            yield from resource_faults(resource, capabilities.site, f"{field}.resource")
+        if resource not in capabilities.resources and resource not in capabilities.sound_names:
+            faults = list(resource_faults(resource, capabilities.site, f"{field}.resource"))
+            if not faults:
+                capabilities.sound_names.add(resource)
+            yield from faults
         if resource in named:
             yield BadInput(f"the resource {resource!r} is named twice", f"{field}.resource")
         named.add(resource)

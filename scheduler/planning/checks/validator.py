@@ -209,7 +209,7 @@ def check_setups(index: IndexedPlan) -> Faults:
         free, with_setups = resource.idle_since(index.problem.now), []
         for work in bookings:
             start, end, key, operation, _, _ = work
-            family, own_s = operation.family, operation.setups_s.get(name)
+            family, own_s = operation.family, operation.setups_s.get(name, 0)
             if needed_s := start >= 0 and resource.setups_s.get((before, family), own_s):
                 begun = index.plan[key].setup_start
                 if begun is None or begun < free or hours.seconds(begun, start) < needed_s:

@@ -133,6 +133,7 @@ def _fit_to_kind(
         if old in found and new not in found:
             found[new] = replace(found.pop(old), name=new)
 
+    usable: tuple[str, ...]
     required: tuple[str, ...] = REQUIRED
     if headings.of_routings:
         kind, usable = "routings", _OF_ROUTINGS

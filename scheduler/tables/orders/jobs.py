@@ -263,6 +263,8 @@ class JobBuilder:
 
     def _options(self, rows: list[int]) -> dict[str, int]:
         """The row that names each of an operation's resources."""
+        if len(rows) == 1:
+            return dict.fromkeys(self._values["resources"][rows[0]] or (), rows[0])
         options: dict[str, int] = {}
         for row in rows:
             for resource in self._values["resources"][row] or ():

@@ -60,9 +60,9 @@ class OrderListBuilder(JobBuilder):
             return
         for step in job.operations if "family" in self._columns else ():
             step.family = self._values["family"][row] or step.family
-        for error in job_faults(job, self._offer):
-            name = error.field.removesuffix("_time").replace("name", "job")
-            self._fault(row, name if name in self._columns else "part", str(error))
+        for found in job_faults(job, self._offer):
+            name = found.field.removesuffix("_time").replace("name", "job")
+            self._fault(row, name if name in self._columns else "part", str(found))
 
 
 def _routing(job: Job) -> Routing:
