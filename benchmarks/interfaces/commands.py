@@ -32,6 +32,7 @@ WITH_SERVER = (
     "alarms verify {alarm}",
     "alarms reset {alarm} --force",
     "alarms test",
+    "alarms retire {camera}",
     "book {job} {step} pause --done 1",
     "book {job} {step} undo",
     "job hold {job}",
@@ -60,12 +61,14 @@ ALONE = (
     "events prune --before {day_2} --db copy.db",
     "credentials create keys",
     "credentials certify keys",
+    "credentials renew keys",
     "credentials add keys line-2 --role camera",
     "credentials revoke keys line-2",
     "estimate partial.csv --references references",
     "models fetch",
     "snapshot clip.mp4",
     "analyze clip.mp4 --events events.jsonl",
+    "count clip.mp4",
     "teach clip.mp4 --station bench --recipe gear --references taught",
 )
 
@@ -80,6 +83,7 @@ def with_server(plant: Plant) -> Timings:
     alarm = plant.raise_alarm()
     [job] = plant.client.jobs.ListJobs(ListJobsRequest(page_size=1, states=[Job.STATE_OPEN])).jobs
     named = {"job": id_of(job), "step": job.operations[-1].operation_id}
+    named["camera"] = plant.end_camera()
     for line in WITH_SERVER:
         plant.settle()
         filled = line.format(alarm=alarm, server=plant.address, **named)

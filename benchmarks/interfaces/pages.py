@@ -21,6 +21,7 @@ def timings(plant: Plant) -> Timings:
     calls: dict[str, dict[str, Any]] = {
         "/": {},
         "/health": {},
+        "/health/alive": {},
         "/metrics": {},
         "/console/status": {},
         "/console/chart": {},

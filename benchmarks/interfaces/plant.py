@@ -62,6 +62,12 @@ class Plant:
         listed = self.client.alarms.ListAlarms(ListAlarmsRequest()).alarms
         return next(alarm.name for alarm in listed if alarm.zone == zone)
 
+    def end_camera(self) -> str:
+        """The name of a new camera whose recording has ended, so that it can be retired."""
+        name = f"trial-{next(self._zones)}"
+        send(self.client, name, [Observation(sight={"state": "STATE_ENDED"})])
+        return name
+
     def time(self, call: Callable[[int], object], repeats: int = REPEATS) -> Figures:
         """`call` gets the number of its turn. Each finds the planner caught up, and the log moved
         on by an observation, as in a plant whose cameras run.

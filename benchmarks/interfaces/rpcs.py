@@ -181,3 +181,6 @@ def _alarms(plant: Plant) -> Iterator[Case]:
     yield Case("VerifyAlarm", alarm())
     yield Case("ResetAlarm", alarm(force=True))
     yield Case("TestLamps", {})
+    yield Case("TestWebhooks", {})
+    cameras = [plant.end_camera() for _ in range(REPEATS)]
+    yield Case("RetireCamera", lambda turn: {"camera": cameras[turn]})

@@ -6,8 +6,9 @@ from tests.domain.plant import HOUR, MONDAY, job, step, workshop
 from tests.service.harness import Running
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(program):
+    """Playwright keeps an event loop running in this thread, in which `asyncio.run` would fail."""
     with open_browser(program("chromium")) as browser:
         yield browser
 

@@ -118,9 +118,9 @@ def test_a_camera_that_runs_wild_is_slowed_and_no_other(client):
     assert taken >= 250_000
     assert send(observations("calm", 1, 10_000)).accepted == 10_000
 
-    def is_taken_again():
+    def is_taken_again():  # The refused batch may have been taken in part.
         try:
-            return send(observations("wild", taken + 1, 100)).accepted
+            return send(observations("wild", taken + 10_001, 100)).accepted
         except Unavailable:
             return 0
 
