@@ -27,7 +27,7 @@ from taktsight_api.v1 import job_service_pb2 as api
 from taktsight_api.v1.alarm_pb2 import Shelf
 from taktsight_api.v1.camera_pb2 import Point
 from taktsight_api.v1.observation_pb2 import Observation
-from taktsight_api.v1.work_pb2 import Downtime
+from taktsight_api.v1.work_pb2 import Downtime, Job
 from tests.domain.plant import (
     DAY,
     HOUR,
@@ -59,6 +59,7 @@ def play():
         put(job("Auftrag/7", step("weld", quantity=9, pieces_per_cycle=3), due=MONDAY + 2 * DAY))
     )
     _bookings(plant)
+    _listed_orders(plant)
     plant.start("Auftrag/7", resource="cell-1")
     tally = {"job": "Auftrag/7", "operation": "weld", "cycles": 2}
     tally |= {"from_start": True, "follows_on": True}
@@ -90,6 +91,13 @@ def _bookings(plant):
     plant.book("progress", "J4", "pack", at=now - 300, good=3)
 
 
+def _listed_orders(plant):
+    """One order by part and one by its steps, each under way in the ERP."""
+    by_part = Job(name="jobs/J5", part="Stuhl", quantity=3, listing={"status": "STATUS_HELD"})
+    started = step("cut", "saw", quantity=8, listing={"done": 2, "status": "STATUS_OPEN"})
+    plant.change(put(by_part), put(job("J6", started)))
+
+
 def _site():
     site = workshop()
     site.timezone = "Europe/Berlin"
@@ -104,6 +112,15 @@ def _site():
     site.operators["welder"].skills.append("welding")
     site.webhooks["pager"].url_env, site.webhooks["pager"].secret_env = "PAGER_URL", "PAGER_KEY"
     site.webhooks["pager"].format = "ntfy"
+    sawing = {"resource": "saw", "minutes": 0.5, "setup_minutes": 15}
+    steps = site.routings["Stuhl"].steps
+    steps.add(operation="cut", options=[sawing], independent=True, family="steel", recipe="clip")
+    steps.add(operation="weld", options=[{"resource": "cell-1", "minutes": 20}], after=["cut"])
+    steps[1].lag_minutes, steps[1].skill = 10, "welding"
+    steps[1].uninterrupted, steps[1].pieces_per_cycle = True, 2
+    kept = site.mappings["Aufträge"]
+    kept.headings[:], kept.ignore[:], kept.columns["Los"] = ["Los", "Prio"], ["Prio"], "job"
+    kept.dates, kept.decimal, kept.steps = "dmy", "comma", "number"
     return site
 
 

@@ -126,6 +126,21 @@ def test_a_file_moves_progress_on_and_never_back(running, others):
     assert ("A", "1") not in times(running)
 
 
+@pytest.mark.parametrize("others", [0, 150], ids=["at once", "in parts"])
+def test_a_job_that_one_export_lacked_comes_back_with_the_next(running, others):
+    rest = "".join(f"X{n},1,cell-2,1,,,held\n" for n in range(others + 1))
+    send(running, rest + "A,1,saw,200,100,40,")
+    assert send(running, rest, sync=True).missing_jobs == ["A"]
+    assert job(running).state == Job.STATE_CANCELLED
+    changes = send(running, rest + "A,1,saw,200,100,50,", sync=True).differences
+    assert [(change.field, change.after) for change in changes] == [
+        ("status", "open"),
+        ("done", "50"),
+    ]
+    assert times(running)["A", "1"] == [None, 0, 100]
+    assert not running.server.writer.state.ended
+
+
 def test_a_job_may_arrive_in_any_state(running):
     rows = "A,1,saw,9,,,started\nB,1,saw,9,,,held\nC,1,saw,9,,,finished\nD,1,saw,9,,,cancelled"
     assert send(running, rows).outcomes[3] == api.BatchChangeJobsResponse.OUTCOME_SKIPPED
@@ -133,6 +148,9 @@ def test_a_job_may_arrive_in_any_state(running):
     assert job(running).operations[0].progress.state == Progress.STATE_RUNNING
     send(running, "A,1,saw,9,,,cancelled")
     assert job(running).state == Job.STATE_CANCELLED
+    running.client.jobs.ReopenJob(api.ReopenJobRequest(name="jobs/A"))
+    send(running, "A,1,saw,9,,,cancelled")
+    assert job(running).state == Job.STATE_OPEN
     with pytest.raises(BadInput, match="would close every job"):
         send(running, "", sync=True)
 

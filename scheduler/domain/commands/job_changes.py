@@ -33,7 +33,7 @@ from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
-from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+from taktsight_api.v1.work_pb2 import Job, Listing, Operation, Progress
 
 Outcome = api.BatchChangeJobsResponse.Outcome
 
@@ -53,6 +53,7 @@ class Decision(NamedTuple):
         | events.JobHeld
         | events.JobResumed
         | events.JobCancelled
+        | events.JobReopened
         | None
     ) = None
 
@@ -65,6 +66,8 @@ class _Batch(NamedTuple):
     capabilities: Capabilities
     listings: ListingBooker
     export: ExportIntake | None
+    decisions: list[Decision]
+    """Those so far. A change that takes two events puts its first one here, with no outcome."""
 
 
 _UNCHANGED = Decision(Outcome.OUTCOME_UNCHANGED)
@@ -90,10 +93,10 @@ def decide_batch(
 
     The cancellations of the jobs that an export lacks follow, with no outcome.
     """
-    decisions, named, capabilities = [], set(), Capabilities(state.site)
+    decisions, named, capabilities = list[Decision](), set(), Capabilities(state.site)
     if export and capabilities.resources:
         capabilities.resources.update(export.new_resources)
-    batch = _Batch(state, closed, capabilities, ListingBooker(state, int(now)), export)
+    batch = _Batch(state, closed, capabilities, ListingBooker(state, int(now)), export, decisions)
     for index, change in enumerate(changes):
         try:
             if (name := job_id_in(change)) in named:
@@ -237,24 +240,48 @@ def _create(batch: _Batch, job_id: str, given: Job) -> Decision:
 def _update(batch: _Batch, request: api.UpdateJobRequest) -> Decision:
     state, job_id = batch.state, limits.id_in(request.job.name, "jobs", "job.name")
     known, cancels = state.jobs.get(job_id), is_listed_as_cancelled(request.job)
+    if batch.export and known and known.reason == NOT_LISTED and not cancels:
+        return _listed_again(batch, batch.export, known, request)
     if request.allow_missing:
         if job_id in batch.closed or (known.state == Job.STATE_CANCELLED if known else cancels):
             return Decision(Outcome.OUTCOME_SKIPPED)
         if known is None:
             return _create(batch, job_id, request.job)
     old = live_job(state, request.job.name, request.job.etag, "job.")
-    if cancels and old.state != Job.STATE_FINISHED:
-        if batch.export:
-            change = {"field": "status", "before": "open", "after": "cancelled"}
-            batch.export.remarks.differences.add(job=job_id, **change)
-        event = events.JobCancelled(job=job_id, reason="cancelled in the ERP")
-        return Decision(Outcome.OUTCOME_CHANGED, event)
+    if cancels and old.state != Job.STATE_FINISHED and not is_listed_as_cancelled(old):
+        return _cancel_as_listed(batch, old)
     if (new := _changed(batch, old, request)) == old:
         return _UNCHANGED
     # A listing that has only caught up with the floor is recorded, and is no news.
     is_news = not batch.export or batch.export.note(old, new)
     outcome = Outcome.OUTCOME_CHANGED if is_news else Outcome.OUTCOME_UNCHANGED
     return Decision(outcome, events.JobChanged(job=new))
+
+
+def _listed_again(
+    batch: _Batch, export: ExportIntake, closed: Job, request: api.UpdateJobRequest
+) -> Decision:
+    """A job that was cancelled for missing from one export comes back with a later one."""
+    old = copy_of(closed)
+    old.state, old.reason = Job.STATE_OPEN, ""
+    old.ClearField("end_record_time")
+    reopened = events.JobReopened(job=id_of(old))
+    batch.decisions.append(Decision(Outcome.OUTCOME_UNSPECIFIED, reopened))
+    export.note(closed, new := _changed(batch, old, request))
+    return Decision(Outcome.OUTCOME_CHANGED, events.JobChanged(job=new))
+
+
+def _cancel_as_listed(batch: _Batch, old: Job) -> Decision:
+    """The job keeps the listing, so that the same file does not undo a later reopening."""
+    listed = events.JobChanged(job=old)
+    listed.job.listing.status = Listing.STATUS_CANCELLED
+    batch.decisions.append(Decision(Outcome.OUTCOME_UNSPECIFIED, listed))
+    if batch.export:
+        cancelled = copy_of(old)
+        cancelled.state = Job.STATE_CANCELLED
+        batch.export.note(old, cancelled)
+    event = events.JobCancelled(job=id_of(old), reason="cancelled in the ERP")
+    return Decision(Outcome.OUTCOME_CHANGED, event)
 
 
 def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:

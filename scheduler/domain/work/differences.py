@@ -12,6 +12,7 @@ from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1.job_service_pb2 import Difference
 from taktsight_api.v1.work_pb2 import Job, Operation
 
+_STATES = {Job.STATE_HELD: "held", Job.STATE_CANCELLED: "cancelled"}
 _PROGRESS = ("open", "started", "finished")
 
 
@@ -37,7 +38,7 @@ def _values(job: Job, zone: tzinfo) -> dict[str, dict[str, str]]:
         "weight": f"{job.weight:.12g}" if job.HasField("weight") else "",
         "gain": _number(job.gain),
         "penalty": _number(job.penalty),
-        "status": "held" if job.state == Job.STATE_HELD else "open",
+        "status": _STATES.get(job.state, "open"),
     }
     after = predecessors(job)
     steps = {s.operation_id: _of_step(s, after[s.operation_id], zone) for s in job.operations}

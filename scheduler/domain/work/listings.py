@@ -51,7 +51,7 @@ class ListingBooker:
 
     def book(self, old: Job, new: Job) -> None:
         """Changes `new`, which has the progress of `old`, by what the ERP says anew."""
-        if not has_listing(new):
+        if not has_listing(new) or is_listed_as_cancelled(new):
             return
         said = {step.operation_id: listing_of(old, step) for step in old.operations}
         news = [
