@@ -24,6 +24,7 @@ WITH_SERVER = (
     "schedule --out plan.xlsx",
     "schedule --resource press-0a",
     "site export",
+    "site import resources.csv",
     "alarms list",
     "alarms list --closed",
     "alarms shelve {alarm} --reason drill --for 1h",
@@ -84,6 +85,7 @@ def with_server(plant: Plant) -> Timings:
     [job] = plant.client.jobs.ListJobs(ListJobsRequest(page_size=1, states=[Job.STATE_OPEN])).jobs
     named = {"job": id_of(job), "step": job.operations[-1].operation_id}
     named["camera"] = plant.end_camera()
+    (plant.folder / "resources.csv").write_text("resource,capacity\noven-0,5\n")
     for line in WITH_SERVER:
         plant.settle()
         filled = line.format(alarm=alarm, server=plant.address, **named)

@@ -7,6 +7,7 @@ from scheduler.store.log import open_reader
 from scheduler.store.replay import load_state
 from scheduler.store.verify import find_faults
 from taktsight_api.v1.event_service_pb2 import PruneObservationsRequest
+from taktsight_api.v1.job_service_pb2 import ReportFinishRequest
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.site_service_pb2 import CreateDowntimeRequest
 from tests.domain.plant import DAY, HOUR, MINUTE, MONDAY, anomaly, job, step, workshop
@@ -54,6 +55,10 @@ def check_that_all_is_right_again(running):
     stands = {"resource": "cell-1", "state": "STATION_STATE_STANDING", "long_stop": True}
     running.see(Observation(station=stands), run="next")
     assert any(alarm.kind == "station_stopped" for alarm in writer.state.alarms.values())
+
+    finish = ReportFinishRequest(name="jobs/J3", operation_id="weld")
+    done = running.client.jobs.ReportFinish(finish).operations[0].progress
+    assert MONDAY <= done.start_time.seconds <= now < done.finish_time.seconds < now + HOUR
 
     erased = running.client.events.PruneObservations(
         PruneObservationsRequest(before_time=stamp(running.clock.now()))

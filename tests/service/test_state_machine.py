@@ -27,6 +27,7 @@ from scheduler.planning.checks.validator import LASTING_RULES, check_capacities,
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.clock import SteppedClock
 from scheduler.service.delivery.boards import alarms_at, lamps_for
+from scheduler.service.delivery.live_alarms import LiveAlarms
 from scheduler.service.planner.follower import Follower
 from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
@@ -141,6 +142,7 @@ class Scheduler(RuleBasedStateMachine):
 
     def start(self):
         self.writer = Writer(self.session.enter_context(open_writer(self.db)), self.clock)
+        self.live = LiveAlarms(self.writer)
         self.writer.on_commit.append(lambda records: self.news.extend(records))
         self.writer.on_reload.append(self.start_planner)
         self.start_planner()
@@ -371,7 +373,8 @@ class Scheduler(RuleBasedStateMachine):
 
     @invariant()
     def no_person_down_is_unannounced(self):
-        state = self.writer.state
+        state = self.live.state
+        assert (state.alarms, state.site) == (self.writer.state.alarms, self.writer.state.site)
         assert all(alarms.is_unanswered(state.alarms[name]) for name in self.unanswered_falls)
         assert lamps_for(alarms_at(state, [])).buzzer or not self.unanswered_falls
 
