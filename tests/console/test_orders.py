@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.domain.plant import HOUR, MONDAY
+from tests.domain.plant import HOUR, MONDAY, job, step
 
 ORDERS = "Week 9\nOrder;Operation;Work center;Duration;Deadline\nA-1;cut;saw;1,5;02/03/2027 12:00\n"
 
@@ -68,3 +68,16 @@ def test_the_import_is_of_what_was_previewed_although_the_file_has_changed(tab, 
     tab.press("Import")
     tab.shows("Imported")
     assert set(running.server.writer.state.jobs) == {"A-9", "A-10"}
+
+
+def test_an_upload_offers_a_new_machine_and_says_what_changes(tab, running):
+    running.put(job("A-1", step("cut", "saw", 5)), job("B-1"))
+    tab.open("orders")
+    tab.upload("job,operation,resources,duration\nA-1,cut,laser,5\n")
+    tab.press("Add the new resources")
+    tab.shows("job A-1: operation cut: resources saw -> laser")
+    tab.shows("Open, and missing from the file: B-1")
+    assert "laser" not in running.server.writer.state.site.resources
+    tab.press("Import")
+    tab.shows("Imported")
+    assert running.plan()["A-1", "cut"].resource == "laser"

@@ -5,6 +5,7 @@ import pytest
 from scheduler.tables.orders import import_request, parse_orders
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import job_service_pb2 as api
+from taktsight_api.v1.plan_service_pb2 import QuoteJobRequest
 from taktsight_api.v1.site_service_pb2 import GetSiteRequest, UpdateSiteRequest
 from taktsight_api.v1.work_pb2 import Job, Progress
 from tests.domain.plant import MINUTE, MONDAY
@@ -61,6 +62,8 @@ def test_the_site_keeps_routings_mapping_and_new_machines_for_later_orders(runni
     assert "1 created: B" in later.stdout and "and cancelled: A" in later.stdout
     assert job(running).state == Job.STATE_CANCELLED
 
+    quote = running.client.plans.QuoteJob(QuoteJobRequest(job={"part": "chair", "quantity": 2}))
+    assert [place.operation for place in quote.placements] == ["saw", "glue"]
     jobs = running.client.jobs
     jobs.CreateJob(api.CreateJobRequest(job_id="C", job={"part": "chair", "quantity": 0.5}))
     more = jobs.UpdateJob(api.UpdateJobRequest(job={"name": "jobs/C", "quantity": 2}))

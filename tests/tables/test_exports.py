@@ -94,6 +94,14 @@ def test_what_is_done_is_not_planned_again_nor_set_up_again(quantity, done):
     assert (step.durations_s, step.setups_s) == ({"m": 7200}, {})
 
 
+def test_steps_that_overlap_each_keep_their_own_rest():
+    steps = planned("A,1,m,100,100,,60,\nA,2,n,100,100,,40,")["A"].operations
+    assert [(step.durations_s, step.progress) for step in steps] == [
+        ({"m": 2400}, None),
+        ({"n": 3600}, None),
+    ]
+
+
 def test_each_status_has_its_effect_on_the_plan():
     jobs = planned(
         "A,1,m,9,,,,CNF REL\nA,2,m,9,,,,In Arbeit\nA,3,n,9,,,,In Arbeit\nB,1,m,9,,,,started\n"

@@ -84,8 +84,9 @@ ERPS = (
             "manuelle dauer, duration (minutes), dauer (minuten)",
             "part": "product, produkt, product_id, product_tmpl_id, product/internal reference, "
             "bill of material, stückliste",
-            "quantity": "quantity to produce, zu produzierende menge, product_qty, qty_production, "
-            "original production quantity, ursprüngliche produktionsmenge, quantity, menge",
+            "quantity": "quantity to produce, zu produzierende menge, qty, product_qty, "
+            "qty_production, original production quantity, ursprüngliche produktionsmenge, "
+            "quantity, menge",
             "done": _under(_LINES, "quantity produced, produzierte menge, qty_produced")
             + ", quantity produced, produzierte menge, qty_produced",
             "due": "deadline, frist, date_deadline",
