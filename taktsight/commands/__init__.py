@@ -19,9 +19,10 @@ def build_app(command: str = "") -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(_options)
-    modules = [module.name for module in pkgutil.iter_modules(__path__)]
-    for name in [name for name in modules if name.partition("_")[0] == command] or modules:
-        app.add_typer(importlib.import_module(f"{__name__}.{name}").app)
+    modules = [it.name for it in pkgutil.walk_packages(__path__, f"{__name__}.") if not it.ispkg]
+    named = [name for name in modules if name.rpartition(".")[2].partition("_")[0] == command]
+    for name in named or modules:
+        app.add_typer(importlib.import_module(name).app)
     return app
 
 

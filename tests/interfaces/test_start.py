@@ -32,7 +32,7 @@ def test_help_loads_every_command_and_no_library_but_typer():
     own = {"perception", "scheduler", "taktsight", "taktsight_api", "taktsight_common", "typer"}
     packages = {name.partition(".")[0] for name in added} - sys.stdlib_module_names
     assert {name for name in packages if not name.startswith("_")} <= own
-    assert "taktsight.commands.train" in added
+    assert "taktsight.commands.cameras.train" in added
 
 
 def test_each_command_is_found_without_loading_the_others():

@@ -13,7 +13,7 @@ import pytest
 
 from perception.reports import describe
 from perception.video.recording import Recording
-from taktsight.commands.watch import watch as watch_command
+from taktsight.commands.cameras.watch import watch as watch_command
 from taktsight_api.errors import BadInput
 from tests.domain.plant import workshop
 from tests.end_to_end.plant import PATIENCE_S, Plant, Process

@@ -9,7 +9,7 @@ from taktsight_api.errors import AlreadyExists
 
 app = typer.Typer()
 
-_SAMPLES = Path(__file__).parents[1] / "samples"
+_SAMPLES = Path(__file__).parents[2] / "samples"
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""The commands that read video, or prepare its models."""

@@ -1,0 +1,1 @@
+"""The commands that run the scheduler, and look after its log and alarms."""

@@ -1,0 +1,1 @@
+"""The commands for orders, plans and the site."""
