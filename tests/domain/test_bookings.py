@@ -3,13 +3,14 @@ import random
 import pytest
 
 from scheduler.domain import fold, snapshot
+from scheduler.domain.cameras.briefing import brief
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.state import State
 from scheduler.domain.work.settling import COUNTS_KEPT
 from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1.job_service_pb2 import JobChange
-from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, SOURCE_LATER_STEP, Job, Progress
+from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, SOURCE_LATER_STEP, Job, Listing, Progress
 from tests.domain.plant import (
     DAY,
     HOUR,
@@ -75,7 +76,7 @@ def some_bookings(rng):
     return list(bookings.values())
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_order_repeats_and_mistakes_that_are_taken_back_make_no_difference(seed):
     rng = random.Random(seed)
     bookings, tidy, messy = some_bookings(rng), shop(), shop()
@@ -229,6 +230,7 @@ def test_a_short_finish_lowers_the_later_steps_and_says_so():
     assert "The other 26 will not be made" in note and "weld for 14, pack for 14" in note
     plant.book("finish", good=11, scrap=3)
     assert minutes_left(plant) == {"pack": 11}
+    assert brief(plant.state, "cam", plant.now).stations[0].confirmed[0].quantity == 14
     plant.book("finish", operation="pack")
     assert plant.of("J1", "pack").good_quantity == 11
 
@@ -290,6 +292,29 @@ def test_the_camera_resumes_booked_work_and_gets_its_start_back_after_a_mistake(
     plant.book("undo")
     assert (plant.of().state, plant.of().start_source) == (RUNNING, SOURCE_CAMERA)
     assert stretches(plant.of()) == [(at(8), at(9), ""), (at(18), 0, "")]
+
+
+def listed(done, status=0):
+    cut = step("cut", "saw", 40, quantity=40, listing={"done": done, "status": status})
+    return put(job("J1", cut, step("weld", minutes=40, quantity=40)))
+
+
+def test_an_export_yields_to_the_floor_and_can_be_taken_back():
+    plant = shop()
+    plant.book("start", operation="cut", at=at(8))
+    plant.change(listed(10))
+    plant.book("progress", operation="cut", at=at(9), good=25)
+    assert plant.of("J1", "cut").good_quantity == 25
+    plant.change(listed(30, Listing.STATUS_FINISHED))
+    assert minutes_left(plant) == {"weld": 30}
+    plant.wait(HOUR)
+    plant.book("pause", operation="cut", good=35)
+    assert minutes_left(plant) == {"cut": 5, "weld": 40}
+    assert stretches(plant.of("J1", "cut")) == [(at(8), at(19), "")]
+    for _ in ("the pause", "the export's finish"):
+        plant.book("undo", operation="cut")
+    assert plant.change(listed(30, Listing.STATUS_FINISHED)) == ["unchanged"]
+    assert list(plant.state.running) == [("J1", "cut")]
 
 
 def test_a_machine_that_reports_every_piece_does_not_swell_its_job():

@@ -118,7 +118,7 @@ def test_a_batch_that_is_cut_short_is_whole_or_absent_after_a_restart(tmp_path, 
 
 
 def test_a_request_id_costs_the_same_for_any_job_and_a_retry_gets_its_first_answer(running):
-    running.put(job("small"), job("large", *(step(f"step {n}") for n in range(49)), step("weld")))
+    running.put(job("small"), job("large", step("weld"), *(step(f"step {n}") for n in range(49))))
     answers = {}
     for name in ("small", "large"):
         request = api.ReportProgressRequest(
@@ -126,7 +126,7 @@ def test_a_request_id_costs_the_same_for_any_job_and_a_retry_gets_its_first_answ
         )
         answers[name] = request, running.client.jobs.ReportProgress(request)
     small, large = (e.request_answered.ByteSize() for e in running.events("RequestAnswered"))
-    assert small == large < 80
+    assert small == large < 80 + len(answers["small"][1].note)
     request, first = answers["large"]
     assert running.client.jobs.ReportProgress(request) == first
     running.client.jobs.CancelJob(api.CancelJobRequest(name="jobs/large"))

@@ -9,6 +9,7 @@ from scheduler.domain.plans.views import Row, queue_at
 from scheduler.domain.plant.site import calendar_named, cameras_of, tolerance_s
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import standard_s
+from scheduler.domain.work.remainders import pieces_to_count
 from scheduler.planning.model.plan import Key
 from taktsight_api.v1.observation_pb2 import Briefing, Period, Station, StationTask
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT, Progress
@@ -71,7 +72,7 @@ def _task(state: State, key: Key, resource: str) -> StationTask:
         job=key[0],
         operation=key[1],
         recipe=recipe_of(operation),
-        quantity=max(operation.quantity, 1),
+        quantity=pieces_to_count(operation),
         pieces_done=progress.counted_quantity,
         booked_pieces=progress.good_quantity,
         report_time=progress.report_time if progress.HasField("report_time") else None,

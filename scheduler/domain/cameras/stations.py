@@ -4,6 +4,7 @@ from scheduler.domain import alarms, limits
 from scheduler.domain.facts import Fact, Facts, seconds_of
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
+from scheduler.domain.work.remainders import pieces_to_count
 from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.observation_pb2 import SightObservation, StationObservation
@@ -97,7 +98,7 @@ def _is_expected(state: State, resource: str, since: float, at: float) -> bool:
             return True
     if running := [step for step in state.running.values() if step.progress.resource == resource]:
         return all(
-            step.progress.counted_quantity >= max(step.quantity, 1)
+            step.progress.counted_quantity >= pieces_to_count(step)
             and not step.progress.count_assumed
             for step in running
         )

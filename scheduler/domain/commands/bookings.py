@@ -20,7 +20,7 @@ from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of, quantity_of
 from scheduler.domain.work.outlooks import stretches_s
-from scheduler.domain.work.remainders import good_of, scrap_of, to_make
+from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
 from scheduler.domain.work.settling import add_booking, settle, take_back
 from scheduler.domain.work.timeline import (
     FINISH,
@@ -343,6 +343,6 @@ def _withdraw_guesses(state: State, started: Key, resource: str, at: int) -> Fac
             seen.start_source == SOURCE_CAMERA
             and seen.report_time.seconds < seen.start_time.seconds
         )
-        done = seen.counted_quantity >= max(other.quantity, 1) and seen.start_time.seconds < at
+        done = seen.counted_quantity >= pieces_to_count(other) and seen.start_time.seconds < at
         if key != started and seen.resource == resource and guessed and not done:
             yield Fact(events.StartWithdrawn(job=key[0], operation=key[1]))

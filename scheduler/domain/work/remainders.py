@@ -1,5 +1,7 @@
 """How much of an operation has been made, and how much time the rest takes."""
 
+from math import ceil
+
 from scheduler.domain.work.jobs import left_s, quantity_of, standard_s
 from taktsight_api.v1.work_pb2 import Operation, Progress
 
@@ -15,6 +17,11 @@ def scrap_of(progress: Progress) -> float:
 def to_make(operation: Operation) -> float:
     """Its quantity, less the pieces that earlier steps will not deliver."""
     return round(quantity_of(operation) - operation.progress.lost_quantity, 9)
+
+
+def pieces_to_count(operation: Operation) -> int:
+    """For a camera, to which work without a quantity is one piece."""
+    return max(ceil(to_make(operation)), 1)
 
 
 def share_left_s(operation: Operation, whole_s: int, good: float | None = None) -> int:
