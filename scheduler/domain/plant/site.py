@@ -65,8 +65,8 @@ def resource_named(site: Site, name: str) -> Resource:
 
 
 def add_resources(site: Site, names: Iterable[str]) -> None:
-    """Each new resource works the hours that most of the others do."""
-    calendars = Counter(sorted(resource.calendar for resource in site.resources.values()))
+    """Each new resource works the hours that most of the others do. In a tie, it has a calendar."""
+    calendars = Counter(sorted((r.calendar for r in site.resources.values()), reverse=True))
     for name in names:
         site.resources[name].calendar = max(calendars, key=calendars.__getitem__, default="")
 
