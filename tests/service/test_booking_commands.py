@@ -76,6 +76,16 @@ def test_a_report_says_that_it_changed_nothing_and_its_retry_says_the_same(shop)
     assert first.note.startswith("Nothing has changed") and jobs.ReportProgress(late) == first
 
 
+def test_a_step_that_only_a_later_one_finished_takes_reports_after_its_job_has_closed(shop):
+    jobs, cut, weld = shop.client.jobs, *({"operation_id": name} for name in ("cut", "weld"))
+    jobs.ReportFinish(api.ReportFinishRequest(name="jobs/J1", **weld))
+    shop.wait(DAY + HOUR)
+    eventually(lambda: shop.events("JobClosed"))
+    with pytest.raises(NotFound):
+        jobs.ReportStart(api.ReportStartRequest(name="jobs/J1", **weld))
+    assert jobs.ReportStart(api.ReportStartRequest(name="jobs/J1", **cut)).state == Job.STATE_OPEN
+
+
 def test_bookings_of_one_request_stand_or_fall_together(shop):
     request = api.BookRequest()
     for name in ("cut", "paint"):

@@ -150,7 +150,7 @@ def test_changing_one_setting_keeps_the_rest_of_the_site(running):
 def test_a_command_that_fails_half_way_leaves_no_trace(running, monkeypatch):
     running.put(job("J1"))
 
-    def half(state, request, now):
+    def half(*_):
         yield Fact(JobHeld(job="J1"))
         raise KeyError("a fault")
 

@@ -1,9 +1,9 @@
-"""`Book` and `ReopenJob`, which may also name a job that has closed."""
+"""`Book`, `ReopenJob` and the reports, which may also name a job that has closed."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from scheduler.domain.commands import bookings
+from scheduler.domain.commands import bookings, reports
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
@@ -25,6 +25,20 @@ async def book(writer: Writer, request: BookRequest, actor: str) -> BookResponse
         return bookings.book(state, request, closed, now)
 
     return await write(writer, request, actor, BookResponse, command)
+
+
+async def report(
+    writer: Writer, request: reports.Report, actor: str, decide: Callable[..., reports.Noted]
+) -> Job:
+    closed, name = await _closed(writer, [request.name]), request.name.removeprefix("jobs/")
+
+    def command(state: State, now: float) -> Answering[Job]:
+        note = yield from decide(state, request, now, closed)
+        job = copy_of(state.jobs.get(name) or closed[name])
+        job.note = note
+        return job
+
+    return await write(writer, request, actor, Job, command)
 
 
 async def reopen(writer: Writer, request: ReopenJobRequest, actor: str) -> Job:

@@ -6,6 +6,7 @@ from typing import Any
 from scheduler.domain import limits
 from scheduler.domain.commands import job_changes, reports
 from scheduler.domain.commands.job_changes import Decision
+from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
@@ -92,13 +93,13 @@ class JobService:
         return await changes.make()
 
     async def report_start(self, request: api.ReportStartRequest, actor: str) -> Job:
-        return await self._on_job(request, actor, reports.report_start)
+        return await self._report(request, actor, reports.report_start)
 
     async def report_progress(self, request: api.ReportProgressRequest, actor: str) -> Job:
-        return await self._on_job(request, actor, reports.report_progress)
+        return await self._report(request, actor, reports.report_progress)
 
     async def report_finish(self, request: api.ReportFinishRequest, actor: str) -> Job:
-        return await self._on_job(request, actor, reports.report_finish)
+        return await self._report(request, actor, reports.report_finish)
 
     async def book(self, request: api.BookRequest, actor: str) -> api.BookResponse:
         await self._replanner.give_way()
@@ -127,14 +128,18 @@ class JobService:
                 failure.field = failure.field.partition(".")[2].partition(".")[2]
             raise
 
+    async def _report(
+        self, request: reports.Report, actor: str, decide: Callable[..., reports.Noted]
+    ) -> Job:
+        await self._replanner.give_way()
+        return await bookings.report(self._writer, request, actor, decide)
+
     async def _on_job(
-        self, request: Any, actor: str, decide: Callable[[State, Any, float], Any]
+        self, request: Any, actor: str, decide: Callable[[State, Any, float], Facts]
     ) -> Job:
         def command(state: State, now: float) -> Answering[Job]:
-            note = yield from decide(state, request, now)
-            job = copy_of(state.jobs[request.name.removeprefix("jobs/")])
-            job.note = note or ""
-            return job
+            yield from decide(state, request, now)
+            return copy_of(state.jobs[request.name.removeprefix("jobs/")])
 
         await self._replanner.give_way()
         return await write(self._writer, request, actor, Job, command)
