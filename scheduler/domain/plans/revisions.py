@@ -81,7 +81,8 @@ def _what(proposal: Proposal, before: Plan) -> str:
 def _reassignment(move: Move, before: Plan) -> str:
     place = move.placement
     stays = place.resource == before.get(move.key, Placement()).resource
-    return f"{step_named(*move.key)} moved to {place.operator if stays else place.resource}"
+    target = place.operator if stays else place.resource
+    return f"{step_named(*move.key)} {f'moved to {target}' if target else 'has no operator now'}"
 
 
 def _count(number: int, noun: str) -> str:
