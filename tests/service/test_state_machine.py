@@ -15,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from scheduler.domain import alarms, deadlines, snapshot
 from scheduler.domain.cameras import observations
-from scheduler.domain.commands import job_changes, reports, site_changes
+from scheduler.domain.commands import bookings, job_changes, reports, site_changes
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.fold import apply
@@ -282,6 +282,16 @@ class Scheduler(RuleBasedStateMachine):
     def report_finish(self, number, ago):
         request = api.ReportFinishRequest(**self.pick(number), finish_time=stamp(self.now - ago))
         self.report(reports.report_finish, request)
+
+    @rule(number=st.integers(0, 5))
+    def take_back(self, number):
+        request = api.BookRequest(entries=[{**self.pick(number), "undo": True}])
+        self.execute(lambda state, now: bookings.book(state, request, {}, now))
+
+    @rule(number=st.integers(0, 5))
+    def reopen(self, number):
+        request = api.ReopenJobRequest(name=self.pick(number)["name"])
+        self.execute(lambda state, now: bookings.reopen(state, request, {}, now))
 
     @rule(resource=RESOURCES, ahead=one_of(0, HOUR, -HOUR), hours=one_of(None, 2, 20))
     def break_down_or_come_back(self, resource, ahead, hours):
