@@ -24,11 +24,12 @@ from tests.service.test_access import fetch
 NOBODY = 65534
 # It gives up root once it has started, as the interpreter may lie where only root can read.
 SERVICE = f"""
-import os, sys, pathlib
-from tests.service.harness import Running
+import os, sys, pathlib, psutil
+from tests.service.harness import Running, eventually
 home = pathlib.Path(sys.argv[1])
 with Running(home, credentials=home / "keys", http="127.0.0.1:0") as running:
     import anyio._backends._asyncio
+    eventually(psutil.Process().children)  # The planner's process needs the interpreter too.
     os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
     print("ready", running.address, running.server.http_address, flush=True)
     sys.stdin.read()
