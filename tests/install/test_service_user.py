@@ -48,8 +48,10 @@ def home():
 
 def closed_to_the_service(home):
     search = ["find", home, "!", "-readable", "-o", "!", "-writable"]
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": "/"}
-    return subprocess.run(search, capture_output=True, text=True, **user).stdout.split()
+    # With its own `user`, subprocess would fork in full, and gRPC can hang in such a child.
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    done = subprocess.run(user + search, capture_output=True, text=True, cwd="/")
+    return (done.stdout + done.stderr).split()
 
 
 def test_root_changes_credentials_and_locks_nobody_out(home, taktsight, monkeypatch):
