@@ -22,7 +22,7 @@ PICTURE = slice(FLOW.stop, FLOW.stop + PICTURE_WIDTH)
 POSTURE = slice(PICTURE.stop, PICTURE.stop + len(COLUMNS))
 """The descriptions, as columns of a history's rows."""
 FRAME_RATE = POSTURE.stop
-"""The last column: frames to a second of active time. One with no clear change counts little."""
+"""The last column: frames that show a change, to a second of active time."""
 FEWEST_FRAMES = 3.2
 """Of a cycle. A blinking lamp has two."""
 HANDICAPS = ((FLOW, 0.0), (PICTURE, 0.05), (POSTURE, 0.05))

@@ -73,7 +73,7 @@ class RepetitionCounter:
 
     def update(self, movement: Movement, posture: Floats, t_s: float) -> bool:
         """Returns whether the cycles may have changed."""
-        rate = [(1 if movement.is_clear else 0.15) / movement.active_s]
+        rate = [1 / movement.active_s]
         row = np.concatenate([movement.flow, movement.picture, posture, rate], dtype=np.float32)
         self._history.add(row, movement.active_s, t_s)
         self._waiting_s += movement.active_s

@@ -24,12 +24,11 @@ RATE = 30
 """Flow is in pixels for one frame at this rate. Frames that come much faster are passed over."""
 LONGEST_STEP_S = 0.2
 """A longer standstill counts as this much active time."""
-CHANGED_LEVELS, CHANGED_PIXELS = 4, 4
+CLEAR_LEVELS, CLEAR_PIXELS = 10, 4
 """A zone has moved once this many pixels differ by more than this many grey levels."""
+NOISE_LEVELS = 4
 REPEATED_SHARE = 0.2
 """A frame with less than this share of the last one's change is that frame, encoded again."""
-CLEAR_LEVELS = 10
-"""With a smaller change, it waits for `LONGEST_STEP_S`, since flow over less is mostly noise."""
 SOFT_FROM = 0.05
 """Above this speed, flow grows with its square root."""
 
@@ -44,8 +43,6 @@ class Movement(NamedTuple):
     """The time since then, without standstill."""
     flow: Singles
     picture: Singles
-    is_clear: bool
-    """The change is more than a noisy picture may show at rest."""
 
 
 class ZoneMotion:
@@ -79,11 +76,9 @@ class ZoneMotion:
             self._last, self._last_s = texture, t_s
             return None
         change = cv2.absdiff(texture, last)
-        changed = int(np.count_nonzero(change > CHANGED_LEVELS))
-        is_new = changed >= REPEATED_SHARE * self._changed
-        is_clear = moved or bool(np.count_nonzero(change > CLEAR_LEVELS) >= CHANGED_PIXELS)
-        is_due = passed_s >= LONGEST_STEP_S and changed >= CHANGED_PIXELS
-        if not (moved or (is_new and is_clear) or is_due):
+        changed = int(np.count_nonzero(change > NOISE_LEVELS))
+        is_repeated = changed < REPEATED_SHARE * self._changed and passed_s < LONGEST_STEP_S
+        if not moved and (is_repeated or np.count_nonzero(change > CLEAR_LEVELS) < CLEAR_PIXELS):
             return None
         self._last, self._last_s, self._changed = texture, t_s, changed
         active_s = min(passed_s, LONGEST_STEP_S)
@@ -93,7 +88,7 @@ class ZoneMotion:
             _LOG[_pool(cv2.copyTo(small, self._inside), 2 * PICTURE_CELLS)], PICTURE_CELLS
         )
         picture -= picture.mean((0, 1))
-        return Movement(active_s, _pool(flow, FLOW_CELLS).ravel(), picture.ravel(), is_clear)
+        return Movement(active_s, _pool(flow, FLOW_CELLS).ravel(), picture.ravel())
 
     def _crop(self, image: Image) -> Image:
         size = image.shape[1::-1]
