@@ -13,6 +13,7 @@ from scheduler.planning.checks.validator import checked
 from scheduler.planning.model.plan import Plan, Planner
 from scheduler.planning.model.problem import (
     Job,
+    Mode,
     Objective,
     Operation,
     Pin,
@@ -75,8 +76,11 @@ def solve(
 @cache
 def load_kernels() -> None:
     """Loads the kernels that every problem needs, by planning a small one."""
-    running = Operation("1", {"a": 2}, progress=Running("a", 0, 0, 2))
-    pinned, free = Operation("2", {"a": 1}, ("1",), pin=Pin(5)), Operation("3", {"a": 1})
+    running = Operation("1", (Mode("a", 2),), progress=Running("a", 0, 0, 2))
+    pinned, free = (
+        Operation("2", (Mode("a", 1),), ("1",), pin=Pin(5)),
+        Operation("3", (Mode("a", 1),)),
+    )
     problem = Problem(0, (Job("a", (running, pinned, free)),), (Resource("a"),))
     _Solver(problem, _Budget(0, 100), 0, False).plan(Planner.DEFAULT)
 
@@ -84,7 +88,7 @@ def load_kernels() -> None:
 @cache
 def load_selection() -> None:
     importlib.import_module("scipy.spatial")
-    job = Job("a", (Operation("1", {"a": 1}),), due=1, gain=1)
+    job = Job("a", (Operation("1", (Mode("a", 1),)),), due=1, gain=1)
     model = CompiledProblem(Problem(0, (job,), (Resource("a"),), objective=Objective.GAIN))
     SelectionAnnealing(model, seed=0, workers=1, effort=1, deadline=math.inf).run()
 

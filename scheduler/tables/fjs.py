@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 
 from scheduler.calendars import LATEST_S
-from scheduler.planning.model.problem import Job, Objective, Operation, Problem, Resource
+from scheduler.planning.model.problem import Job, Objective, Operation, Problem, Resource, modes_on
 from scheduler.tables.texts import refusal
 from taktsight_api.errors import BadInput
 from taktsight_common.faults import MAX_FAULTS_SHOWN
@@ -129,6 +129,8 @@ def _operations(words: list[str], machine_count: int) -> Iterator[Operation]:
             # Some published instances list a machine twice. Nobody would choose the slower way.
             name = sys.intern(str(machine))
             durations[name] = min(duration, durations.get(name, duration))
-        yield Operation(str(index), durations, after=(str(index - 1),) if index > 1 else ())
+        yield Operation(
+            str(index), modes_on(durations), after=(str(index - 1),) if index > 1 else ()
+        )
     if next(numbers, None) is not None:
         raise BadInput(f"goes on after its {count} operations")

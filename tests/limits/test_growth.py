@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scheduler.planning.live.planner import LivePlanner
-from scheduler.planning.model.problem import Job, Operation, Outage, Problem, Resource
+from scheduler.planning.model.problem import Job, Mode, Operation, Outage, Problem, Resource
 from scheduler.planning.placement.arrays import NEVER
 from scheduler.planning.placement.calendar_tables import write_out
 from tests.limits.capped import run
@@ -43,7 +43,9 @@ def test_work_beyond_the_horizon_is_left_out_with_its_reason(tmp_path):
 
 def test_a_live_plan_that_reaches_past_the_horizon_comes_to_rest():
     now = 1_803_859_200
-    jobs = tuple(Job(f"J{n}", (Operation("1", {"oven": 157_680_000}),), due=now) for n in range(40))
+    jobs = tuple(
+        Job(f"J{n}", (Operation("1", (Mode("oven", 157_680_000),)),), due=now) for n in range(40)
+    )
     live = LivePlanner(
         Problem(now, jobs, (Resource("oven"),)), {}, planner="default", tolerance_s=300
     )

@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from scheduler.calendars import Calendar
-from scheduler.planning.model.problem import Job, Operation, Problem, Resource
+from scheduler.planning.model.problem import Job, Mode, Need, Operation, Problem, Resource
 from scheduler.planning.solver import solve
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -22,9 +22,11 @@ def shifts(*texts, closed=()):
     return Calendar.parse("Europe/Berlin", texts, closed)
 
 
-def step(name="1", minutes=60, on="lathe", **terms):
-    durations_s = dict.fromkeys(on.split("|"), 60 * minutes)
-    return Operation(name, durations_s, **terms)
+def step(name="1", minutes=60, on="lathe", setup=0, needs=(), **terms):
+    """`setup` is in minutes. A need is a resource's name, or a name and an amount."""
+    needs = tuple(Need(need) if isinstance(need, str) else Need(*need) for need in needs)
+    modes = tuple(Mode(one, 60 * minutes, 60 * setup, needs) for one in on.split("|"))
+    return Operation(name, modes, **terms)
 
 
 def job(name, minutes=60, on="lathe", *, release=None, due=None, weight=1, gain=0, **terms):
@@ -45,7 +47,8 @@ def routed(name, *steps, release=None, due=None, **terms):
 def problem(*things, now="08:00", **terms):
     """From jobs and resources. A resource that is only named is always open."""
     jobs = tuple(thing for thing in things if isinstance(thing, Job))
-    resources = {name: Resource(name) for j in jobs for o in j.operations for name in o.durations_s}
+    modes = [mode for j in jobs for o in j.operations for mode in o.modes]
+    resources = {one.resource: Resource(one.resource) for m in modes for one in (m, *m.needs)}
     resources |= {thing.name: thing for thing in things if isinstance(thing, Resource)}
     return Problem(at(now), jobs, tuple(resources.values()), **terms)
 

@@ -6,6 +6,7 @@ from random import Random
 from scheduler.planning.model.problem import (
     Finished,
     Job,
+    Mode,
     Objective,
     Operation,
     Operator,
@@ -14,6 +15,7 @@ from scheduler.planning.model.problem import (
     Problem,
     Resource,
     Running,
+    modes_on,
 )
 from tests.planning.making import at, shifts
 
@@ -73,14 +75,20 @@ def any_job(random, name, resources):
         steps.append(
             Operation(
                 str(number),
-                {r.name: random.choice((0, 1, 1800, 3600, 5400, 20_000, 40_000)) for r in eligible},
+                tuple(
+                    Mode(
+                        r.name,
+                        random.choice((0, 1, 1800, 3600, 5400, 20_000, 40_000)),
+                        900 * (1 + number) * (at % 2 == number % 2),
+                    )
+                    for at, r in enumerate(eligible)
+                ),
                 tuple(str(before) for before in range(number) if random.random() < 0.6),
                 lag_s=random.choice((0, 0, 1800)),
                 splittable=random.random() < 0.7,
                 family=random.choice(("", *"abc")),
                 skill=random.choice(("", "", "", "s", "t")),
                 pin=pin if random.random() < 0.12 else None,
-                setups_s={r.name: 900 * (1 + number) for r in eligible[number % 2 :: 2]},
             )
         )
     random.shuffle(steps)
@@ -129,10 +137,12 @@ def small_plant(seed):
         steps = tuple(
             Operation(
                 str(number),
-                {
-                    r.name: 300 * random.randint(2, 20)
-                    for r in random.sample(resources, random.randint(1, 2))
-                },
+                modes_on(
+                    {
+                        r.name: 300 * random.randint(2, 20)
+                        for r in random.sample(resources, random.randint(1, 2))
+                    }
+                ),
                 (str(random.randrange(number)),) if number else (),
                 lag_s=random.choice((0, 0, 900)),
                 splittable=random.random() < 0.7,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from scheduler.planning.model.plan import Placement
 from scheduler.planning.model.problem import (
     Finished,
     Job,
@@ -138,7 +139,7 @@ def test_finished_work_leaves_the_plan_and_its_lag_still_counts(planner):
         routed("J", step("1"), step("2", lag_s=3600)), "1", Finished(at("07:30"))
     )
     assert planned(cooling, planner=planner) == {
-        ("J", "2"): ("lathe", at("08:30"), at("09:30"), None, "", "")
+        ("J", "2"): Placement("lathe", at("08:30"), at("09:30"))
     }
 
 
@@ -146,7 +147,7 @@ def test_a_pin_holds_while_other_work_fills_the_time_around_it(planner):
     pinned = routed("pinned", step("1", 300, "saw"), step("2", pin=Pin(at("14:00"))))
     rush = job("rush", 120, "saw", due="10:00", weight=100)
     plan = planned(pinned, rush, *(job(name, 150, due="12:00") for name in "ABC"), planner=planner)
-    assert plan["pinned", "2"][1:] == (at("14:00"), at("15:00"), None, "", "")
+    assert plan["pinned", "2"][1:6] == (at("14:00"), at("15:00"), None, "", "")
     assert sorted(plan[name, "1"].start for name in "ABC") == [
         at("08:00"),
         at("10:30"),
@@ -193,20 +194,20 @@ def test_under_gain_a_hopeless_job_pays_and_delays_no_job_that_is_on_time(planne
 
 
 def test_an_operations_own_setup_comes_before_its_work(planner):
-    place = planned(job("A", 200, setups_s={"lathe": 1800}), planner=planner)["A", "1"]
+    place = planned(job("A", 200, setup=30), planner=planner)["A", "1"]
     assert (place.setup_start, place.start, place.end) == (at("08:00"), at("08:30"), at("11:50"))
 
 
 @pytest.mark.parametrize(("listed", "start"), [(10, "08:10"), (0, "08:00")])
 def test_a_listed_changeover_replaces_an_operations_own_setup(planner, listed, start):
     lathe = Resource("lathe", setups_s=minutes({("steel", "brass"): listed}), family="steel")
-    plan = planned(lathe, job("A", family="brass", setups_s={"lathe": 1800}), planner=planner)
+    plan = planned(lathe, job("A", family="brass", setup=30), planner=planner)
     assert plan["A", "1"].start == at(start)
 
 
 @pytest.mark.parametrize(("capacity", "last"), [(1, "11:30"), (2, "10:00"), (3, "08:30")])
 def test_a_setup_takes_one_place_of_its_resource(planner, capacity, last):
-    jobs = (job(name, setups_s={"lathe": 1800}) for name in "ABC")
+    jobs = (job(name, setup=30) for name in "ABC")
     plan = planned(Resource("lathe", capacity), *jobs, planner=planner)
     assert max(place.start for place in plan.values()) == at(last)
     assert all(place.start - place.setup_start == 1800 for place in plan.values())

@@ -10,7 +10,15 @@ from scheduler.planning.checks.scores import score
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import MoveKind
-from scheduler.planning.model.problem import Finished, Objective, Outage, Pin, Resource, Running
+from scheduler.planning.model.problem import (
+    Finished,
+    Objective,
+    Outage,
+    Pin,
+    Resource,
+    Running,
+    modes_on,
+)
 from scheduler.planning.model.workloads import generated_plant
 from scheduler.planning.solver import solve
 from tests.planning.making import PLANNERS, at, job, minutes, problem, routed, step, with_progress
@@ -86,7 +94,7 @@ def test_each_of_two_overruns_is_the_cause_of_the_moves_behind_it():
 
 
 def test_an_order_is_saved_by_another_machine_before_the_slow_job_is_over():
-    quick = replace(step(), durations_s={"lathe": 1800, "mill": 3600})
+    quick = replace(step(), modes=modes_on({"lathe": 1800, "mill": 3600}))
     floor = Floor(
         problem(job("A", 30, due="08:30"), routed("B", quick, release="08:30", due="09:45"))
     )
@@ -172,7 +180,7 @@ def test_a_pin_is_given_up_for_an_overrun_and_kept_again_when_that_is_over():
     floor.estimate("08:10", "A", 120)
     assert "pin cannot be kept" in floor.plan["P", "1"].note
     floor.estimate("08:20", "A", 50)
-    assert floor.plan["P", "1"][1:] == (at("09:30"), at("10:30"), None, "", "")
+    assert floor.plan["P", "1"][1:6] == (at("09:30"), at("10:30"), None, "", "")
 
 
 def test_held_work_leaves_the_plan_and_comes_back():

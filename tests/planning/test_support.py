@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields, replace
 import pytest
 
 from scheduler.calendars import Calendar
-from scheduler.planning.model.problem import Job, Operation, Outage, Pin, Problem, Resource
+from scheduler.planning.model.problem import Job, Mode, Operation, Outage, Pin, Problem, Resource
 from scheduler.planning.search import support
 from scheduler.planning.search.support import SUPPORT, Specialised, supports
 
 SEARCHES = [Specialised.JOB_SHOP, Specialised.INTERCHANGEABLE]
-CUT, SAW = Operation("cut", {"saw": 60}), Resource("saw")
+CUT, SAW = Operation("cut", (Mode("saw", 60),)), Resource("saw")
 
 
 def problem(operation=CUT, *resources):
@@ -39,10 +39,10 @@ def test_a_rule_that_is_not_supported_goes_to_the_general_search(search):
 @pytest.mark.parametrize("search", SEARCHES)
 def test_so_does_a_rule_that_nobody_has_listed(search, monkeypatch):
     @dataclass(frozen=True, slots=True)
-    class WithTransfer(Operation):
-        transfer: int = 0
+    class WithCuring(Operation):
+        curing: int = 0
 
-    monkeypatch.setattr(support, "Operation", WithTransfer)
-    monkeypatch.setitem(SUPPORT, WithTransfer, SUPPORT[Operation])
-    assert supports(search, problem(WithTransfer("cut", {"saw": 60})))
-    assert not supports(search, problem(WithTransfer("cut", {"saw": 60}, transfer=10)))
+    monkeypatch.setattr(support, "Operation", WithCuring)
+    monkeypatch.setitem(SUPPORT, WithCuring, SUPPORT[Operation])
+    assert supports(search, problem(WithCuring("cut", (Mode("saw", 60),))))
+    assert not supports(search, problem(WithCuring("cut", (Mode("saw", 60),), curing=10)))

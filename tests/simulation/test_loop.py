@@ -42,8 +42,8 @@ def with_hindsight(scenario):
 
     def real(name, operation):
         stretch = scenario.stretch[name, operation.name]
-        durations_s = {r: round(s * stretch) for r, s in operation.durations_s.items()}
-        return replace(operation, durations_s=durations_s, splittable=True)
+        modes = tuple(m._replace(duration_s=round(m.duration_s * stretch)) for m in operation.modes)
+        return replace(operation, modes=modes, splittable=True)
 
     jobs = [
         replace(one, operations=tuple(real(one.name, o) for o in one.operations))

@@ -78,7 +78,7 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
     pinned = step.HasField("pin") and progress is None
     return problem.Operation(
         name=name,
-        durations_s=durations_s,
+        modes=tuple(problem.Mode(r, s, setups_s.get(r, 0)) for r, s in durations_s.items()),
         after=after[name],
         lag_s=step.lag.seconds if step.HasField("lag") else 0,
         splittable=not step.uninterrupted,
@@ -86,7 +86,6 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
         skill=step.skill,
         pin=problem.Pin(step.pin.start_time.seconds, step.pin.resource) if pinned else None,
         progress=progress,
-        setups_s=setups_s,
     )
 
 

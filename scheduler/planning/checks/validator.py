@@ -63,7 +63,7 @@ class IndexedPlan:
             if (place := self.plan.get(key)) is None:
                 self.missing.append(key)
                 continue
-            resource, start, end, _, operator, _ = place
+            resource, start, end, _, operator = place[:5]
             ends[operation.name] = end
             if isinstance(fact, Running):
                 until = FOREVER if end is None else end

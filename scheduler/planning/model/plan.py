@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
+from scheduler.planning.model.problem import Need
+
 Key: TypeAlias = tuple[str, str]
 """An operation: its job's name and its own."""
 
@@ -33,7 +35,11 @@ class Placement(NamedTuple):
     setup_start: int | None = None
     """None where no setup comes first."""
     operator: str = ""
+    """Who attends it first."""
     note: str = ""
+    needs: tuple[Need, ...] = ()
+    handovers: tuple[tuple[int, str], ...] = ()
+    """Each time at which another operator takes over, and who."""
 
 
 Plan: TypeAlias = dict[Key, Placement]

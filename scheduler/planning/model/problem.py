@@ -6,8 +6,11 @@ Times are whole seconds since 1970 (for a .fjs file, its own units from 0).
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from scheduler.calendars import Calendar
+
+ANY_FAMILY = "*"
 
 
 class Objective(StrEnum):
@@ -22,7 +25,7 @@ class Objective(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Outage:
-    """A time in which a resource cannot work, whatever its calendar says."""
+    """A time in which a resource or an operator cannot work, whatever its calendar says."""
 
     start: int
     end: int | None
@@ -32,7 +35,7 @@ class Outage:
 
 @dataclass(frozen=True, slots=True)
 class Resource:
-    """A machine or a station, which runs up to `capacity` operations at once."""
+    """A machine, a station, a tool or a crew, of which work takes up to `capacity` at once."""
 
     name: str
     capacity: int = 1
@@ -40,11 +43,25 @@ class Resource:
     """None: always open."""
     outages: tuple[Outage, ...] = ()
     setups_s: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    """By (family before, family after). A listed change replaces the operation's own setup."""
+    """By (family before, family after), either of which may be "*". See `changeover_s`."""
     family: str = ""
-    """The family of the last operation that started on it."""
+    """The family of the last operation with one that started on it."""
     free_since: int | None = None
     """When its last operation finished. A setup may have been under way since then."""
+    batch: bool = False
+    """It runs one batch at a time: up to `capacity` operations of one family, which start and end
+    together. The longest sets the time, and nothing joins a batch that has started."""
+
+    def changeover_s(self, before: str, after: str) -> int | None:
+        """The listed setup, which replaces an operation's own. None if no entry matches.
+
+        The pair itself outranks ("*", after), that outranks (before, "*"), and that ("*", "*").
+        A "*" stands for any other family: it matches neither the same family nor the lack of one.
+        """
+        pairs = [(before, after)]
+        if before and after and before != after:
+            pairs += (ANY_FAMILY, after), (before, ANY_FAMILY), (ANY_FAMILY, ANY_FAMILY)
+        return next((self.setups_s[pair] for pair in pairs if pair in self.setups_s), None)
 
     def idle_since(self, now: int) -> int:
         """The earliest time at which the setup for its next operation can have begun."""
@@ -55,11 +72,54 @@ class Resource:
 
 @dataclass(frozen=True, slots=True)
 class Operator:
-    """A person who attends one operation at a time, from its start to its end."""
+    """A person with 100% of attention to share among operations, who hands over at shift end."""
 
     name: str
     skills: frozenset[str]
     calendar: Calendar | None = None
+    outages: tuple[Outage, ...] = ()
+
+
+class Need(NamedTuple):
+    """So many units of a resource's capacity, such as one fixture or three fitters."""
+
+    resource: str
+    amount: int = 1
+
+
+class Mode(NamedTuple):
+    """One way to do an operation. Several may have the same main resource.
+
+    Its needs are held from the setup's start to the end. Work and setup go on only while the main
+    resource and all of the needs are open.
+    """
+
+    resource: str
+    """The main resource, which has the setups, the family and the row in the chart."""
+    duration_s: int
+    """The working time that is left, at the resource's speed."""
+    setup_s: int = 0
+    """The operation's own setup. Work that takes no time needs none."""
+    needs: tuple[Need, ...] = ()
+
+
+def modes_on(durations_s: Mapping[str, int]) -> tuple[Mode, ...]:
+    """One mode for each resource, without setups or needs."""
+    return tuple(map(Mode, durations_s, durations_s.values()))
+
+
+class Transfer(NamedTuple):
+    """An operation passes its pieces on in batches, so its successors may overlap it.
+
+    A successor starts after the first batch and its lag. It ends no sooner than its own open time
+    for the last batch after this operation's end and the lag, and starts late enough for that.
+    Both times are a share of a mode's `duration_s`, rounded to whole seconds.
+    """
+
+    first: float
+    """The share of the remaining work that completes the first batch; 0 once one is done."""
+    last: float
+    """The share of a successor's work that the last batch takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +144,7 @@ class Running:
     as_of: int
     remaining_s: int
     operator: str = ""
+    needs: tuple[Need, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +159,7 @@ class Operation:
     """One step of a job's routing."""
 
     name: str
-    durations_s: Mapping[str, int]
-    """The working time that is left, on each eligible resource."""
+    modes: tuple[Mode, ...]
     after: tuple[str, ...] = ()
     """All of its predecessors in the job; the order of a job's operations implies none."""
     lag_s: int = 0
@@ -108,8 +168,31 @@ class Operation:
     skill: str = ""
     pin: Pin | None = None
     progress: Running | Finished | None = None
-    setups_s: Mapping[str, int] = field(default_factory=dict)
-    """Its own setup, on the resources where it has one. Work that takes no time needs none."""
+    attention: int = 100
+    """The percentage of an operator that it takes while it runs, if it has a skill."""
+    attends_setup: bool = False
+    """It takes a whole operator during its setup, and none afterwards."""
+    transfer: Transfer | None = None
+    not_before: int | None = None
+    max_lag_s: int | None = None
+    """It starts within this time of its latest predecessor's end. Predecessors wait if need be."""
+    after_jobs: tuple[str, ...] = ()
+    """Unfinished jobs that have to end first. It has no place while one is withheld or absent."""
+    withheld: str = ""
+    """Why this one step is not to be placed ("waits for job W1, which is cancelled")."""
+
+    @property
+    def durations_s(self) -> dict[str, int]:
+        """The least working time on each main resource."""
+        least: dict[str, int] = {}
+        for resource, duration_s, _, _ in self.modes:
+            least[resource] = min(duration_s, least.get(resource, duration_s))
+        return least
+
+    @property
+    def setups_s(self) -> dict[str, int]:
+        """Its own setup, on the main resources where it has one."""
+        return {mode.resource: mode.setup_s for mode in self.modes if mode.setup_s}
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,3 +222,5 @@ class Problem:
     objective: Objective = Objective.TARDINESS
     freeze_s: int = 0
     """Published work that starts within this time keeps its resource and its order."""
+    just_in_time_s: int | None = None
+    """If set, work starts no sooner than it must for its job to end this long before it is due."""

@@ -5,7 +5,15 @@ from dataclasses import replace
 from random import Random
 
 from scheduler.calendars import DAY_S, Calendar
-from scheduler.planning.model.problem import Job, Objective, Operation, Operator, Problem, Resource
+from scheduler.planning.model.problem import (
+    Job,
+    Mode,
+    Objective,
+    Operation,
+    Operator,
+    Problem,
+    Resource,
+)
 
 MONDAY = 1_799_038_800
 """4 January 2027, 06:00 in Berlin."""
@@ -45,7 +53,7 @@ def doulamis_arrivals(
             finish = start + math.ceil(
                 INTERVAL_S * random.lognormvariate(-variance / 2, variance**0.5)
             )
-        work = Operation("1", dict.fromkeys(names, finish - start))
+        work = Operation("1", tuple(Mode(name, finish - start) for name in names))
         due, gain = finish + (finish - start) // 5, max(round(random.gauss(100, 30)), 1)
         arrivals.append((arrival, Job(f"J{number + 1}", (work,), start, due, gain=gain)))
     penalty = round(0.2 * max(job.gain for _, job in arrivals))
@@ -113,9 +121,9 @@ def _routing(
         routing.append(
             Operation(
                 name=str(10 * (step + 1)),
-                durations_s={
-                    m.name: 60 * round(minutes * random.uniform(1, 1.4)) for m in machines
-                },
+                modes=tuple(
+                    Mode(m.name, 60 * round(minutes * random.uniform(1, 1.4))) for m in machines
+                ),
                 after=(str(10 * step),) if step else (),
                 lag_s=1_800 if step and random.random() < 0.1 else 0,
                 splittable=random.random() > 0.2,

@@ -222,14 +222,12 @@ def _durations_s(operation: Operation) -> Mapping[str, int]:
 def _same(new: Operation | None, old: Operation) -> bool:
     """Apart from progress. Once work has started, its times and its pin no longer matter."""
     if new is None or new.progress is None:
-        in_order = new is not None and list(new.durations_s) == list(old.durations_s)
-        return in_order and new == old
+        return new == old
     return (
         replace(
             new,
             progress=old.progress,
-            durations_s=old.durations_s,
-            setups_s=old.setups_s,
+            modes=old.modes,
             pin=old.pin,
         )
         == old

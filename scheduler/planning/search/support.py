@@ -32,6 +32,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "operators": _BOTH,  # They matter only to work that needs a skill.
         "objective": _BOTH,
         "freeze_s": _BOTH,  # It matters only to a published plan.
+        "just_in_time_s": _NONE,
     },
     Job: {
         "name": _BOTH,
@@ -45,7 +46,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
     },
     Operation: {
         "name": _BOTH,
-        "durations_s": _BOTH,
+        "modes": _BOTH,
         "after": _BOTH,
         "lag_s": _INTERCHANGEABLE,  # It matters only to work with a predecessor.
         "splittable": _BOTH,  # It matters only with closed time.
@@ -53,7 +54,13 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "skill": _NONE,
         "pin": _NONE,
         "progress": _INTERCHANGEABLE,
-        "setups_s": _NONE,
+        "attention": _BOTH,
+        "attends_setup": _BOTH,
+        "transfer": _NONE,
+        "not_before": _NONE,
+        "max_lag_s": _NONE,
+        "after_jobs": _NONE,
+        "withheld": _NONE,
     },
     Resource: {
         "name": _BOTH,
@@ -63,6 +70,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "setups_s": _NONE,
         "family": _BOTH,
         "free_since": _BOTH,
+        "batch": _NONE,
     },
 }
 """Each search checks the shape of the routings and durations itself."""
@@ -71,7 +79,10 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
 def supports(search: Specialised, problem: Problem) -> bool:
     """Whether the problem uses only what the search supports. Idle resources do not count."""
     operations = [operation for job in problem.jobs for operation in job.operations]
-    used = set[str]().union(*(operation.durations_s for operation in operations))
+    modes = [mode for operation in operations for mode in operation.modes]
+    if any(mode.setup_s or mode.needs for mode in modes):
+        return False
+    used = {mode.resource for mode in modes}
     resources = [resource for resource in problem.resources if resource.name in used]
     parts: dict[type, Iterable[object]]
     parts = {Problem: [problem], Job: problem.jobs, Operation: operations, Resource: resources}

@@ -31,9 +31,9 @@ def set_aside(job: Job, how: Aside | None) -> Job:
     if how is None:
         return job
     operations = (
-        Operation(o.name, {}, progress=o.progress)
+        Operation(o.name, (), progress=o.progress)
         if how is Aside.WAITING_WORK or isinstance(o.progress, Finished)
-        else Operation(o.name, {})
+        else Operation(o.name, ())
         for o in job.operations
     )
     return Job(job.name, tuple(operations), withheld=SET_ASIDE)
