@@ -578,6 +578,7 @@ class OperationStarted(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     BOOKED_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     resource: _builtins.str
@@ -591,6 +592,10 @@ class OperationStarted(_message.Message):
     def booked(self) -> Global___Booked:
         """What was booked. Absent for a camera, and in events of the first release."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Need]:
+        """What it holds beside its resource."""
+
     def __init__(
         self,
         *,
@@ -601,10 +606,11 @@ class OperationStarted(_message.Message):
         source: _work_pb2.Source.ValueType = ...,
         outlook: _work_pb2.Outlook | None = ...,
         booked: Global___Booked | None = ...,
+        needs: _abc.Iterable[_work_pb2.Need] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "outlook", b"outlook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "job", b"job", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "job", b"job", "needs", b"needs", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1002,6 +1008,12 @@ class PackedMoves(_message.Message):
     LENGTHS_FIELD_NUMBER: _builtins.int
     SETUPS_FIELD_NUMBER: _builtins.int
     CAUSES_FIELD_NUMBER: _builtins.int
+    NEED_MOVES_FIELD_NUMBER: _builtins.int
+    NEED_RESOURCES_FIELD_NUMBER: _builtins.int
+    NEED_AMOUNTS_FIELD_NUMBER: _builtins.int
+    HANDOVER_MOVES_FIELD_NUMBER: _builtins.int
+    HANDOVER_TIMES_FIELD_NUMBER: _builtins.int
+    HANDOVER_OPERATORS_FIELD_NUMBER: _builtins.int
     origin: _builtins.int
     """Seconds since 1970."""
     @_builtins.property
@@ -1036,6 +1048,28 @@ class PackedMoves(_message.Message):
     def causes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Counts from 1 into the revision's `cause_positions`; 0 for none."""
 
+    @_builtins.property
+    def need_moves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """One entry for each need: its move, counted from 0."""
+
+    @_builtins.property
+    def need_resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """It points into `words`."""
+
+    @_builtins.property
+    def need_amounts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def handover_moves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """One entry for each handover: its move, counted from 0."""
+
+    @_builtins.property
+    def handover_times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Seconds from `origin`."""
+
+    @_builtins.property
+    def handover_operators(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """It points into `words`."""
+
     def __init__(
         self,
         *,
@@ -1051,10 +1085,16 @@ class PackedMoves(_message.Message):
         lengths: _abc.Iterable[_builtins.int] | None = ...,
         setups: _abc.Iterable[_builtins.int] | None = ...,
         causes: _abc.Iterable[_builtins.int] | None = ...,
+        need_moves: _abc.Iterable[_builtins.int] | None = ...,
+        need_resources: _abc.Iterable[_builtins.int] | None = ...,
+        need_amounts: _abc.Iterable[_builtins.int] | None = ...,
+        handover_moves: _abc.Iterable[_builtins.int] | None = ...,
+        handover_times: _abc.Iterable[_builtins.int] | None = ...,
+        handover_operators: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "jobs", b"jobs", "kinds", b"kinds", "lengths", b"lengths", "notes", b"notes", "operations", b"operations", "operators", b"operators", "origin", b"origin", "resources", b"resources", "setups", b"setups", "starts", b"starts", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "handover_moves", b"handover_moves", "handover_operators", b"handover_operators", "handover_times", b"handover_times", "jobs", b"jobs", "kinds", b"kinds", "lengths", b"lengths", "need_amounts", b"need_amounts", "need_moves", b"need_moves", "need_resources", b"need_resources", "notes", b"notes", "operations", b"operations", "operators", b"operators", "origin", b"origin", "resources", b"resources", "setups", b"setups", "starts", b"starts", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -507,6 +507,7 @@ class ReportStartRequest(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The job."""
     operation_id: _builtins.str
@@ -521,6 +522,10 @@ class ReportStartRequest(_message.Message):
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Default: now."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Need]:
+        """What it holds beside its resource. Default: as planned."""
+
     def __init__(
         self,
         *,
@@ -531,10 +536,11 @@ class ReportStartRequest(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         request_id: _builtins.str = ...,
         confirmed: _builtins.bool = ...,
+        needs: _abc.Iterable[_work_pb2.Need] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "name", b"name", "operation_id", b"operation_id", "operator", b"operator", "request_id", b"request_id", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "name", b"name", "needs", b"needs", "operation_id", b"operation_id", "operator", b"operator", "request_id", b"request_id", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

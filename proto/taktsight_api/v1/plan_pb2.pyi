@@ -76,6 +76,8 @@ class Placement(_message.Message):
     DUE_TIME_FIELD_NUMBER: _builtins.int
     LATE_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
+    HANDOVERS_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     """The job's id, without "jobs/"."""
     operation: _builtins.str
@@ -108,6 +110,14 @@ class Placement(_message.Message):
     def outlook(self) -> _work_pb2.Outlook:
         """While it runs."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Need]:
+        """What it holds beside its resource, from the start of its setup to its end."""
+
+    @_builtins.property
+    def handovers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Handover]:
+        """Who takes over from `operator`, by time."""
+
     def __init__(
         self,
         *,
@@ -125,14 +135,41 @@ class Placement(_message.Message):
         due_time: _timestamp_pb2.Timestamp | None = ...,
         late: _builtins.bool = ...,
         outlook: _work_pb2.Outlook | None = ...,
+        needs: _abc.Iterable[_work_pb2.Need] | None = ...,
+        handovers: _abc.Iterable[Global___Handover] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "outlook", b"outlook", "setup_time", b"setup_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "job", b"job", "late", b"late", "note", b"note", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "setup_time", b"setup_time", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "handovers", b"handovers", "job", b"job", "late", b"late", "needs", b"needs", "note", b"note", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "setup_time", b"setup_time", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Placement: _TypeAlias = Placement  # noqa: Y015
+
+@_typing.final
+class Handover(_message.Message):
+    """Another operator takes over an operation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    operator: _builtins.str
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        operator: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operator", b"operator", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Handover: _TypeAlias = Handover  # noqa: Y015
 
 @_typing.final
 class Move(_message.Message):

@@ -22,10 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from taktsight_api.v1 import camera_pb2 as taktsight__api_dot_v1_dot_camera__pb2
+from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btaktsight_api/v1/site.proto\x12\x10taktsight_api.v1\x1a\x1dtaktsight_api/v1/camera.proto\"\xbd\x0b\n\x04Site\x12\x10\n\x08timezone\x18\x01 \x01(\t\x12\x38\n\tcalendars\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Site.CalendarsEntry\x12\x38\n\tresources\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.Site.ResourcesEntry\x12\x38\n\toperators\x18\x04 \x03(\x0b\x32%.taktsight_api.v1.Site.OperatorsEntry\x12\x34\n\x07\x63\x61meras\x18\x05 \x03(\x0b\x32#.taktsight_api.v1.Site.CamerasEntry\x12\x30\n\x05rules\x18\x06 \x03(\x0b\x32!.taktsight_api.v1.Site.RulesEntry\x12\x11\n\trule_sets\x18\x07 \x03(\t\x12\x32\n\x06\x62oards\x18\x08 \x03(\x0b\x32\".taktsight_api.v1.Site.BoardsEntry\x12\x36\n\x08webhooks\x18\t \x03(\x0b\x32$.taktsight_api.v1.Site.WebhooksEntry\x12\x34\n\x08planning\x18\n \x01(\x0b\x32\".taktsight_api.v1.PlanningSettings\x12/\n\x06\x61larms\x18\x0b \x01(\x0b\x32\x1f.taktsight_api.v1.AlarmSettings\x12\x0c\n\x04\x65tag\x18\x0c \x01(\t\x12\x34\n\x07recipes\x18\r \x03(\x0b\x32#.taktsight_api.v1.Site.RecipesEntry\x12\x36\n\x08routings\x18\x14 \x03(\x0b\x32$.taktsight_api.v1.Site.RoutingsEntry\x12\x36\n\x08mappings\x18\x15 \x03(\x0b\x32$.taktsight_api.v1.Site.MappingsEntry\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Calendar:\x02\x38\x01\x1aL\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource:\x02\x38\x01\x1aL\n\x0eOperatorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Operator:\x02\x38\x01\x1aH\n\x0c\x43\x61merasEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.taktsight_api.v1.Camera:\x02\x38\x01\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1a\x46\n\x0b\x42oardsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.taktsight_api.v1.Board:\x02\x38\x01\x1aJ\n\rWebhooksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.taktsight_api.v1.Webhook:\x02\x38\x01\x1aH\n\x0cRecipesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.taktsight_api.v1.Recipe:\x02\x38\x01\x1aJ\n\rRoutingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.taktsight_api.v1.Routing:\x02\x38\x01\x1aO\n\rMappingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.taktsight_api.v1.TableMapping:\x02\x38\x01\"*\n\x08\x43\x61lendar\x12\x0e\n\x06shifts\x18\x01 \x03(\t\x12\x0e\n\x06\x63losed\x18\x02 \x03(\t\"\x88\x02\n\x08Resource\x12\x10\n\x08\x63\x61lendar\x18\x01 \x01(\t\x12\x15\n\x08\x63\x61pacity\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x06setups\x18\x03 \x03(\x0b\x32\x17.taktsight_api.v1.Setup\x12\x0e\n\x06\x63\x61mera\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x13\n\x0b\x61\x64vise_only\x18\x06 \x01(\x08\x12\x17\n\x0f\x63\x61mera_finishes\x18\x07 \x01(\x08\x12%\n\x04line\x18\x08 \x03(\x0b\x32\x17.taktsight_api.v1.Point\x12\x19\n\x0cstop_minutes\x18\t \x01(\x01H\x01\x88\x01\x01\x42\x0b\n\t_capacityB\x0f\n\r_stop_minutes\"J\n\x05Setup\x12\x19\n\x0b\x66rom_family\x18\x01 \x01(\tR\x04\x66rom\x12\x15\n\tto_family\x18\x02 \x01(\tR\x02to\x12\x0f\n\x07minutes\x18\x03 \x01(\x01\",\n\x08Operator\x12\x0e\n\x06skills\x18\x01 \x03(\t\x12\x10\n\x08\x63\x61lendar\x18\x02 \x01(\t\"$\n\x05\x42oard\x12\x0c\n\x04port\x18\x01 \x01(\t\x12\r\n\x05zones\x18\x02 \x03(\t\"p\n\x07Webhook\x12\x0f\n\x07url_env\x18\x01 \x01(\t\x12\x12\n\nsecret_env\x18\x02 \x01(\t\x12\x30\n\x0cmin_priority\x18\x03 \x01(\x0e\x32\x1a.taktsight_api.v1.Priority\x12\x0e\n\x06\x66ormat\x18\x04 \x01(\t\"\x9c\x01\n\x10PlanningSettings\x12\x11\n\tobjective\x18\x01 \x01(\t\x12\x0f\n\x07planner\x18\x02 \x01(\t\x12\x1b\n\x0e\x66reeze_minutes\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11tolerance_minutes\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x11\n\x0f_freeze_minutesB\x14\n\x12_tolerance_minutes\"C\n\rAlarmSettings\x12\x1d\n\x10\x65scalate_minutes\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_escalate_minutes\"p\n\x06Recipe\x12\x1d\n\x10pieces_per_cycle\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10\x63ycles_per_piece\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\x13\n\x11_pieces_per_cycleB\x13\n\x11_cycles_per_piece\"7\n\x07Routing\x12,\n\x05steps\x18\x01 \x03(\x0b\x32\x1d.taktsight_api.v1.RoutingStep\"\xeb\x01\n\x0bRoutingStep\x12\x11\n\toperation\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x02 \x03(\x0b\x32\x1f.taktsight_api.v1.RoutingOption\x12\r\n\x05\x61\x66ter\x18\x03 \x03(\t\x12\x13\n\x0bindependent\x18\x04 \x01(\x08\x12\x13\n\x0blag_minutes\x18\x05 \x01(\x01\x12\x15\n\runinterrupted\x18\x06 \x01(\x08\x12\x0e\n\x06\x66\x61mily\x18\x07 \x01(\t\x12\r\n\x05skill\x18\x08 \x01(\t\x12\x0e\n\x06recipe\x18\t \x01(\t\x12\x18\n\x10pieces_per_cycle\x18\n \x01(\x01\"I\n\rRoutingOption\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0f\n\x07minutes\x18\x02 \x01(\x01\x12\x15\n\rsetup_minutes\x18\x03 \x01(\x01\"\xcd\x01\n\x0cTableMapping\x12\x10\n\x08headings\x18\x01 \x03(\t\x12<\n\x07\x63olumns\x18\x02 \x03(\x0b\x32+.taktsight_api.v1.TableMapping.ColumnsEntry\x12\x0e\n\x06ignore\x18\x03 \x03(\t\x12\r\n\x05\x64\x61tes\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btaktsight_api/v1/site.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dtaktsight_api/v1/camera.proto\x1a\x1btaktsight_api/v1/work.proto\"\xbd\x0b\n\x04Site\x12\x10\n\x08timezone\x18\x01 \x01(\t\x12\x38\n\tcalendars\x18\x02 \x03(\x0b\x32%.taktsight_api.v1.Site.CalendarsEntry\x12\x38\n\tresources\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.Site.ResourcesEntry\x12\x38\n\toperators\x18\x04 \x03(\x0b\x32%.taktsight_api.v1.Site.OperatorsEntry\x12\x34\n\x07\x63\x61meras\x18\x05 \x03(\x0b\x32#.taktsight_api.v1.Site.CamerasEntry\x12\x30\n\x05rules\x18\x06 \x03(\x0b\x32!.taktsight_api.v1.Site.RulesEntry\x12\x11\n\trule_sets\x18\x07 \x03(\t\x12\x32\n\x06\x62oards\x18\x08 \x03(\x0b\x32\".taktsight_api.v1.Site.BoardsEntry\x12\x36\n\x08webhooks\x18\t \x03(\x0b\x32$.taktsight_api.v1.Site.WebhooksEntry\x12\x34\n\x08planning\x18\n \x01(\x0b\x32\".taktsight_api.v1.PlanningSettings\x12/\n\x06\x61larms\x18\x0b \x01(\x0b\x32\x1f.taktsight_api.v1.AlarmSettings\x12\x0c\n\x04\x65tag\x18\x0c \x01(\t\x12\x34\n\x07recipes\x18\r \x03(\x0b\x32#.taktsight_api.v1.Site.RecipesEntry\x12\x36\n\x08routings\x18\x14 \x03(\x0b\x32$.taktsight_api.v1.Site.RoutingsEntry\x12\x36\n\x08mappings\x18\x15 \x03(\x0b\x32$.taktsight_api.v1.Site.MappingsEntry\x1aL\n\x0e\x43\x61lendarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Calendar:\x02\x38\x01\x1aL\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Resource:\x02\x38\x01\x1aL\n\x0eOperatorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.Operator:\x02\x38\x01\x1aH\n\x0c\x43\x61merasEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.taktsight_api.v1.Camera:\x02\x38\x01\x1a\x44\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.taktsight_api.v1.Rule:\x02\x38\x01\x1a\x46\n\x0b\x42oardsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.taktsight_api.v1.Board:\x02\x38\x01\x1aJ\n\rWebhooksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.taktsight_api.v1.Webhook:\x02\x38\x01\x1aH\n\x0cRecipesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.taktsight_api.v1.Recipe:\x02\x38\x01\x1aJ\n\rRoutingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.taktsight_api.v1.Routing:\x02\x38\x01\x1aO\n\rMappingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12-\n\x05value\x18\x02 \x01(\x0b\x32\x1e.taktsight_api.v1.TableMapping:\x02\x38\x01\"9\n\x08\x43\x61lendar\x12\x0e\n\x06shifts\x18\x01 \x03(\t\x12\x0e\n\x06\x63losed\x18\x02 \x03(\t\x12\r\n\x05\x65xtra\x18\x1e \x03(\t\"\xd4\x02\n\x08Resource\x12\x10\n\x08\x63\x61lendar\x18\x01 \x01(\t\x12\x15\n\x08\x63\x61pacity\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x06setups\x18\x03 \x03(\x0b\x32\x17.taktsight_api.v1.Setup\x12\x0e\n\x06\x63\x61mera\x18\x04 \x01(\t\x12\x0c\n\x04zone\x18\x05 \x01(\t\x12\x13\n\x0b\x61\x64vise_only\x18\x06 \x01(\x08\x12\x17\n\x0f\x63\x61mera_finishes\x18\x07 \x01(\x08\x12%\n\x04line\x18\x08 \x03(\x0b\x32\x17.taktsight_api.v1.Point\x12\x19\n\x0cstop_minutes\x18\t \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05\x65xtra\x18\x1e \x03(\t\x12\x0e\n\x06\x63losed\x18\x1f \x03(\t\x12\x12\n\x05speed\x18  \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05\x62\x61tch\x18! \x01(\x08\x42\x0b\n\t_capacityB\x0f\n\r_stop_minutesB\x08\n\x06_speed\"J\n\x05Setup\x12\x19\n\x0b\x66rom_family\x18\x01 \x01(\tR\x04\x66rom\x12\x15\n\tto_family\x18\x02 \x01(\tR\x02to\x12\x0f\n\x07minutes\x18\x03 \x01(\x01\"K\n\x08Operator\x12\x0e\n\x06skills\x18\x01 \x03(\t\x12\x10\n\x08\x63\x61lendar\x18\x02 \x01(\t\x12\r\n\x05\x65xtra\x18\x1e \x03(\t\x12\x0e\n\x06\x63losed\x18\x1f \x03(\t\"$\n\x05\x42oard\x12\x0c\n\x04port\x18\x01 \x01(\t\x12\r\n\x05zones\x18\x02 \x03(\t\"p\n\x07Webhook\x12\x0f\n\x07url_env\x18\x01 \x01(\t\x12\x12\n\nsecret_env\x18\x02 \x01(\t\x12\x30\n\x0cmin_priority\x18\x03 \x01(\x0e\x32\x1a.taktsight_api.v1.Priority\x12\x0e\n\x06\x66ormat\x18\x04 \x01(\t\"\xcd\x01\n\x10PlanningSettings\x12\x11\n\tobjective\x18\x01 \x01(\t\x12\x0f\n\x07planner\x18\x02 \x01(\t\x12\x1b\n\x0e\x66reeze_minutes\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11tolerance_minutes\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12/\n\x0cjust_in_time\x18\x1e \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\n\x0f_freeze_minutesB\x14\n\x12_tolerance_minutes\"C\n\rAlarmSettings\x12\x1d\n\x10\x65scalate_minutes\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_escalate_minutes\"p\n\x06Recipe\x12\x1d\n\x10pieces_per_cycle\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10\x63ycles_per_piece\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\x13\n\x11_pieces_per_cycleB\x13\n\x11_cycles_per_piece\"7\n\x07Routing\x12,\n\x05steps\x18\x01 \x03(\x0b\x32\x1d.taktsight_api.v1.RoutingStep\"\xef\x02\n\x0bRoutingStep\x12\x11\n\toperation\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x02 \x03(\x0b\x32\x1f.taktsight_api.v1.RoutingOption\x12\r\n\x05\x61\x66ter\x18\x03 \x03(\t\x12\x13\n\x0bindependent\x18\x04 \x01(\x08\x12\x13\n\x0blag_minutes\x18\x05 \x01(\x01\x12\x15\n\runinterrupted\x18\x06 \x01(\x08\x12\x0e\n\x06\x66\x61mily\x18\x07 \x01(\t\x12\r\n\x05skill\x18\x08 \x01(\t\x12\x0e\n\x06recipe\x18\t \x01(\t\x12\x18\n\x10pieces_per_cycle\x18\n \x01(\x01\x12\x19\n\x11\x61ttention_percent\x18\x1e \x01(\x05\x12\x15\n\rattends_setup\x18\x1f \x01(\x08\x12\x10\n\x08transfer\x18  \x01(\x01\x12\x0c\n\x04lots\x18! \x01(\x05\x12\x1c\n\x0fmax_lag_minutes\x18\" \x01(\x01H\x00\x88\x01\x01\x42\x12\n\x10_max_lag_minutes\"p\n\rRoutingOption\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0f\n\x07minutes\x18\x02 \x01(\x01\x12\x15\n\rsetup_minutes\x18\x03 \x01(\x01\x12%\n\x05needs\x18\x1e \x03(\x0b\x32\x16.taktsight_api.v1.Need\"\xcd\x01\n\x0cTableMapping\x12\x10\n\x08headings\x18\x01 \x03(\t\x12<\n\x07\x63olumns\x18\x02 \x03(\x0b\x32+.taktsight_api.v1.TableMapping.ColumnsEntry\x12\x0e\n\x06ignore\x18\x03 \x03(\t\x12\r\n\x05\x64\x61tes\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,54 +56,54 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SITE_MAPPINGSENTRY']._serialized_options = b'8\001'
   _globals['_TABLEMAPPING_COLUMNSENTRY']._loaded_options = None
   _globals['_TABLEMAPPING_COLUMNSENTRY']._serialized_options = b'8\001'
-  _globals['_SITE']._serialized_start=81
-  _globals['_SITE']._serialized_end=1550
-  _globals['_SITE_CALENDARSENTRY']._serialized_start=795
-  _globals['_SITE_CALENDARSENTRY']._serialized_end=871
-  _globals['_SITE_RESOURCESENTRY']._serialized_start=873
-  _globals['_SITE_RESOURCESENTRY']._serialized_end=949
-  _globals['_SITE_OPERATORSENTRY']._serialized_start=951
-  _globals['_SITE_OPERATORSENTRY']._serialized_end=1027
-  _globals['_SITE_CAMERASENTRY']._serialized_start=1029
-  _globals['_SITE_CAMERASENTRY']._serialized_end=1101
-  _globals['_SITE_RULESENTRY']._serialized_start=1103
-  _globals['_SITE_RULESENTRY']._serialized_end=1171
-  _globals['_SITE_BOARDSENTRY']._serialized_start=1173
-  _globals['_SITE_BOARDSENTRY']._serialized_end=1243
-  _globals['_SITE_WEBHOOKSENTRY']._serialized_start=1245
-  _globals['_SITE_WEBHOOKSENTRY']._serialized_end=1319
-  _globals['_SITE_RECIPESENTRY']._serialized_start=1321
-  _globals['_SITE_RECIPESENTRY']._serialized_end=1393
-  _globals['_SITE_ROUTINGSENTRY']._serialized_start=1395
-  _globals['_SITE_ROUTINGSENTRY']._serialized_end=1469
-  _globals['_SITE_MAPPINGSENTRY']._serialized_start=1471
-  _globals['_SITE_MAPPINGSENTRY']._serialized_end=1550
-  _globals['_CALENDAR']._serialized_start=1552
-  _globals['_CALENDAR']._serialized_end=1594
-  _globals['_RESOURCE']._serialized_start=1597
-  _globals['_RESOURCE']._serialized_end=1861
-  _globals['_SETUP']._serialized_start=1863
-  _globals['_SETUP']._serialized_end=1937
-  _globals['_OPERATOR']._serialized_start=1939
-  _globals['_OPERATOR']._serialized_end=1983
-  _globals['_BOARD']._serialized_start=1985
-  _globals['_BOARD']._serialized_end=2021
-  _globals['_WEBHOOK']._serialized_start=2023
-  _globals['_WEBHOOK']._serialized_end=2135
-  _globals['_PLANNINGSETTINGS']._serialized_start=2138
-  _globals['_PLANNINGSETTINGS']._serialized_end=2294
-  _globals['_ALARMSETTINGS']._serialized_start=2296
-  _globals['_ALARMSETTINGS']._serialized_end=2363
-  _globals['_RECIPE']._serialized_start=2365
-  _globals['_RECIPE']._serialized_end=2477
-  _globals['_ROUTING']._serialized_start=2479
-  _globals['_ROUTING']._serialized_end=2534
-  _globals['_ROUTINGSTEP']._serialized_start=2537
-  _globals['_ROUTINGSTEP']._serialized_end=2772
-  _globals['_ROUTINGOPTION']._serialized_start=2774
-  _globals['_ROUTINGOPTION']._serialized_end=2847
-  _globals['_TABLEMAPPING']._serialized_start=2850
-  _globals['_TABLEMAPPING']._serialized_end=3055
-  _globals['_TABLEMAPPING_COLUMNSENTRY']._serialized_start=3009
-  _globals['_TABLEMAPPING_COLUMNSENTRY']._serialized_end=3055
+  _globals['_SITE']._serialized_start=142
+  _globals['_SITE']._serialized_end=1611
+  _globals['_SITE_CALENDARSENTRY']._serialized_start=856
+  _globals['_SITE_CALENDARSENTRY']._serialized_end=932
+  _globals['_SITE_RESOURCESENTRY']._serialized_start=934
+  _globals['_SITE_RESOURCESENTRY']._serialized_end=1010
+  _globals['_SITE_OPERATORSENTRY']._serialized_start=1012
+  _globals['_SITE_OPERATORSENTRY']._serialized_end=1088
+  _globals['_SITE_CAMERASENTRY']._serialized_start=1090
+  _globals['_SITE_CAMERASENTRY']._serialized_end=1162
+  _globals['_SITE_RULESENTRY']._serialized_start=1164
+  _globals['_SITE_RULESENTRY']._serialized_end=1232
+  _globals['_SITE_BOARDSENTRY']._serialized_start=1234
+  _globals['_SITE_BOARDSENTRY']._serialized_end=1304
+  _globals['_SITE_WEBHOOKSENTRY']._serialized_start=1306
+  _globals['_SITE_WEBHOOKSENTRY']._serialized_end=1380
+  _globals['_SITE_RECIPESENTRY']._serialized_start=1382
+  _globals['_SITE_RECIPESENTRY']._serialized_end=1454
+  _globals['_SITE_ROUTINGSENTRY']._serialized_start=1456
+  _globals['_SITE_ROUTINGSENTRY']._serialized_end=1530
+  _globals['_SITE_MAPPINGSENTRY']._serialized_start=1532
+  _globals['_SITE_MAPPINGSENTRY']._serialized_end=1611
+  _globals['_CALENDAR']._serialized_start=1613
+  _globals['_CALENDAR']._serialized_end=1670
+  _globals['_RESOURCE']._serialized_start=1673
+  _globals['_RESOURCE']._serialized_end=2013
+  _globals['_SETUP']._serialized_start=2015
+  _globals['_SETUP']._serialized_end=2089
+  _globals['_OPERATOR']._serialized_start=2091
+  _globals['_OPERATOR']._serialized_end=2166
+  _globals['_BOARD']._serialized_start=2168
+  _globals['_BOARD']._serialized_end=2204
+  _globals['_WEBHOOK']._serialized_start=2206
+  _globals['_WEBHOOK']._serialized_end=2318
+  _globals['_PLANNINGSETTINGS']._serialized_start=2321
+  _globals['_PLANNINGSETTINGS']._serialized_end=2526
+  _globals['_ALARMSETTINGS']._serialized_start=2528
+  _globals['_ALARMSETTINGS']._serialized_end=2595
+  _globals['_RECIPE']._serialized_start=2597
+  _globals['_RECIPE']._serialized_end=2709
+  _globals['_ROUTING']._serialized_start=2711
+  _globals['_ROUTING']._serialized_end=2766
+  _globals['_ROUTINGSTEP']._serialized_start=2769
+  _globals['_ROUTINGSTEP']._serialized_end=3136
+  _globals['_ROUTINGOPTION']._serialized_start=3138
+  _globals['_ROUTINGOPTION']._serialized_end=3250
+  _globals['_TABLEMAPPING']._serialized_start=3253
+  _globals['_TABLEMAPPING']._serialized_end=3458
+  _globals['_TABLEMAPPING_COLUMNSENTRY']._serialized_start=3412
+  _globals['_TABLEMAPPING_COLUMNSENTRY']._serialized_end=3458
 # @@protoc_insertion_point(module_scope)

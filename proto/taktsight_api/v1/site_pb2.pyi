@@ -5,9 +5,11 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from taktsight_api.v1 import camera_pb2 as _camera_pb2
+from taktsight_api.v1 import work_pb2 as _work_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -327,23 +329,31 @@ class Calendar(_message.Message):
 
     SHIFTS_FIELD_NUMBER: _builtins.int
     CLOSED_FIELD_NUMBER: _builtins.int
+    EXTRA_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def shifts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Such as "Mon-Fri 08:00-12:00". "Sat 22:00-06:00" ends on Sunday."""
 
     @_builtins.property
     def closed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Days, such as "2027-05-06", on which no shift begins."""
+        """Days on which no shift begins, as "2027-05-06" or "2027-08-02..2027-08-13", and hours in which
+        nothing works, as "2027-03-03 08:00-12:00" or "2027-03-03 14:00..2027-03-05 06:00".
+        """
+
+    @_builtins.property
+    def extra(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Further hours, such as "2027-01-16 08:00-16:00". They also hold on a day that is closed."""
 
     def __init__(
         self,
         *,
         shifts: _abc.Iterable[_builtins.str] | None = ...,
         closed: _abc.Iterable[_builtins.str] | None = ...,
+        extra: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["closed", b"closed", "shifts", b"shifts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["closed", b"closed", "extra", b"extra", "shifts", b"shifts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -364,6 +374,10 @@ class Resource(_message.Message):
     CAMERA_FINISHES_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
     STOP_MINUTES_FIELD_NUMBER: _builtins.int
+    EXTRA_FIELD_NUMBER: _builtins.int
+    CLOSED_FIELD_NUMBER: _builtins.int
+    SPEED_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
     calendar: _builtins.str
     """Empty for always open."""
     capacity: _builtins.int
@@ -378,6 +392,10 @@ class Resource(_message.Message):
     """The camera's count of pieces may finish an operation, until a report corrects it."""
     stop_minutes: _builtins.float
     """A stop that lasts this long raises an alarm. Default: 5, or three cycles if longer. 0: never."""
+    speed: _builtins.float
+    """At 0.8, an hour's work takes 75 minutes. Setups keep their time. Default: 1."""
+    batch: _builtins.bool
+    """Up to `capacity` operations of one family start and end together, as in an oven."""
     @_builtins.property
     def setups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Setup]:
         """Changeovers. One that is not listed takes no time. Refused with a capacity above one."""
@@ -385,6 +403,14 @@ class Resource(_message.Message):
     @_builtins.property
     def line(self) -> _containers.RepeatedCompositeFieldContainer[_camera_pb2.Point]:
         """Two ends of a line in the picture. The station then counts the parts that cross it."""
+
+    @_builtins.property
+    def extra(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its own further hours, written as in a calendar."""
+
+    @_builtins.property
+    def closed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its own closed days and hours, written as in a calendar."""
 
     def __init__(
         self,
@@ -398,17 +424,25 @@ class Resource(_message.Message):
         camera_finishes: _builtins.bool = ...,
         line: _abc.Iterable[_camera_pb2.Point] | None = ...,
         stop_minutes: _builtins.float | None = ...,
+        extra: _abc.Iterable[_builtins.str] | None = ...,
+        closed: _abc.Iterable[_builtins.str] | None = ...,
+        speed: _builtins.float | None = ...,
+        batch: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_stop_minutes", b"_stop_minutes", "capacity", b"capacity", "stop_minutes", b"stop_minutes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_speed", b"_speed", "_stop_minutes", b"_stop_minutes", "capacity", b"capacity", "speed", b"speed", "stop_minutes", b"stop_minutes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_stop_minutes", b"_stop_minutes", "advise_only", b"advise_only", "calendar", b"calendar", "camera", b"camera", "camera_finishes", b"camera_finishes", "capacity", b"capacity", "line", b"line", "setups", b"setups", "stop_minutes", b"stop_minutes", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_speed", b"_speed", "_stop_minutes", b"_stop_minutes", "advise_only", b"advise_only", "batch", b"batch", "calendar", b"calendar", "camera", b"camera", "camera_finishes", b"camera_finishes", "capacity", b"capacity", "closed", b"closed", "extra", b"extra", "line", b"line", "setups", b"setups", "speed", b"speed", "stop_minutes", b"stop_minutes", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__capacity: _TypeAlias = _typing.Literal["capacity"]  # noqa: Y015
     _WhichOneofArgType__capacity: _TypeAlias = _typing.Literal["_capacity", b"_capacity"]  # noqa: Y015
+    _WhichOneofReturnType__speed: _TypeAlias = _typing.Literal["speed"]  # noqa: Y015
+    _WhichOneofArgType__speed: _TypeAlias = _typing.Literal["_speed", b"_speed"]  # noqa: Y015
     _WhichOneofReturnType__stop_minutes: _TypeAlias = _typing.Literal["stop_minutes"]  # noqa: Y015
     _WhichOneofArgType__stop_minutes: _TypeAlias = _typing.Literal["_stop_minutes", b"_stop_minutes"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__capacity) -> _WhichOneofReturnType__capacity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__speed) -> _WhichOneofReturnType__speed | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__stop_minutes) -> _WhichOneofReturnType__stop_minutes | None: ...
 
@@ -416,7 +450,9 @@ Global___Resource: _TypeAlias = Resource  # noqa: Y015
 
 @_typing.final
 class Setup(_message.Message):
-    """The time that a resource needs between two families of work."""
+    """The time that a resource needs between two families of work. "*" stands for any other family, and
+    a listed pair outranks it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -443,25 +479,39 @@ Global___Setup: _TypeAlias = Setup  # noqa: Y015
 
 @_typing.final
 class Operator(_message.Message):
-    """A post that a person fills. An operation that names a skill holds one operator throughout."""
+    """A post that a person fills. An operation that names a skill goes on while an operator with that
+    skill attends it, and is handed over between shifts.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SKILLS_FIELD_NUMBER: _builtins.int
     CALENDAR_FIELD_NUMBER: _builtins.int
+    EXTRA_FIELD_NUMBER: _builtins.int
+    CLOSED_FIELD_NUMBER: _builtins.int
     calendar: _builtins.str
     """Empty for always present."""
     @_builtins.property
     def skills(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def extra(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their own further hours, written as in a calendar."""
+
+    @_builtins.property
+    def closed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their own days and hours off, written as in a calendar."""
+
     def __init__(
         self,
         *,
         skills: _abc.Iterable[_builtins.str] | None = ...,
         calendar: _builtins.str = ...,
+        extra: _abc.Iterable[_builtins.str] | None = ...,
+        closed: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendar", b"calendar", "skills", b"skills"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calendar", b"calendar", "closed", b"closed", "extra", b"extra", "skills", b"skills"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -539,6 +589,7 @@ class PlanningSettings(_message.Message):
     PLANNER_FIELD_NUMBER: _builtins.int
     FREEZE_MINUTES_FIELD_NUMBER: _builtins.int
     TOLERANCE_MINUTES_FIELD_NUMBER: _builtins.int
+    JUST_IN_TIME_FIELD_NUMBER: _builtins.int
     objective: _builtins.str
     """"tardiness" (default), "gain" or "makespan"."""
     planner: _builtins.str
@@ -547,6 +598,10 @@ class PlanningSettings(_message.Message):
     """Work that starts this soon keeps its resource and its order. Default: 0."""
     tolerance_minutes: _builtins.float
     """A start that moves by no more than this causes no revision. Default: 5."""
+    @_builtins.property
+    def just_in_time(self) -> _duration_pb2.Duration:
+        """Jobs start no sooner than is needed to end this long before they are due. Default: at once."""
+
     def __init__(
         self,
         *,
@@ -554,10 +609,11 @@ class PlanningSettings(_message.Message):
         planner: _builtins.str = ...,
         freeze_minutes: _builtins.float | None = ...,
         tolerance_minutes: _builtins.float | None = ...,
+        just_in_time: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "just_in_time", b"just_in_time", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "objective", b"objective", "planner", b"planner", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "just_in_time", b"just_in_time", "objective", b"objective", "planner", b"planner", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__freeze_minutes: _TypeAlias = _typing.Literal["freeze_minutes"]  # noqa: Y015
     _WhichOneofArgType__freeze_minutes: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes"]  # noqa: Y015
@@ -665,6 +721,11 @@ class RoutingStep(_message.Message):
     SKILL_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
     PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
+    ATTENTION_PERCENT_FIELD_NUMBER: _builtins.int
+    ATTENDS_SETUP_FIELD_NUMBER: _builtins.int
+    TRANSFER_FIELD_NUMBER: _builtins.int
+    LOTS_FIELD_NUMBER: _builtins.int
+    MAX_LAG_MINUTES_FIELD_NUMBER: _builtins.int
     operation: _builtins.str
     independent: _builtins.bool
     lag_minutes: _builtins.float
@@ -673,6 +734,12 @@ class RoutingStep(_message.Message):
     skill: _builtins.str
     recipe: _builtins.str
     pieces_per_cycle: _builtins.float
+    attention_percent: _builtins.int
+    attends_setup: _builtins.bool
+    transfer: _builtins.float
+    lots: _builtins.int
+    """An order of fewer pieces has one lot for each."""
+    max_lag_minutes: _builtins.float
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoutingOption]: ...
     @_builtins.property
@@ -690,12 +757,19 @@ class RoutingStep(_message.Message):
         skill: _builtins.str = ...,
         recipe: _builtins.str = ...,
         pieces_per_cycle: _builtins.float = ...,
+        attention_percent: _builtins.int = ...,
+        attends_setup: _builtins.bool = ...,
+        transfer: _builtins.float = ...,
+        lots: _builtins.int = ...,
+        max_lag_minutes: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_lag_minutes", b"_max_lag_minutes", "max_lag_minutes", b"max_lag_minutes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "family", b"family", "independent", b"independent", "lag_minutes", b"lag_minutes", "operation", b"operation", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_lag_minutes", b"_max_lag_minutes", "after", b"after", "attends_setup", b"attends_setup", "attention_percent", b"attention_percent", "family", b"family", "independent", b"independent", "lag_minutes", b"lag_minutes", "lots", b"lots", "max_lag_minutes", b"max_lag_minutes", "operation", b"operation", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "recipe", b"recipe", "skill", b"skill", "transfer", b"transfer", "uninterrupted", b"uninterrupted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__max_lag_minutes: _TypeAlias = _typing.Literal["max_lag_minutes"]  # noqa: Y015
+    _WhichOneofArgType__max_lag_minutes: _TypeAlias = _typing.Literal["_max_lag_minutes", b"_max_lag_minutes"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_lag_minutes) -> _WhichOneofReturnType__max_lag_minutes | None: ...
 
 Global___RoutingStep: _TypeAlias = RoutingStep  # noqa: Y015
 
@@ -708,21 +782,25 @@ class RoutingOption(_message.Message):
     RESOURCE_FIELD_NUMBER: _builtins.int
     MINUTES_FIELD_NUMBER: _builtins.int
     SETUP_MINUTES_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
     resource: _builtins.str
     minutes: _builtins.float
     """For one piece, or one unit of the order's quantity."""
     setup_minutes: _builtins.float
     """Once for the order."""
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Need]: ...
     def __init__(
         self,
         *,
         resource: _builtins.str = ...,
         minutes: _builtins.float = ...,
         setup_minutes: _builtins.float = ...,
+        needs: _abc.Iterable[_work_pb2.Need] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "resource", b"resource", "setup_minutes", b"setup_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "needs", b"needs", "resource", b"resource", "setup_minutes", b"setup_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -222,6 +222,15 @@ class Operation(_message.Message):
     PIECES_PER_CYCLE_FIELD_NUMBER: _builtins.int
     EXACT_QUANTITY_FIELD_NUMBER: _builtins.int
     LISTING_FIELD_NUMBER: _builtins.int
+    ATTENTION_PERCENT_FIELD_NUMBER: _builtins.int
+    ATTENDS_SETUP_FIELD_NUMBER: _builtins.int
+    TRANSFER_FIELD_NUMBER: _builtins.int
+    LOTS_FIELD_NUMBER: _builtins.int
+    LOT_OF_FIELD_NUMBER: _builtins.int
+    NOT_BEFORE_TIME_FIELD_NUMBER: _builtins.int
+    MAX_LAG_FIELD_NUMBER: _builtins.int
+    AFTER_JOBS_FIELD_NUMBER: _builtins.int
+    CLOSED_JOBS_FIELD_NUMBER: _builtins.int
     operation_id: _builtins.str
     """Your own id, unique in the job."""
     independent: _builtins.bool
@@ -240,9 +249,21 @@ class Operation(_message.Message):
     """The pieces that one cycle at a station makes. Default: the recipe's."""
     exact_quantity: _builtins.float
     """The quantity where it is no whole number, such as 12.5 kg. `quantity` is then this, rounded up."""
+    attention_percent: _builtins.int
+    """The share of its operator that it takes, from 1 to 100. Default: 100."""
+    attends_setup: _builtins.bool
+    """It takes a whole operator for its setup, and none afterwards."""
+    transfer: _builtins.float
+    """The pieces that go on together. Its successors may start once so many are done."""
+    lots: _builtins.int
+    """The number of equal parts into which it is split. It is stored as that many operations, "20#1",
+    "20#2" and so on. Once one of them has a booking, their number stays.
+    """
+    lot_of: _builtins.str
+    """For a lot: the id of the operation that was split. `after` and bookings may name that, too."""
     @_builtins.property
     def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResourceOption]:
-        """The resources that can run it. At least one."""
+        """The ways to run it, of which the planner takes one. At least one."""
 
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -262,6 +283,22 @@ class Operation(_message.Message):
     def listing(self) -> Global___Listing:
         """What the ERP says of its progress."""
 
+    @_builtins.property
+    def not_before_time(self) -> _timestamp_pb2.Timestamp:
+        """Its earliest start."""
+
+    @_builtins.property
+    def max_lag(self) -> _duration_pb2.Duration:
+        """The longest wait after its predecessors, in elapsed time."""
+
+    @_builtins.property
+    def after_jobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of other jobs that have to be finished before it starts."""
+
+    @_builtins.property
+    def closed_jobs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClosedJob]:
+        """Output only. Those of `after_jobs` that are in the archive."""
+
     def __init__(
         self,
         *,
@@ -280,25 +317,91 @@ class Operation(_message.Message):
         pieces_per_cycle: _builtins.float = ...,
         exact_quantity: _builtins.float = ...,
         listing: Global___Listing | None = ...,
+        attention_percent: _builtins.int = ...,
+        attends_setup: _builtins.bool = ...,
+        transfer: _builtins.float = ...,
+        lots: _builtins.int = ...,
+        lot_of: _builtins.str = ...,
+        not_before_time: _timestamp_pb2.Timestamp | None = ...,
+        max_lag: _duration_pb2.Duration | None = ...,
+        after_jobs: _abc.Iterable[_builtins.str] | None = ...,
+        closed_jobs: _abc.Iterable[Global___ClosedJob] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "listing", b"listing", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "listing", b"listing", "max_lag", b"max_lag", "not_before_time", b"not_before_time", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "exact_quantity", b"exact_quantity", "family", b"family", "independent", b"independent", "lag", b"lag", "listing", b"listing", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "after_jobs", b"after_jobs", "attends_setup", b"attends_setup", "attention_percent", b"attention_percent", "closed_jobs", b"closed_jobs", "exact_quantity", b"exact_quantity", "family", b"family", "independent", b"independent", "lag", b"lag", "listing", b"listing", "lot_of", b"lot_of", "lots", b"lots", "max_lag", b"max_lag", "not_before_time", b"not_before_time", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "transfer", b"transfer", "uninterrupted", b"uninterrupted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Operation: _TypeAlias = Operation  # noqa: Y015
 
 @_typing.final
+class ClosedJob(_message.Message):
+    """How a job ended that an operation follows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    FINISH_TIME_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    """Its id."""
+    @_builtins.property
+    def finish_time(self) -> _timestamp_pb2.Timestamp:
+        """Absent if it was cancelled."""
+
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        finish_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClosedJob: _TypeAlias = ClosedJob  # noqa: Y015
+
+@_typing.final
+class Need(_message.Message):
+    """A further resource, such as a fixture or a crew, held from the start of the setup to the end."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    amount: _builtins.int
+    """How much of its capacity. Default: 1."""
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        amount: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "resource", b"resource"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Need: _TypeAlias = Need  # noqa: Y015
+
+@_typing.final
 class ResourceOption(_message.Message):
-    """A resource that can run an operation."""
+    """One way to run an operation. Several may have the same resource, with other needs."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RESOURCE_FIELD_NUMBER: _builtins.int
     DURATION_FIELD_NUMBER: _builtins.int
     SETUP_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
+    SPEED_FIELD_NUMBER: _builtins.int
     resource: _builtins.str
+    speed: _builtins.float
+    """Output only. The resource's speed, where the site gives one. It divides `duration`."""
     @_builtins.property
     def duration(self) -> _duration_pb2.Duration:
         """Working time for the whole quantity, in whole seconds."""
@@ -307,16 +410,22 @@ class ResourceOption(_message.Message):
     def setup(self) -> _duration_pb2.Duration:
         """The operation's own setup there. A changeover that the resource lists takes its place."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]:
+        """All of these are held beside the resource."""
+
     def __init__(
         self,
         *,
         resource: _builtins.str = ...,
         duration: _duration_pb2.Duration | None = ...,
         setup: _duration_pb2.Duration | None = ...,
+        needs: _abc.Iterable[Global___Need] | None = ...,
+        speed: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "setup", b"setup"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "resource", b"resource", "setup", b"setup"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "needs", b"needs", "resource", b"resource", "setup", b"setup", "speed", b"speed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -451,6 +560,8 @@ class Progress(_message.Message):
     WORKED_FIELD_NUMBER: _builtins.int
     LOST_QUANTITY_FIELD_NUMBER: _builtins.int
     PASSED_QUANTITY_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
+    SETUP_LEFT_FIELD_NUMBER: _builtins.int
     state: Global___Progress.State.ValueType
     resource: _builtins.str
     operator: _builtins.str
@@ -496,6 +607,14 @@ class Progress(_message.Message):
     def worked(self) -> _duration_pb2.Duration:
         """The working time in the stretches that have ended."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]:
+        """What the present or last stretch holds beside its resource."""
+
+    @_builtins.property
+    def setup_left(self) -> _duration_pb2.Duration:
+        """While it runs and has no count: the part of its setup that was still to do at `start_time`."""
+
     def __init__(
         self,
         *,
@@ -519,10 +638,12 @@ class Progress(_message.Message):
         worked: _duration_pb2.Duration | None = ...,
         lost_quantity: _builtins.float = ...,
         passed_quantity: _builtins.float = ...,
+        needs: _abc.Iterable[Global___Need] | None = ...,
+        setup_left: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "setup_left", b"setup_left", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "operator", b"operator", "outlook", b"outlook", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "needs", b"needs", "operator", b"operator", "outlook", b"outlook", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "setup_left", b"setup_left", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -577,6 +698,8 @@ class Booking(_message.Message):
     TAKEN_BACK_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
     CORRECTS_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
+    SETUP_LEFT_FIELD_NUMBER: _builtins.int
     kind: Global___Booking.Kind.ValueType
     resource: _builtins.str
     """Default: where it runs, or else the planned one."""
@@ -605,6 +728,14 @@ class Booking(_message.Message):
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only for a stretch."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]:
+        """For a start or a stretch: what it holds beside its resource. Default: as planned."""
+
+    @_builtins.property
+    def setup_left(self) -> _duration_pb2.Duration:
+        """Output only, for a start: the part of the setup that was still to do."""
+
     def __init__(
         self,
         *,
@@ -620,10 +751,12 @@ class Booking(_message.Message):
         taken_back: _builtins.bool = ...,
         live: _builtins.bool = ...,
         corrects: _builtins.bool = ...,
+        needs: _abc.Iterable[Global___Need] | None = ...,
+        setup_left: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "good", b"good", "scrap", b"scrap", "start_time", b"start_time", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "good", b"good", "scrap", b"scrap", "setup_left", b"setup_left", "start_time", b"start_time", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "corrects", b"corrects", "good", b"good", "kind", b"kind", "live", b"live", "operator", b"operator", "reason", b"reason", "resource", b"resource", "scrap", b"scrap", "source", b"source", "start_time", b"start_time", "taken_back", b"taken_back", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "corrects", b"corrects", "good", b"good", "kind", b"kind", "live", b"live", "needs", b"needs", "operator", b"operator", "reason", b"reason", "resource", b"resource", "scrap", b"scrap", "setup_left", b"setup_left", "source", b"source", "start_time", b"start_time", "taken_back", b"taken_back", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__good: _TypeAlias = _typing.Literal["good"]  # noqa: Y015
     _WhichOneofArgType__good: _TypeAlias = _typing.Literal["_good", b"_good"]  # noqa: Y015
@@ -647,6 +780,7 @@ class Stretch(_message.Message):
     RESOURCE_FIELD_NUMBER: _builtins.int
     OPERATOR_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    NEEDS_FIELD_NUMBER: _builtins.int
     resource: _builtins.str
     operator: _builtins.str
     reason: _builtins.str
@@ -657,6 +791,8 @@ class Stretch(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp:
         """Absent while it lasts."""
 
+    @_builtins.property
+    def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]: ...
     def __init__(
         self,
         *,
@@ -665,10 +801,11 @@ class Stretch(_message.Message):
         resource: _builtins.str = ...,
         operator: _builtins.str = ...,
         reason: _builtins.str = ...,
+        needs: _abc.Iterable[Global___Need] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "operator", b"operator", "reason", b"reason", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "needs", b"needs", "operator", b"operator", "reason", b"reason", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -728,7 +865,7 @@ Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
 
 @_typing.final
 class Downtime(_message.Message):
-    """Time in which a resource cannot work."""
+    """Time in which a resource or an operator cannot work."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -738,12 +875,15 @@ class Downtime(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"downtimes/" and then your own id."""
     resource: _builtins.str
     reason: _builtins.str
     position: _builtins.int
     """Output only. Give it to GetPlan as `min_position` to wait for a plan that has this downtime."""
+    operator: _builtins.str
+    """Who is away. Give either this or `resource`."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -759,10 +899,11 @@ class Downtime(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         reason: _builtins.str = ...,
         position: _builtins.int = ...,
+        operator: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "name", b"name", "position", b"position", "reason", b"reason", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "name", b"name", "operator", b"operator", "position", b"position", "reason", b"reason", "resource", b"resource", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
