@@ -223,6 +223,8 @@ class Revision(_message.Message):
     LATE_JOBS_FIELD_NUMBER: _builtins.int
     RECOVERED_JOBS_FIELD_NUMBER: _builtins.int
     MOVES_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    QUIET_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Counts from 1."""
     position: _builtins.int
@@ -231,6 +233,10 @@ class Revision(_message.Message):
     """Its cause and its effect, in a sentence."""
     clustering: _builtins.str
     """"incremental", "restart" or "unchanged": how the spectral clustering followed."""
+    confirmed: _builtins.bool
+    """A person has seen this plan in a preview and confirmed it."""
+    quiet: _builtins.bool
+    """It asks nothing of anybody yet: what each resource does next stays, and no job turns late."""
     @_builtins.property
     def record_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -259,10 +265,12 @@ class Revision(_message.Message):
         late_jobs: _abc.Iterable[_builtins.str] | None = ...,
         recovered_jobs: _abc.Iterable[_builtins.str] | None = ...,
         moves: _abc.Iterable[Global___Move] | None = ...,
+        confirmed: _builtins.bool = ...,
+        quiet: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["record_time", b"record_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause_positions", b"cause_positions", "clustering", b"clustering", "late_jobs", b"late_jobs", "moves", b"moves", "number", b"number", "position", b"position", "record_time", b"record_time", "recovered_jobs", b"recovered_jobs", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause_positions", b"cause_positions", "clustering", b"clustering", "confirmed", b"confirmed", "late_jobs", b"late_jobs", "moves", b"moves", "number", b"number", "position", b"position", "quiet", b"quiet", "record_time", b"record_time", "recovered_jobs", b"recovered_jobs", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,52 +25,71 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from taktsight_api.v1 import job_service_pb2 as taktsight__api_dot_v1_dot_job__service__pb2
 from taktsight_api.v1 import plan_pb2 as taktsight__api_dot_v1_dot_plan__pb2
+from taktsight_api.v1 import site_service_pb2 as taktsight__api_dot_v1_dot_site__service__pb2
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/plan_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/job_service.proto\x1a\x1btaktsight_api/v1/plan.proto\x1a\x1btaktsight_api/v1/work.proto\"\xc2\x02\n\x0eGetPlanRequest\x12\x12\n\x08position\x18\x01 \x01(\x03H\x00\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x16\n\x0cmin_position\x18\x03 \x01(\x03H\x00\x12\x11\n\tresources\x18\x04 \x03(\t\x12\x0c\n\x04jobs\x18\x05 \x03(\t\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tlate_only\x18\x08 \x01(\x08\x12\x15\n\rshow_finished\x18\t \x01(\x08\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\tB\x08\n\x06moment\"\xb0\x01\n\x04Plan\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12/\n\nplacements\x18\x04 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x12\n\ntotal_size\x18\x05 \x01(\x05\x12\x17\n\x0fnext_page_token\x18\x06 \x01(\t\x12\x14\n\x0cstale_reason\x18\x07 \x01(\t\"9\n\x16GetDispatchListRequest\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\"\xe9\x01\n\x0c\x44ispatchList\x12\x35\n\x07\x65ntries\x18\x01 \x03(\x0b\x32$.taktsight_api.v1.DispatchList.Entry\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x14\n\x0cstale_reason\x18\x03 \x01(\t\x1az\n\x05\x45ntry\x12.\n\tplacement\x18\x01 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12.\n\toperation\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Operation\x12\x11\n\twaits_for\x18\x03 \x03(\t\"i\n\x14ListRevisionsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\x12\n\nshow_moves\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"_\n\x15ListRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x17\x43ompareRevisionsRequest\x12\x15\n\rfrom_position\x18\x01 \x01(\x03\x12\x13\n\x0bto_position\x18\x02 \x01(\x03\"b\n\nComparison\x12%\n\x05moves\x18\x01 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12-\n\trevisions\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\"!\n\x11\x45xplainJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa5\x01\n\x0b\x45xplanation\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rforecast_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x03 \x01(\x08\x12\'\n\x06\x64\x65lays\x18\x04 \x03(\x0b\x32\x17.taktsight_api.v1.Delay\"\xab\x01\n\x17\x45valuateScenarioRequest\x12,\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1b.taktsight_api.v1.JobChange\x12-\n\tdowntimes\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x33\n\x04pins\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.PinOperationRequest\"\x9d\x02\n\nEvaluation\x12\x10\n\x08position\x18\x01 \x01(\x03\x12%\n\x05moves\x18\x02 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x1a\x9f\x01\n\x06\x45\x66\x66\x65\x63t\x12\x0b\n\x03job\x18\x01 \x01(\t\x12/\n\x0b\x62\x65\x66ore_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nafter_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0blate_before\x18\x04 \x01(\x08\x12\x12\n\nlate_after\x18\x05 \x01(\x08\"5\n\x0fQuoteJobRequest\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.taktsight_api.v1.Job\"\x9f\x01\n\x05Quote\x12/\n\x0b\x66inish_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\nplacements\x18\x02 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\"~\n\x15WatchRevisionsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x35\n\x11\x61\x66ter_record_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x9d\x01\n\x16WatchRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp2\xcc\x05\n\x0bPlanService\x12\x43\n\x07GetPlan\x12 .taktsight_api.v1.GetPlanRequest\x1a\x16.taktsight_api.v1.Plan\x12[\n\x0fGetDispatchList\x12(.taktsight_api.v1.GetDispatchListRequest\x1a\x1e.taktsight_api.v1.DispatchList\x12`\n\rListRevisions\x12&.taktsight_api.v1.ListRevisionsRequest\x1a\'.taktsight_api.v1.ListRevisionsResponse\x12[\n\x10\x43ompareRevisions\x12).taktsight_api.v1.CompareRevisionsRequest\x1a\x1c.taktsight_api.v1.Comparison\x12P\n\nExplainJob\x12#.taktsight_api.v1.ExplainJobRequest\x1a\x1d.taktsight_api.v1.Explanation\x12[\n\x10\x45valuateScenario\x12).taktsight_api.v1.EvaluateScenarioRequest\x1a\x1c.taktsight_api.v1.Evaluation\x12\x46\n\x08QuoteJob\x12!.taktsight_api.v1.QuoteJobRequest\x1a\x17.taktsight_api.v1.Quote\x12\x65\n\x0eWatchRevisions\x12\'.taktsight_api.v1.WatchRevisionsRequest\x1a(.taktsight_api.v1.WatchRevisionsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#taktsight_api/v1/plan_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"taktsight_api/v1/job_service.proto\x1a\x1btaktsight_api/v1/plan.proto\x1a#taktsight_api/v1/site_service.proto\x1a\x1btaktsight_api/v1/work.proto\"\xc2\x02\n\x0eGetPlanRequest\x12\x12\n\x08position\x18\x01 \x01(\x03H\x00\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x16\n\x0cmin_position\x18\x03 \x01(\x03H\x00\x12\x11\n\tresources\x18\x04 \x03(\t\x12\x0c\n\x04jobs\x18\x05 \x03(\t\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tlate_only\x18\x08 \x01(\x08\x12\x15\n\rshow_finished\x18\t \x01(\x08\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\tB\x08\n\x06moment\"\xb0\x01\n\x04Plan\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12/\n\nplacements\x18\x04 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x12\n\ntotal_size\x18\x05 \x01(\x05\x12\x17\n\x0fnext_page_token\x18\x06 \x01(\t\x12\x14\n\x0cstale_reason\x18\x07 \x01(\t\"9\n\x16GetDispatchListRequest\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\"\xe9\x01\n\x0c\x44ispatchList\x12\x35\n\x07\x65ntries\x18\x01 \x03(\x0b\x32$.taktsight_api.v1.DispatchList.Entry\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x14\n\x0cstale_reason\x18\x03 \x01(\t\x1az\n\x05\x45ntry\x12.\n\tplacement\x18\x01 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12.\n\toperation\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Operation\x12\x11\n\twaits_for\x18\x03 \x03(\t\"i\n\x14ListRevisionsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\x12\n\nshow_moves\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"_\n\x15ListRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"E\n\x17\x43ompareRevisionsRequest\x12\x15\n\rfrom_position\x18\x01 \x01(\x03\x12\x13\n\x0bto_position\x18\x02 \x01(\x03\"b\n\nComparison\x12%\n\x05moves\x18\x01 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12-\n\trevisions\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\"!\n\x11\x45xplainJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa5\x01\n\x0b\x45xplanation\x12,\n\x08\x64ue_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rforecast_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x03 \x01(\x08\x12\'\n\x06\x64\x65lays\x18\x04 \x03(\x0b\x32\x17.taktsight_api.v1.Delay\"\x95\x03\n\x17\x45valuateScenarioRequest\x12,\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1b.taktsight_api.v1.JobChange\x12-\n\tdowntimes\x18\x02 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x33\n\x04pins\x18\x03 \x03(\x0b\x32%.taktsight_api.v1.PinOperationRequest\x12\x37\n\x06unpins\x18< \x03(\x0b\x32\'.taktsight_api.v1.UnpinOperationRequest\x12\x19\n\x11removed_downtimes\x18= \x03(\t\x12\x33\n\x07reopens\x18> \x03(\x0b\x32\".taktsight_api.v1.ReopenJobRequest\x12\x31\n\x04site\x18? \x01(\x0b\x32#.taktsight_api.v1.UpdateSiteRequest\x12\x1a\n\rplan_position\x18@ \x01(\x03H\x00\x88\x01\x01\x42\x10\n\x0e_plan_position\"\xc6\x02\n\nEvaluation\x12\x10\n\x08position\x18\x01 \x01(\x03\x12%\n\x05moves\x18\x02 \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x12\x0f\n\x07preview\x18< \x01(\t\x1a\xb7\x01\n\x06\x45\x66\x66\x65\x63t\x12\x0b\n\x03job\x18\x01 \x01(\t\x12/\n\x0b\x62\x65\x66ore_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nafter_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0blate_before\x18\x04 \x01(\x08\x12\x12\n\nlate_after\x18\x05 \x01(\x08\x12\x16\n\x0e\x62reaks_promise\x18< \x01(\x08\"<\n\x15\x43onfirmPreviewRequest\x12\x0f\n\x07preview\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\xd5\x01\n\x0c\x43onfirmation\x12\x11\n\tconfirmed\x18\x01 \x01(\x08\x12\x17\n\x0f\x62\x65\x66ore_position\x18\x02 \x01(\x03\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x32\n\nevaluation\x18\x06 \x01(\x0b\x32\x1c.taktsight_api.v1.EvaluationH\x00\x12(\n\x05quote\x18\x07 \x01(\x0b\x32\x17.taktsight_api.v1.QuoteH\x00\x42\x07\n\x05\x61gain\"\xb4\x01\n\x0fQuoteJobRequest\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.taktsight_api.v1.Job\x12#\n\x04jobs\x18< \x03(\x0b\x32\x15.taktsight_api.v1.Job\x12\x13\n\x0bprobability\x18= \x01(\x01\x12\x10\n\x08\x64isplace\x18> \x01(\x08\x12\x31\n\x04site\x18? \x01(\x0b\x32#.taktsight_api.v1.UpdateSiteRequest\"\x8e\x03\n\x05Quote\x12/\n\x0b\x66inish_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\nplacements\x18\x02 \x03(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x03 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x12+\n\x05lines\x18< \x03(\x0b\x32\x1c.taktsight_api.v1.Quote.Line\x12\x0f\n\x07preview\x18= \x01(\t\x1a\xae\x01\n\x04Line\x12\x0b\n\x03job\x18\x01 \x01(\t\x12/\n\x0b\x66inish_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0cpromise_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x06\x63hance\x18\x04 \x01(\x0b\x32\x18.taktsight_api.v1.Chance\x12\x0c\n\x04note\x18\x05 \x01(\t\"#\n\x13ListRemediesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xb3\x01\n\x14ListRemediesResponse\x12/\n\x0b\x66inish_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0btarget_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x08remedies\x18\x03 \x03(\x0b\x32\x18.taktsight_api.v1.Remedy\x12\r\n\x05tried\x18\x04 \x03(\t\"\xea\x01\n\x06Remedy\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12/\n\x0b\x66inish_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07on_time\x18\x04 \x01(\x08\x12;\n\x08scenario\x18\x05 \x01(\x0b\x32).taktsight_api.v1.EvaluateScenarioRequest\x12\x34\n\x07\x65\x66\x66\x65\x63ts\x18\x06 \x03(\x0b\x32#.taktsight_api.v1.Evaluation.Effect\x12\x0f\n\x07preview\x18\x07 \x01(\t\"_\n\x12ListChancesRequest\x12\x0c\n\x04jobs\x18\x01 \x03(\t\x12\x14\n\x0c\x61t_risk_only\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\xc0\x02\n\x13ListChancesResponse\x12<\n\x07\x65ntries\x18\x01 \x03(\x0b\x32+.taktsight_api.v1.ListChancesResponse.Entry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x1a\xd1\x01\n\x05\x45ntry\x12\x0b\n\x03job\x18\x01 \x01(\t\x12,\n\x08\x64ue_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0cpromise_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rforecast_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x06\x63hance\x18\x05 \x01(\x0b\x32\x18.taktsight_api.v1.Chance\"~\n\x15WatchRevisionsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x35\n\x11\x61\x66ter_record_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x9d\x01\n\x16WatchRevisionsResponse\x12-\n\trevisions\x18\x01 \x03(\x0b\x32\x1a.taktsight_api.v1.Revision\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp2\xcc\x05\n\x0bPlanService\x12\x43\n\x07GetPlan\x12 .taktsight_api.v1.GetPlanRequest\x1a\x16.taktsight_api.v1.Plan\x12[\n\x0fGetDispatchList\x12(.taktsight_api.v1.GetDispatchListRequest\x1a\x1e.taktsight_api.v1.DispatchList\x12`\n\rListRevisions\x12&.taktsight_api.v1.ListRevisionsRequest\x1a\'.taktsight_api.v1.ListRevisionsResponse\x12[\n\x10\x43ompareRevisions\x12).taktsight_api.v1.CompareRevisionsRequest\x1a\x1c.taktsight_api.v1.Comparison\x12P\n\nExplainJob\x12#.taktsight_api.v1.ExplainJobRequest\x1a\x1d.taktsight_api.v1.Explanation\x12[\n\x10\x45valuateScenario\x12).taktsight_api.v1.EvaluateScenarioRequest\x1a\x1c.taktsight_api.v1.Evaluation\x12\x46\n\x08QuoteJob\x12!.taktsight_api.v1.QuoteJobRequest\x1a\x17.taktsight_api.v1.Quote\x12\x65\n\x0eWatchRevisions\x12\'.taktsight_api.v1.WatchRevisionsRequest\x1a(.taktsight_api.v1.WatchRevisionsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taktsight_api.v1.plan_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETPLANREQUEST']._serialized_start=185
-  _globals['_GETPLANREQUEST']._serialized_end=507
-  _globals['_PLAN']._serialized_start=510
-  _globals['_PLAN']._serialized_end=686
-  _globals['_GETDISPATCHLISTREQUEST']._serialized_start=688
-  _globals['_GETDISPATCHLISTREQUEST']._serialized_end=745
-  _globals['_DISPATCHLIST']._serialized_start=748
-  _globals['_DISPATCHLIST']._serialized_end=981
-  _globals['_DISPATCHLIST_ENTRY']._serialized_start=859
-  _globals['_DISPATCHLIST_ENTRY']._serialized_end=981
-  _globals['_LISTREVISIONSREQUEST']._serialized_start=983
-  _globals['_LISTREVISIONSREQUEST']._serialized_end=1088
-  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1090
-  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1185
-  _globals['_COMPAREREVISIONSREQUEST']._serialized_start=1187
-  _globals['_COMPAREREVISIONSREQUEST']._serialized_end=1256
-  _globals['_COMPARISON']._serialized_start=1258
-  _globals['_COMPARISON']._serialized_end=1356
-  _globals['_EXPLAINJOBREQUEST']._serialized_start=1358
-  _globals['_EXPLAINJOBREQUEST']._serialized_end=1391
-  _globals['_EXPLANATION']._serialized_start=1394
-  _globals['_EXPLANATION']._serialized_end=1559
-  _globals['_EVALUATESCENARIOREQUEST']._serialized_start=1562
-  _globals['_EVALUATESCENARIOREQUEST']._serialized_end=1733
-  _globals['_EVALUATION']._serialized_start=1736
-  _globals['_EVALUATION']._serialized_end=2021
-  _globals['_EVALUATION_EFFECT']._serialized_start=1862
-  _globals['_EVALUATION_EFFECT']._serialized_end=2021
-  _globals['_QUOTEJOBREQUEST']._serialized_start=2023
-  _globals['_QUOTEJOBREQUEST']._serialized_end=2076
-  _globals['_QUOTE']._serialized_start=2079
-  _globals['_QUOTE']._serialized_end=2238
-  _globals['_WATCHREVISIONSREQUEST']._serialized_start=2240
-  _globals['_WATCHREVISIONSREQUEST']._serialized_end=2366
-  _globals['_WATCHREVISIONSRESPONSE']._serialized_start=2369
-  _globals['_WATCHREVISIONSRESPONSE']._serialized_end=2526
-  _globals['_PLANSERVICE']._serialized_start=2529
-  _globals['_PLANSERVICE']._serialized_end=3245
+  _globals['_GETPLANREQUEST']._serialized_start=222
+  _globals['_GETPLANREQUEST']._serialized_end=544
+  _globals['_PLAN']._serialized_start=547
+  _globals['_PLAN']._serialized_end=723
+  _globals['_GETDISPATCHLISTREQUEST']._serialized_start=725
+  _globals['_GETDISPATCHLISTREQUEST']._serialized_end=782
+  _globals['_DISPATCHLIST']._serialized_start=785
+  _globals['_DISPATCHLIST']._serialized_end=1018
+  _globals['_DISPATCHLIST_ENTRY']._serialized_start=896
+  _globals['_DISPATCHLIST_ENTRY']._serialized_end=1018
+  _globals['_LISTREVISIONSREQUEST']._serialized_start=1020
+  _globals['_LISTREVISIONSREQUEST']._serialized_end=1125
+  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1127
+  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1222
+  _globals['_COMPAREREVISIONSREQUEST']._serialized_start=1224
+  _globals['_COMPAREREVISIONSREQUEST']._serialized_end=1293
+  _globals['_COMPARISON']._serialized_start=1295
+  _globals['_COMPARISON']._serialized_end=1393
+  _globals['_EXPLAINJOBREQUEST']._serialized_start=1395
+  _globals['_EXPLAINJOBREQUEST']._serialized_end=1428
+  _globals['_EXPLANATION']._serialized_start=1431
+  _globals['_EXPLANATION']._serialized_end=1596
+  _globals['_EVALUATESCENARIOREQUEST']._serialized_start=1599
+  _globals['_EVALUATESCENARIOREQUEST']._serialized_end=2004
+  _globals['_EVALUATION']._serialized_start=2007
+  _globals['_EVALUATION']._serialized_end=2333
+  _globals['_EVALUATION_EFFECT']._serialized_start=2150
+  _globals['_EVALUATION_EFFECT']._serialized_end=2333
+  _globals['_CONFIRMPREVIEWREQUEST']._serialized_start=2335
+  _globals['_CONFIRMPREVIEWREQUEST']._serialized_end=2395
+  _globals['_CONFIRMATION']._serialized_start=2398
+  _globals['_CONFIRMATION']._serialized_end=2611
+  _globals['_QUOTEJOBREQUEST']._serialized_start=2614
+  _globals['_QUOTEJOBREQUEST']._serialized_end=2794
+  _globals['_QUOTE']._serialized_start=2797
+  _globals['_QUOTE']._serialized_end=3195
+  _globals['_QUOTE_LINE']._serialized_start=3021
+  _globals['_QUOTE_LINE']._serialized_end=3195
+  _globals['_LISTREMEDIESREQUEST']._serialized_start=3197
+  _globals['_LISTREMEDIESREQUEST']._serialized_end=3232
+  _globals['_LISTREMEDIESRESPONSE']._serialized_start=3235
+  _globals['_LISTREMEDIESRESPONSE']._serialized_end=3414
+  _globals['_REMEDY']._serialized_start=3417
+  _globals['_REMEDY']._serialized_end=3651
+  _globals['_LISTCHANCESREQUEST']._serialized_start=3653
+  _globals['_LISTCHANCESREQUEST']._serialized_end=3748
+  _globals['_LISTCHANCESRESPONSE']._serialized_start=3751
+  _globals['_LISTCHANCESRESPONSE']._serialized_end=4071
+  _globals['_LISTCHANCESRESPONSE_ENTRY']._serialized_start=3862
+  _globals['_LISTCHANCESRESPONSE_ENTRY']._serialized_end=4071
+  _globals['_WATCHREVISIONSREQUEST']._serialized_start=4073
+  _globals['_WATCHREVISIONSREQUEST']._serialized_end=4199
+  _globals['_WATCHREVISIONSRESPONSE']._serialized_start=4202
+  _globals['_WATCHREVISIONSRESPONSE']._serialized_end=4359
+  _globals['_PLANSERVICE']._serialized_start=4362
+  _globals['_PLANSERVICE']._serialized_end=5078
 # @@protoc_insertion_point(module_scope)

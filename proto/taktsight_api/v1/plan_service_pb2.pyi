@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from taktsight_api.v1 import job_service_pb2 as _job_service_pb2
 from taktsight_api.v1 import plan_pb2 as _plan_pb2
+from taktsight_api.v1 import site_service_pb2 as _site_service_pb2
 from taktsight_api.v1 import work_pb2 as _work_pb2
 import builtins as _builtins
 import sys
@@ -399,31 +400,59 @@ Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
 
 @_typing.final
 class EvaluateScenarioRequest(_message.Message):
-    """Changes to try."""
+    """Changes to try. They are made in this order: site, reopens, changes, downtimes, unpins, pins."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CHANGES_FIELD_NUMBER: _builtins.int
     DOWNTIMES_FIELD_NUMBER: _builtins.int
     PINS_FIELD_NUMBER: _builtins.int
+    UNPINS_FIELD_NUMBER: _builtins.int
+    REMOVED_DOWNTIMES_FIELD_NUMBER: _builtins.int
+    REOPENS_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    PLAN_POSITION_FIELD_NUMBER: _builtins.int
+    plan_position: _builtins.int
+    """Go back to the plan as it was at this position of the log, as far as the facts allow."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_job_service_pb2.JobChange]: ...
     @_builtins.property
-    def downtimes(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]: ...
+    def downtimes(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]:
+        """New ones. One whose `name` is that of a present downtime takes its place."""
+
     @_builtins.property
     def pins(self) -> _containers.RepeatedCompositeFieldContainer[_job_service_pb2.PinOperationRequest]: ...
+    @_builtins.property
+    def unpins(self) -> _containers.RepeatedCompositeFieldContainer[_job_service_pb2.UnpinOperationRequest]: ...
+    @_builtins.property
+    def removed_downtimes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """By name."""
+
+    @_builtins.property
+    def reopens(self) -> _containers.RepeatedCompositeFieldContainer[_job_service_pb2.ReopenJobRequest]:
+        """Of jobs that are not yet in the archive."""
+
+    @_builtins.property
+    def site(self) -> _site_service_pb2.UpdateSiteRequest: ...
     def __init__(
         self,
         *,
         changes: _abc.Iterable[_job_service_pb2.JobChange] | None = ...,
         downtimes: _abc.Iterable[_work_pb2.Downtime] | None = ...,
         pins: _abc.Iterable[_job_service_pb2.PinOperationRequest] | None = ...,
+        unpins: _abc.Iterable[_job_service_pb2.UnpinOperationRequest] | None = ...,
+        removed_downtimes: _abc.Iterable[_builtins.str] | None = ...,
+        reopens: _abc.Iterable[_job_service_pb2.ReopenJobRequest] | None = ...,
+        site: _site_service_pb2.UpdateSiteRequest | None = ...,
+        plan_position: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_plan_position", b"_plan_position", "plan_position", b"plan_position", "site", b"site"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "downtimes", b"downtimes", "pins", b"pins"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_plan_position", b"_plan_position", "changes", b"changes", "downtimes", b"downtimes", "pins", b"pins", "plan_position", b"plan_position", "removed_downtimes", b"removed_downtimes", "reopens", b"reopens", "site", b"site", "unpins", b"unpins"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__plan_position: _TypeAlias = _typing.Literal["plan_position"]  # noqa: Y015
+    _WhichOneofArgType__plan_position: _TypeAlias = _typing.Literal["_plan_position", b"_plan_position"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__plan_position) -> _WhichOneofReturnType__plan_position | None: ...
 
 Global___EvaluateScenarioRequest: _TypeAlias = EvaluateScenarioRequest  # noqa: Y015
 
@@ -444,10 +473,13 @@ class Evaluation(_message.Message):
         AFTER_TIME_FIELD_NUMBER: _builtins.int
         LATE_BEFORE_FIELD_NUMBER: _builtins.int
         LATE_AFTER_FIELD_NUMBER: _builtins.int
+        BREAKS_PROMISE_FIELD_NUMBER: _builtins.int
         job: _builtins.str
         """Its id."""
         late_before: _builtins.bool
         late_after: _builtins.bool
+        breaks_promise: _builtins.bool
+        """It would end after its promise, and does not in the present plan."""
         @_builtins.property
         def before_time(self) -> _timestamp_pb2.Timestamp:
             """Absent if it had no finish."""
@@ -464,18 +496,22 @@ class Evaluation(_message.Message):
             after_time: _timestamp_pb2.Timestamp | None = ...,
             late_before: _builtins.bool = ...,
             late_after: _builtins.bool = ...,
+            breaks_promise: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["after_time", b"after_time", "before_time", b"before_time"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["after_time", b"after_time", "before_time", b"before_time", "job", b"job", "late_after", b"late_after", "late_before", b"late_before"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["after_time", b"after_time", "before_time", b"before_time", "breaks_promise", b"breaks_promise", "job", b"job", "late_after", b"late_after", "late_before", b"late_before"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     POSITION_FIELD_NUMBER: _builtins.int
     MOVES_FIELD_NUMBER: _builtins.int
     EFFECTS_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """The last event that it reflects."""
+    preview: _builtins.str
+    """Give it to ConfirmPreview to make the changes and publish this plan."""
     @_builtins.property
     def moves(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Move]: ...
     @_builtins.property
@@ -486,14 +522,88 @@ class Evaluation(_message.Message):
         position: _builtins.int = ...,
         moves: _abc.Iterable[_plan_pb2.Move] | None = ...,
         effects: _abc.Iterable[Global___Evaluation.Effect] | None = ...,
+        preview: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "moves", b"moves", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "moves", b"moves", "position", b"position", "preview", b"preview"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015
+
+@_typing.final
+class ConfirmPreviewRequest(_message.Message):
+    """Names a preview to carry out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    preview: _builtins.str
+    """From an Evaluation, a Quote or a Remedy. The scheduler keeps the latest 100 until it restarts."""
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        preview: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["preview", b"preview", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmPreviewRequest: _TypeAlias = ConfirmPreviewRequest  # noqa: Y015
+
+@_typing.final
+class Confirmation(_message.Message):
+    """What came of confirming a preview."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    BEFORE_POSITION_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    EVALUATION_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
+    confirmed: _builtins.bool
+    """If not, something that matters has changed since the preview, and nothing was recorded."""
+    before_position: _builtins.int
+    """The last event before the changes: as a `plan_position`, it brings the earlier plan back."""
+    position: _builtins.int
+    """The last event of the changes and their revision."""
+    revision: _builtins.int
+    """The number of the published revision."""
+    reason: _builtins.str
+    """Why it was not confirmed, as a sentence."""
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation: ...
+    @_builtins.property
+    def quote(self) -> Global___Quote: ...
+    def __init__(
+        self,
+        *,
+        confirmed: _builtins.bool = ...,
+        before_position: _builtins.int = ...,
+        position: _builtins.int = ...,
+        revision: _builtins.int = ...,
+        reason: _builtins.str = ...,
+        evaluation: Global___Evaluation | None = ...,
+        quote: Global___Quote | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["again", b"again", "evaluation", b"evaluation", "quote", b"quote"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["again", b"again", "before_position", b"before_position", "confirmed", b"confirmed", "evaluation", b"evaluation", "position", b"position", "quote", b"quote", "reason", b"reason", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_again: _TypeAlias = _typing.Literal["evaluation", "quote"]  # noqa: Y015
+    _WhichOneofArgType_again: _TypeAlias = _typing.Literal["again", b"again"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_again) -> _WhichOneofReturnType_again | None: ...
+
+Global___Confirmation: _TypeAlias = Confirmation  # noqa: Y015
 
 @_typing.final
 class QuoteJobRequest(_message.Message):
@@ -502,18 +612,40 @@ class QuoteJobRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     JOB_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    DISPLACE_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    probability: _builtins.float
+    """How likely the promise is to hold: from 0.5 to 0.99. Default: 0.8."""
+    displace: _builtins.bool
+    """Let the orders make other jobs late, or break their promises."""
     @_builtins.property
     def job(self) -> _work_pb2.Job:
-        """It needs no name. Without a due time, it gives way to the jobs that have one."""
+        """A `part` and a `quantity` are enough. It needs a name only to be confirmed. Without a due time,
+        it gives way to the jobs that have one.
+        """
+
+    @_builtins.property
+    def jobs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Job]:
+        """Further orders, which are quoted together with it."""
+
+    @_builtins.property
+    def site(self) -> _site_service_pb2.UpdateSiteRequest:
+        """A change of the site that the orders need, such as their routings."""
 
     def __init__(
         self,
         *,
         job: _work_pb2.Job | None = ...,
+        jobs: _abc.Iterable[_work_pb2.Job] | None = ...,
+        probability: _builtins.float = ...,
+        displace: _builtins.bool = ...,
+        site: _site_service_pb2.UpdateSiteRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "site", b"site"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["displace", b"displace", "job", b"job", "jobs", b"jobs", "probability", b"probability", "site", b"site"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -525,12 +657,58 @@ class Quote(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class Line(_message.Message):
+        """The dates of one order."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        JOB_FIELD_NUMBER: _builtins.int
+        FINISH_TIME_FIELD_NUMBER: _builtins.int
+        PROMISE_TIME_FIELD_NUMBER: _builtins.int
+        CHANCE_FIELD_NUMBER: _builtins.int
+        NOTE_FIELD_NUMBER: _builtins.int
+        job: _builtins.str
+        """Its id."""
+        note: _builtins.str
+        """Why some of it cannot be placed."""
+        @_builtins.property
+        def finish_time(self) -> _timestamp_pb2.Timestamp:
+            """As planned. Absent if some of it cannot be placed."""
+
+        @_builtins.property
+        def promise_time(self) -> _timestamp_pb2.Timestamp:
+            """The date that holds with the probability, or the order's own `promise_time`. Confirming sets it."""
+
+        @_builtins.property
+        def chance(self) -> _work_pb2.Chance: ...
+        def __init__(
+            self,
+            *,
+            job: _builtins.str = ...,
+            finish_time: _timestamp_pb2.Timestamp | None = ...,
+            promise_time: _timestamp_pb2.Timestamp | None = ...,
+            chance: _work_pb2.Chance | None = ...,
+            note: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["chance", b"chance", "finish_time", b"finish_time", "promise_time", b"promise_time"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["chance", b"chance", "finish_time", b"finish_time", "job", b"job", "note", b"note", "promise_time", b"promise_time"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FINISH_TIME_FIELD_NUMBER: _builtins.int
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     EFFECTS_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    preview: _builtins.str
+    """Give it to ConfirmPreview to take the orders, promise them and publish this plan. Empty if an
+    order has no name or no finish.
+    """
     @_builtins.property
     def finish_time(self) -> _timestamp_pb2.Timestamp:
-        """Absent if some of it cannot be placed."""
+        """Of the first order. Absent if some of it cannot be placed."""
 
     @_builtins.property
     def placements(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Placement]: ...
@@ -538,20 +716,239 @@ class Quote(_message.Message):
     def effects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evaluation.Effect]:
         """The other jobs whose finish would change."""
 
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote.Line]:
+        """In the order of the request."""
+
     def __init__(
         self,
         *,
         finish_time: _timestamp_pb2.Timestamp | None = ...,
         placements: _abc.Iterable[_plan_pb2.Placement] | None = ...,
         effects: _abc.Iterable[Global___Evaluation.Effect] | None = ...,
+        lines: _abc.Iterable[Global___Quote.Line] | None = ...,
+        preview: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "finish_time", b"finish_time", "placements", b"placements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "finish_time", b"finish_time", "lines", b"lines", "placements", b"placements", "preview", b"preview"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Quote: _TypeAlias = Quote  # noqa: Y015
+
+@_typing.final
+class ListRemediesRequest(_message.Message):
+    """Names a job that is late or at risk."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRemediesRequest: _TypeAlias = ListRemediesRequest  # noqa: Y015
+
+@_typing.final
+class ListRemediesResponse(_message.Message):
+    """What would make a job on time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINISH_TIME_FIELD_NUMBER: _builtins.int
+    TARGET_TIME_FIELD_NUMBER: _builtins.int
+    REMEDIES_FIELD_NUMBER: _builtins.int
+    TRIED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def finish_time(self) -> _timestamp_pb2.Timestamp:
+        """By the present plan. Absent if some of it cannot be placed."""
+
+    @_builtins.property
+    def target_time(self) -> _timestamp_pb2.Timestamp:
+        """The earlier of its due time and its promise."""
+
+    @_builtins.property
+    def remedies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Remedy]:
+        """Those that help: first those that are enough, the cheapest to the others first."""
+
+    @_builtins.property
+    def tried(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was tried and does not help, as in `Remedy.text`."""
+
+    def __init__(
+        self,
+        *,
+        finish_time: _timestamp_pb2.Timestamp | None = ...,
+        target_time: _timestamp_pb2.Timestamp | None = ...,
+        remedies: _abc.Iterable[Global___Remedy] | None = ...,
+        tried: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "target_time", b"target_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "remedies", b"remedies", "target_time", b"target_time", "tried", b"tried"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRemediesResponse: _TypeAlias = ListRemediesResponse  # noqa: Y015
+
+@_typing.final
+class Remedy(_message.Message):
+    """One way to finish a job sooner, tried on a copy of the plan."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    FINISH_TIME_FIELD_NUMBER: _builtins.int
+    ON_TIME_FIELD_NUMBER: _builtins.int
+    SCENARIO_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """"overtime", "resource", "lots" or "first"."""
+    text: _builtins.str
+    """What to do, as a sentence."""
+    on_time: _builtins.bool
+    """That meets the target."""
+    preview: _builtins.str
+    """Give it to ConfirmPreview to carry the remedy out."""
+    @_builtins.property
+    def finish_time(self) -> _timestamp_pb2.Timestamp:
+        """The job's finish with it."""
+
+    @_builtins.property
+    def scenario(self) -> Global___EvaluateScenarioRequest:
+        """The changes."""
+
+    @_builtins.property
+    def effects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evaluation.Effect]:
+        """The other jobs whose finish would change."""
+
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        text: _builtins.str = ...,
+        finish_time: _timestamp_pb2.Timestamp | None = ...,
+        on_time: _builtins.bool = ...,
+        scenario: Global___EvaluateScenarioRequest | None = ...,
+        effects: _abc.Iterable[Global___Evaluation.Effect] | None = ...,
+        preview: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "scenario", b"scenario"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "finish_time", b"finish_time", "kind", b"kind", "on_time", b"on_time", "preview", b"preview", "scenario", b"scenario", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Remedy: _TypeAlias = Remedy  # noqa: Y015
+
+@_typing.final
+class ListChancesRequest(_message.Message):
+    """Asks for jobs' chances."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOBS_FIELD_NUMBER: _builtins.int
+    AT_RISK_ONLY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    at_risk_only: _builtins.bool
+    page_size: _builtins.int
+    """Default and most: 5,000."""
+    page_token: _builtins.str
+    @_builtins.property
+    def jobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these jobs, by id. Default: all open ones."""
+
+    def __init__(
+        self,
+        *,
+        jobs: _abc.Iterable[_builtins.str] | None = ...,
+        at_risk_only: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_risk_only", b"at_risk_only", "jobs", b"jobs", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListChancesRequest: _TypeAlias = ListChancesRequest  # noqa: Y015
+
+@_typing.final
+class ListChancesResponse(_message.Message):
+    """A page of jobs' chances, by id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Entry(_message.Message):
+        """One job."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        JOB_FIELD_NUMBER: _builtins.int
+        DUE_TIME_FIELD_NUMBER: _builtins.int
+        PROMISE_TIME_FIELD_NUMBER: _builtins.int
+        FORECAST_TIME_FIELD_NUMBER: _builtins.int
+        CHANCE_FIELD_NUMBER: _builtins.int
+        job: _builtins.str
+        """Its id."""
+        @_builtins.property
+        def due_time(self) -> _timestamp_pb2.Timestamp: ...
+        @_builtins.property
+        def promise_time(self) -> _timestamp_pb2.Timestamp: ...
+        @_builtins.property
+        def forecast_time(self) -> _timestamp_pb2.Timestamp:
+            """Absent, like the chance, if some of it cannot be placed."""
+
+        @_builtins.property
+        def chance(self) -> _work_pb2.Chance: ...
+        def __init__(
+            self,
+            *,
+            job: _builtins.str = ...,
+            due_time: _timestamp_pb2.Timestamp | None = ...,
+            promise_time: _timestamp_pb2.Timestamp | None = ...,
+            forecast_time: _timestamp_pb2.Timestamp | None = ...,
+            chance: _work_pb2.Chance | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["chance", b"chance", "due_time", b"due_time", "forecast_time", b"forecast_time", "promise_time", b"promise_time"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["chance", b"chance", "due_time", b"due_time", "forecast_time", b"forecast_time", "job", b"job", "promise_time", b"promise_time"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListChancesResponse.Entry]: ...
+    def __init__(
+        self,
+        *,
+        entries: _abc.Iterable[Global___ListChancesResponse.Entry] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListChancesResponse: _TypeAlias = ListChancesResponse  # noqa: Y015
 
 @_typing.final
 class WatchRevisionsRequest(_message.Message):

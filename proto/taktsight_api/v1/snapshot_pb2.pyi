@@ -114,6 +114,7 @@ class Snapshot(_message.Message):
     STATIONS_FIELD_NUMBER: _builtins.int
     PAST_STOPS_FIELD_NUMBER: _builtins.int
     RECENT_WORK_FIELD_NUMBER: _builtins.int
+    CONFIRMED_POSITION_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     recorded_us: _builtins.int
     revision: _builtins.int
@@ -121,6 +122,7 @@ class Snapshot(_message.Message):
     reshaped_position: _builtins.int
     start_missed_s: _builtins.int
     alarms_raised: _builtins.int
+    confirmed_position: _builtins.int
     @_builtins.property
     def site(self) -> _site_pb2.Site: ...
     @_builtins.property
@@ -173,10 +175,11 @@ class Snapshot(_message.Message):
         stations: _abc.Iterable[_station_pb2.StationStatus] | None = ...,
         past_stops: _abc.Iterable[_work_pb2.Downtime] | None = ...,
         recent_work: _abc.Iterable[Global___RecentWork] | None = ...,
+        confirmed_position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "site", b"site", "site_file", b"site_file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recent_work", b"recent_work", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "confirmed_position", b"confirmed_position", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recent_work", b"recent_work", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -100,6 +100,8 @@ class Job(_message.Message):
     QUANTITY_FIELD_NUMBER: _builtins.int
     LISTING_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    PROMISED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"jobs/" and then your own id, exactly as you gave it."""
     weight: _builtins.float
@@ -124,6 +126,8 @@ class Job(_message.Message):
     """How much of the part, in its own unit. Needed where the operations come from a routing."""
     note: _builtins.str
     """Output only, in the answer to a report: what it has changed, or why it has changed nothing."""
+    promised: _builtins.bool
+    """Output only. Somebody has set `promise_time`. The first release took one from the first plan."""
     @_builtins.property
     def operations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Operation]:
         """The routing."""
@@ -140,7 +144,9 @@ class Job(_message.Message):
 
     @_builtins.property
     def promise_time(self) -> _timestamp_pb2.Timestamp:
-        """Output only. Its finish in the first plan that placed all of it."""
+        """The date given to the customer, by a quote or a person. The planner defends it above due times.
+        Only an `update_mask` that names it clears it.
+        """
 
     @_builtins.property
     def forecast_time(self) -> _timestamp_pb2.Timestamp:
@@ -157,6 +163,10 @@ class Job(_message.Message):
     @_builtins.property
     def listing(self) -> Global___Listing:
         """What the ERP says of the whole order. It holds for each operation that has no such word."""
+
+    @_builtins.property
+    def chance(self) -> Global___Chance:
+        """Output only. Present while it is open and all of its work has a place."""
 
     def __init__(
         self,
@@ -181,10 +191,12 @@ class Job(_message.Message):
         quantity: _builtins.float = ...,
         listing: Global___Listing | None = ...,
         note: _builtins.str = ...,
+        chance: Global___Chance | None = ...,
+        promised: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "chance", b"chance", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "note", b"note", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "chance", b"chance", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "note", b"note", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "promised", b"promised", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gain: _TypeAlias = _typing.Literal["gain"]  # noqa: Y015
     _WhichOneofArgType__gain: _TypeAlias = _typing.Literal["_gain", b"_gain"]  # noqa: Y015
@@ -200,6 +212,55 @@ class Job(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__weight) -> _WhichOneofReturnType__weight | None: ...
 
 Global___Job: _TypeAlias = Job  # noqa: Y015
+
+@_typing.final
+class Chance(_message.Message):
+    """How a job's finish is spread when sampled durations are pushed through the plan."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    P50_TIME_FIELD_NUMBER: _builtins.int
+    P80_TIME_FIELD_NUMBER: _builtins.int
+    ON_TIME_FIELD_NUMBER: _builtins.int
+    PROMISE_KEPT_FIELD_NUMBER: _builtins.int
+    AT_RISK_FIELD_NUMBER: _builtins.int
+    on_time: _builtins.float
+    """The share in which it meets its due time. Absent if it has none."""
+    promise_kept: _builtins.float
+    """The share in which it meets its promise. Absent if it has none."""
+    at_risk: _builtins.bool
+    """Its promise, or a due time that the plan still meets, has a chance below 70%."""
+    @_builtins.property
+    def p50_time(self) -> _timestamp_pb2.Timestamp:
+        """It is finished by then in half of the samples."""
+
+    @_builtins.property
+    def p80_time(self) -> _timestamp_pb2.Timestamp:
+        """It is finished by then in 80% of them."""
+
+    def __init__(
+        self,
+        *,
+        p50_time: _timestamp_pb2.Timestamp | None = ...,
+        p80_time: _timestamp_pb2.Timestamp | None = ...,
+        on_time: _builtins.float | None = ...,
+        promise_kept: _builtins.float | None = ...,
+        at_risk: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_on_time", b"_on_time", "_promise_kept", b"_promise_kept", "on_time", b"on_time", "p50_time", b"p50_time", "p80_time", b"p80_time", "promise_kept", b"promise_kept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_on_time", b"_on_time", "_promise_kept", b"_promise_kept", "at_risk", b"at_risk", "on_time", b"on_time", "p50_time", b"p50_time", "p80_time", b"p80_time", "promise_kept", b"promise_kept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__on_time: _TypeAlias = _typing.Literal["on_time"]  # noqa: Y015
+    _WhichOneofArgType__on_time: _TypeAlias = _typing.Literal["_on_time", b"_on_time"]  # noqa: Y015
+    _WhichOneofReturnType__promise_kept: _TypeAlias = _typing.Literal["promise_kept"]  # noqa: Y015
+    _WhichOneofArgType__promise_kept: _TypeAlias = _typing.Literal["_promise_kept", b"_promise_kept"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__on_time) -> _WhichOneofReturnType__on_time | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__promise_kept) -> _WhichOneofReturnType__promise_kept | None: ...
+
+Global___Chance: _TypeAlias = Chance  # noqa: Y015
 
 @_typing.final
 class Operation(_message.Message):
