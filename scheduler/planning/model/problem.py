@@ -180,6 +180,9 @@ class Operation:
     """Unfinished jobs that have to end first. It has no place while one is withheld or absent."""
     withheld: str = ""
     """Why this one step is not to be placed ("waits for job W1, which is cancelled")."""
+    spread: float = field(default=0.0, compare=False)
+    """The standard deviation of the logarithm of the time that is left, whether it waits or runs.
+    Durations are medians. The placer does not read it, so a change of it alone is no edit."""
 
     @property
     def durations_s(self) -> dict[str, int]:
