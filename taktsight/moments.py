@@ -1,7 +1,8 @@
 """Times, and points in the log, as the command line names them."""
 
 import re
-from datetime import datetime
+import time
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -20,14 +21,21 @@ class Moment(NamedTuple):
     recorded_us: int | None = None
 
 
-def parse_moment(text: str, zone: ZoneInfo) -> Moment:
-    """A time keeps its fraction of a second, so that an event's own `recorded_at` includes it."""
+def parse_moment(text: str, zone: ZoneInfo, latest_s: float | None = None) -> Moment:
+    """A time includes all of its second, as listings cut the fraction off, unless it gives one.
+
+    One without a year, as the console shows it, is in the year up to `latest_s`, or up to now.
+    """
     if re.fullmatch(r"\d{1,18}", text := text.strip()):
         return Moment(position=int(text))
-    microseconds = 0
+    microseconds = 999_999
     if fraction := re.search(r"(?<=:\d\d:\d\d)[.,](\d+)", text):
         microseconds = int(fraction[1][:6].ljust(6, "0"))
         text = text[: fraction.start()] + text[fraction.end() :]
+    if shown := re.fullmatch(r"(?:[A-Za-z]{3},? )?(\d\d? [A-Za-z]{3}),? ([\d:]{4,8})", text):
+        latest = datetime.fromtimestamp(latest_s or time.time(), zone)
+        month = datetime.fromtimestamp(parse_time(f"{shown[1]} 2028", UTC), UTC).month
+        text = f"{shown[1]} {latest.year - (month > latest.month)} {shown[2]}"
     return Moment(recorded_us=parse_time(text, zone) * 1_000_000 + microseconds)
 
 

@@ -3,10 +3,10 @@ import pytest
 from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import stamp
 from scheduler.domain.plans.problems import resources_of
-from scheduler.domain.plant.site import check_site
+from scheduler.domain.plant.site import add_resources, check_site
 from taktsight_api.errors import BadInput, Failure, Stale
 from taktsight_api.v1.work_pb2 import Downtime
-from tests.domain.plant import DAY, HOUR, MONDAY, Plant, job, site, workshop
+from tests.domain.plant import DAY, HOUR, MONDAY, Plant, job, put, site, workshop
 
 SETUP = {"from": "steel", "to": "brass", "minutes": 20}
 
@@ -66,13 +66,48 @@ def test_a_changed_file_applies_only_its_changes():
     assert capacities(plant) == {"saw": 2, "oven": 4, "bench": 0, "mill": 0}
 
 
-def test_an_entry_changed_in_both_is_refused_by_name_until_they_agree():
+def test_a_value_changed_in_both_keeps_the_edit_and_a_notice_names_it_once():
     plant = Plant()
-    load(plant, saw={"capacity": 1})
-    edit(plant, saw={"capacity": 2})
-    with pytest.raises(BadInput, match=r"resources\.saw"):
-        load(plant, saw={"capacity": 3})
-    assert load(plant, saw={"capacity": 2}) == ["SiteConfigured"]
+    load(plant, saw={"capacity": 1}, mill={})
+    edit(plant, saw={"capacity": 2}, mill={"capacity": 5})
+    changed = {"saw": {"capacity": 3, "stop_minutes": 9}, "oven": {}}
+    load(plant, **changed)
+    assert capacities(plant) == {"saw": 2, "mill": 5, "oven": 0}
+    assert plant.state.site.resources["saw"].stop_minutes == 9
+    assert plant.alarm.text.endswith("are kept: resources.mill, resources.saw.capacity")
+    assert load(plant, **changed) == []
+
+
+def test_holidays_from_the_file_and_from_an_edit_are_both_kept():
+    def closed(*days):
+        return site(
+            calendars={"day": {"shifts": ["8-16"], "closed": [f"2027-05-{d}" for d in days]}}
+        )
+
+    plant = Plant()
+    plant.do(site_changes.import_site_file(plant.state, closed(10, 11)))
+    plant.do(site_changes.update_site(plant.state, closed(10, 11, 12), ()))
+    plant.do(site_changes.import_site_file(plant.state, closed(11, 13)))
+    assert plant.state.site.calendars == closed(11, 12, 13).calendars
+    assert not plant.state.alarms
+
+
+def test_a_file_that_no_longer_fits_is_left_out_with_a_notice():
+    plant = Plant()
+    load(plant, saw={}, **{"cell-1": {}})
+    plant.change(put(job("J1")))
+    load(plant, saw={})
+    assert set(plant.state.site.resources) == {"saw", "cell-1"}
+    assert "not applied" in plant.alarm.text
+    assert "cell-1" in plant.alarm.text
+
+
+def test_unlisted_and_new_resources_work_the_default_hours():
+    hours = site(calendars={"day": {"shifts": ["Mon-Fri 08:00-16:00"]}}, default_calendar="day")
+    [unlisted] = resources_of(Plant(hours).state, ["saw"])
+    assert unlisted.calendar.open_s(MONDAY, MONDAY + 7 * DAY) == 40 * HOUR
+    add_resources(hours, ["saw"])
+    assert hours.resources["saw"].calendar == "day"
 
 
 def test_a_resource_that_open_work_needs_cannot_go():

@@ -47,6 +47,23 @@ def test_export_and_import_move_a_site_to_postgresql_exactly(taktsight, site_db,
     assert taktsight("events", "export", "--db", postgres_url).stdout == export
 
 
+def test_replay_stops_at_a_revision_by_its_number_or_by_the_time_that_is_shown(taktsight, site_db):
+    def last_revision(*options):
+        done = taktsight("replay", "--revisions", "--format", "json", *options)
+        return json.loads(done.stdout.splitlines()[-1])
+
+    wanted = last_revision("--revision", 9)
+    assert wanted["revision"] == 9
+    shown = f"{datetime.fromisoformat(wanted['recorded']):%a %-d %b %H:%M:%S}"
+    assert last_revision("--until", shown) == wanted
+    done = taktsight("replay", "--revision", 999)
+    assert (done.returncode, "no revision 999" in done.stderr) == (2, True)
+
+
+def test_the_site_is_exported_from_the_log_while_no_server_runs(taktsight, site_db):
+    assert 'timezone = "Europe/Berlin"' in taktsight("site", "export", "--db", site_db).stdout
+
+
 def test_an_export_can_be_narrowed(taktsight, site_db):
     done = taktsight("events", "export", "--type", "jobcreated", "--after", 2, "--until", 9)
     events = [json.loads(line) for line in done.stdout.splitlines()]

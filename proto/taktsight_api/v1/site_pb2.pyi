@@ -254,15 +254,18 @@ class Site(_message.Message):
     RECIPES_FIELD_NUMBER: _builtins.int
     ROUTINGS_FIELD_NUMBER: _builtins.int
     MAPPINGS_FIELD_NUMBER: _builtins.int
+    DEFAULT_CALENDAR_FIELD_NUMBER: _builtins.int
     timezone: _builtins.str
     """An IANA name, such as "Europe/Berlin". Default: UTC."""
     etag: _builtins.str
     """Changes with every change of the site. Send it back to be refused if somebody came between."""
+    default_calendar: _builtins.str
+    """The calendar of resources that are not listed, and of those that an import adds."""
     @_builtins.property
     def calendars(self) -> _containers.MessageMap[_builtins.str, Global___Calendar]: ...
     @_builtins.property
     def resources(self) -> _containers.MessageMap[_builtins.str, Global___Resource]:
-        """While there are none, every resource that a job names exists and is always open."""
+        """While there are none, every resource that a job names exists, and works the default calendar."""
 
     @_builtins.property
     def operators(self) -> _containers.MessageMap[_builtins.str, Global___Operator]: ...
@@ -312,10 +315,11 @@ class Site(_message.Message):
         recipes: _abc.Mapping[_builtins.str, Global___Recipe] | None = ...,
         routings: _abc.Mapping[_builtins.str, Global___Routing] | None = ...,
         mappings: _abc.Mapping[_builtins.str, Global___TableMapping] | None = ...,
+        default_calendar: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "planning", b"planning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "etag", b"etag", "mappings", b"mappings", "operators", b"operators", "planning", b"planning", "recipes", b"recipes", "resources", b"resources", "routings", b"routings", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "boards", b"boards", "calendars", b"calendars", "cameras", b"cameras", "default_calendar", b"default_calendar", "etag", b"etag", "mappings", b"mappings", "operators", b"operators", "planning", b"planning", "recipes", b"recipes", "resources", b"resources", "routings", b"routings", "rule_sets", b"rule_sets", "rules", b"rules", "timezone", b"timezone", "webhooks", b"webhooks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -29,6 +29,7 @@ FAULTS = {
     "job_set_aside": PRIORITY_MEDIUM,
     "log_unwritable": PRIORITY_HIGH,
     "plan_stale": PRIORITY_HIGH,
+    "site_file_conflict": PRIORITY_MEDIUM,
     "station_stopped": PRIORITY_LOW,
     "webhook_failing": PRIORITY_HIGH,
 }

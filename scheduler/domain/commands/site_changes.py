@@ -1,13 +1,12 @@
 """Changing the site: over the API, from a site file, and by downtime."""
 
 from collections.abc import Sequence
-from typing import Any
-
-from google.protobuf.json_format import MessageToDict, ParseDict
 
 from scheduler.domain import limits
+from scheduler.domain.alarms import announce
 from scheduler.domain.facts import Fact, Facts, stamp
 from scheduler.domain.field_masks import copy_of, updated
+from scheduler.domain.plant.merging import merge_sites
 from scheduler.domain.plant.site import check_site
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import Capabilities, is_open, job_faults, resource_faults
@@ -47,28 +46,24 @@ def update_site(state: State, given: Site, paths: Sequence[str], now: float = 0)
 
 
 def import_site_file(state: State, file: Site, now: float = 0) -> Facts:
-    """Applies what has changed in the file since its last import, and keeps other edits."""
+    """Applies what has changed in the file since its last import, and keeps other edits.
+
+    It refuses nothing, as that would keep the server down. A notice says what is left out.
+    """
     if file == state.site_file:
         return
-    before, live, new = map(_entries, (state.site_file, state.site, file))
-    merged: dict[str, Any] = {}
-    conflicts = []
-    for path in sorted(before.keys() | live.keys() | new.keys()):
-        was, is_, wanted = before.get(path), live.get(path), new.get(path)
-        if wanted != was and is_ not in (was, wanted):
-            conflicts.append(".".join(path))
-        if (value := is_ if wanted == was else wanted) is not None:
-            parent = merged.setdefault(path[0], {}) if len(path) == 2 else merged
-            parent[path[-1]] = value
-    if conflicts:
-        raise BadInput(
-            f"{', '.join(conflicts)}: changed both in the site file and in the running site; "
-            "make the file agree with `taktsight site export`"
-        )
-    site = ParseDict(merged, Site())
-    _check(state, site)
+    site, conflicts = merge_sites(state.site_file, state.site, file)
+    try:
+        _check(state, site)
+    except Failure as failure:
+        text = f"The site file is not applied, and the site stays as it was: {failure}"
+        yield from announce(state, "site_file_conflict", text, now)
+        return
     left = work_left(state, site, int(now))
     yield Fact(events.SiteConfigured(site=site, file=file, work_left=left))
+    if conflicts:
+        text = "Changed both in the site file and in the running site, whose values are kept"
+        yield from announce(state, "site_file_conflict", f"{text}: {', '.join(conflicts)}", now)
 
 
 def create_downtime(state: State, downtime_id: str, given: Downtime, now: float) -> Facts:
@@ -104,19 +99,6 @@ def _check(state: State, site: Site) -> None:
     for job in filter(is_open, state.jobs.values()):
         for fault in job_faults(job, capabilities):
             raise Failure(f"the new site does not fit open work: {fault}")
-
-
-def _entries(site: Site) -> dict[tuple[str, ...], Any]:
-    """Each resource, calendar, setting and so on, by its path."""
-    site = copy_of(site)
-    site.ClearField("etag")
-    entries: dict[tuple[str, ...], Any] = {}
-    for name, value in MessageToDict(site, preserving_proto_field_name=True).items():
-        if isinstance(value, dict):
-            entries.update({(name, key): entry for key, entry in value.items()})
-        else:
-            entries[name,] = value
-    return entries
 
 
 def _downtime(state: State, name: str, field: str) -> Downtime:

@@ -60,15 +60,16 @@ _parsed = lru_cache(maxsize=1024)(Calendar.parse)
 
 
 def resource_named(site: Site, name: str) -> Resource:
-    """One that the site does not list is always open and has no camera."""
-    return site.resources.get(name) or Resource()
+    """One that the site does not list works the default calendar and has no camera."""
+    return site.resources.get(name) or Resource(calendar=site.default_calendar)
 
 
 def add_resources(site: Site, names: Iterable[str]) -> None:
-    """Each new resource works the hours that most of the others do. In a tie, it has a calendar."""
+    """Each works the default calendar, or else the hours that most of the others do."""
     calendars = Counter(sorted((r.calendar for r in site.resources.values()), reverse=True))
+    usual = site.default_calendar or max(calendars, key=calendars.__getitem__, default="")
     for name in names:
-        site.resources[name].calendar = max(calendars, key=calendars.__getitem__, default="")
+        site.resources[name].calendar = usual
 
 
 def working_hours(
@@ -140,6 +141,8 @@ def _site_faults(site: Site) -> Faults:
         for outline in (*camera.zones, *camera.masks, *camera.equipment):
             yield from limits.text_faults(outline, f"cameras.{name}", limits.NAME_LENGTH)
     yield from _calendar_faults(site)
+    if (name := site.default_calendar) and name not in site.calendars:
+        yield BadInput(f"the site has no calendar {name[:200]!r}", "default_calendar")
     for name, resource in site.resources.items():
         yield from _resource_faults(resource, site, f"resources.{name}")
     for name, operator in site.operators.items():

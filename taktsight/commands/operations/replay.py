@@ -21,6 +21,9 @@ def replay(
     until: Annotated[
         str | None, typer.Option(metavar="POSITION|TIME", help="Stop here, by recorded time.")
     ] = None,
+    revision: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop at this revision of the plan.")
+    ] = None,
     form: OutputFormat = Format.TABLE,
     revisions: Annotated[
         bool, typer.Option("--revisions", help="List each revision with its causes.")
@@ -45,8 +48,11 @@ def replay(
 
     if revisions + moves + jobs + alarms > 1:
         raise BadInput("give only one of --revisions, --moves, --jobs and --alarms")
+    if until is not None and revision is not None:
+        raise BadInput("give only one of --until and --revision")
     with open_reader(db) as log, progress_bar("Replaying", None):
-        state = load_state(log, None if until is None else _position(log, until))
+        position = None if until is None else _position(log, until)
+        state = load_state(log, _position_of_revision(log, revision) if revision else position)
         zone, history = zone_of(state.site), log.read(0, state.position, ["ScheduleRevised"])
         if revisions:
             table = listings.revisions(history, zone)
@@ -69,9 +75,20 @@ def _position(log: "EventLog", text: str) -> int:
     from scheduler.store.replay import load_state
     from taktsight.moments import parse_moment
 
-    position, recorded_us = parse_moment(text, zone_of(load_state(log).site))
+    latest = load_state(log)
+    position, recorded_us = parse_moment(text, zone_of(latest.site), latest.recorded_us / 1e6)
     if position is None:
         return log.position_at(recorded_us or 0)
     if position > log.head():
         raise BadInput(f"--until: the log ends at position {log.head()}")
     return position
+
+
+def _position_of_revision(log: "EventLog", number: int) -> int:
+    from scheduler.domain.plans.plan_messages import revision_message
+
+    last = 0
+    for record in log.read(0, None, ["ScheduleRevised"]):
+        if (last := revision_message(record, show_moves=False).number) == number:
+            return record.position
+    raise BadInput(f"--revision: the log has no revision {number}; its last is {last}")
