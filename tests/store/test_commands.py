@@ -50,7 +50,7 @@ def test_export_and_import_move_a_site_to_postgresql_exactly(taktsight, site_db,
 def test_replay_stops_at_a_revision_by_its_number_or_by_the_time_that_is_shown(taktsight, site_db):
     def last_revision(*options):
         done = taktsight("replay", "--revisions", "--format", "json", *options)
-        return json.loads(done.stdout.splitlines()[-1])
+        return json.loads(done.stdout)[-1]
 
     wanted = last_revision("--revision", 9)
     assert wanted["revision"] == 9

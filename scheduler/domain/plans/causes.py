@@ -11,6 +11,7 @@ from scheduler.domain.work.stops import present_stops
 from scheduler.domain.work.timeline import kind_name
 from scheduler.planning.model.plan import Placement, duration_text
 from taktsight_api.v1 import events_pb2 as events
+from taktsight_api.v1.work_pb2 import Progress
 
 
 class Cause(NamedTuple):
@@ -22,6 +23,9 @@ class Cause(NamedTuple):
     text: str
     weight: float
     """Which of several best explains a revision: news of a drift by its size, any other first."""
+    freed: str = ""
+    """For a cancellation, which is a revision even if nothing moves: the clause for what the search
+    then makes of its time."""
 
 
 DECIDED = float("inf")
@@ -52,12 +56,21 @@ def _job_change(state: State, event: Message) -> Cause | None:
         case events.JobResumed():
             job, verb = event.job, "is resumed"
         case events.JobCancelled():
-            job, verb = event.job, "is cancelled"
+            return _cancellation(state, event.job)
         case events.JobReopened():
             job, verb = event.job, "is reopened"
         case _:
             return None
     return Cause(state.position, job, f"Job {job} {verb}", DECIDED)
+
+
+def _cancellation(state: State, job: str) -> Cause:
+    running = [s for s in state.jobs[job].operations if s.progress.state == Progress.STATE_RUNNING]
+    text = f"Job {job} is cancelled"
+    if running:
+        text += f" while it runs on {running[0].progress.resource}"
+    freed = f"The time that the cancelled job {job} leaves is used"
+    return Cause(state.position, job, text, DECIDED, freed)
 
 
 def _report(state: State, event: Message) -> Cause | None:

@@ -11,6 +11,8 @@ from taktsight_api.v1.events_pb2 import ScheduleRevised
 from taktsight_api.v1.plan_pb2 import Revision
 
 CAUSES_KEPT = 1_000
+SLIGHT_S = 60
+"""A summary does not count work that is retimed by less."""
 
 
 def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> ScheduleRevised:
@@ -19,7 +21,7 @@ def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> Schedule
 
     def rank(cause: Cause) -> tuple[bool, float, int]:
         blamed = cause.job in named if cause.job else cause.weight == DECIDED
-        return blamed, cause.weight, cause.position
+        return blamed or bool(cause.freed), cause.weight, cause.position
 
     # The last is what the sentence speaks of.
     kept = sorted(causes, key=rank)[-CAUSES_KEPT:]
@@ -60,7 +62,8 @@ def _why(causes: Sequence[Cause]) -> str:
 def _what(proposal: Proposal, before: Plan) -> str:
     by_kind: dict[MoveKind, list[Move]] = {kind: [] for kind in MoveKind}
     for move in proposal.moves:
-        by_kind[move.kind].append(move)
+        if not _is_slight(move, before):
+            by_kind[move.kind].append(move)
     clauses = []
     if 0 < len(reassigned := by_kind[MoveKind.REASSIGNED]) <= 2:
         clauses += [_reassignment(move, before) for move in reassigned]
@@ -75,7 +78,13 @@ def _what(proposal: Proposal, before: Plan) -> str:
         if jobs:
             subject = " and ".join(jobs) if len(jobs) <= 2 else _count(len(jobs), "job")
             clauses.append(f"{subject} {'is' if len(jobs) == 1 else 'are'} {state}")
-    return ", ".join(clauses)
+    return ", ".join(clauses) or ("times shift by seconds" if proposal.moves else "nothing moves")
+
+
+def _is_slight(move: Move, before: Plan) -> bool:
+    old, new = before.get(move.key, Placement()), move.placement
+    shifts = (abs((a or 0) - (b or 0)) for a, b in ((old.start, new.start), (old.end, new.end)))
+    return move.kind is MoveKind.RETIMED and max(shifts) < SLIGHT_S
 
 
 def _reassignment(move: Move, before: Plan) -> str:

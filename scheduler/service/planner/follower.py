@@ -101,6 +101,8 @@ class Follower:
         restart = Cause(state.position, "", "The planner has caught up after a restart", 0)
         self._causes = [restart] if state.jobs else []
         self._drafted_causes = 0
+        self._freed: list[Cause] = []
+        """The cause of what the search finds, while the last decision has been a cancellation."""
 
     @property
     def awaits_verdict(self) -> bool:
@@ -122,6 +124,8 @@ class Follower:
                 self._accept()
             elif cause := cause_of(state, event):
                 self._causes.append(cause)
+                if cause.weight == DECIDED:
+                    self._freed = [cause._replace(text=cause.freed)] if cause.freed else []
                 self.needs_repair = True
                 if cause.job:
                     replica.changed_jobs.add(cause.job)
@@ -157,6 +161,8 @@ class Follower:
         except Exception:
             self.failures.append(traceback.format_exc())
             self.replica.planner = proposal = None
+        if not (proposal or self.can_improve):
+            self._freed = []
         return self._draft(proposal)
 
     def forecast(self, now: int) -> Plan:
@@ -189,11 +195,13 @@ class Follower:
         return replica.rebuild(now, self.state.plan if mendable else {}).repair(now)
 
     def _draft(self, proposal: Proposal | None) -> ScheduleRevised | None:
+        if proposal is None and any(cause.freed for cause in self._causes):
+            proposal = Proposal([], [], [], "unchanged")
         if proposal is None:
             self._causes.clear()
             return None
         self._proposal, self._drafted_causes = proposal, len(self._causes)
-        return revisions.draft(self.state, proposal, self._causes)
+        return revisions.draft(self.state, proposal, self._causes or self._freed)
 
     def _accept(self) -> None:
         planner, proposal, self._proposal = self.replica.planner, self._proposal, None
