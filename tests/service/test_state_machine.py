@@ -23,7 +23,8 @@ from scheduler.domain.plans import revisions
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
-from scheduler.planning.checks.validator import LASTING_RULES, check_capacities, validate
+from scheduler.planning.checks.resource_rules import check_attention, check_capacities
+from scheduler.planning.checks.validator import LASTING_RULES, validate
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.clock import SteppedClock
 from scheduler.service.delivery.boards import alarms_at, lamps_for
@@ -370,7 +371,7 @@ class Scheduler(RuleBasedStateMachine):
         assert not self.follower.failures, self.follower.failures[0]
         assert_valid(problem, self.follower.forecast(self.now))
         # Work that starts out of turn, within the tolerance, does not change the published plan.
-        assert_valid(problem, state.plan, set(LASTING_RULES) - {check_capacities})
+        assert_valid(problem, state.plan, set(LASTING_RULES) - {check_capacities, check_attention})
         waiting = (place for key, place in state.plan.items() if key not in state.running)
         missed_s = max((self.now - place.start for place in waiting if place.start), default=0)
         assert missed_s <= 2 * max(tolerance_s(state.site) + 1, deadlines.SHORTEST_STEP_S)

@@ -1,12 +1,13 @@
 """Open time in plain Python, for reading a finished plan. The placer has its own, apart from it."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar
-from scheduler.planning.model.plan import Plan
-from scheduler.planning.model.problem import Outage, Problem
+from scheduler.planning.model.plan import Placement, Plan
+from scheduler.planning.model.problem import Need, Operation, Operator, Outage, Problem, Resource
 
 FOREVER = 1 << 62
 _BLOCK_S = 28 * DAY_S
@@ -45,6 +46,12 @@ class Hours:
                 return time
         return FOREVER
 
+    def windows(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The open time within [start, end), in order."""
+        for at in range(bisect_right(self._closes, start), bisect_left(self._opens, end)):
+            if (opens := max(self._opens[at], start)) < (closes := min(self._closes[at], end)):
+                yield opens, closes
+
     def _until(self, time: int) -> int:
         at = bisect_right(self._opens, time) - 1
         return self._before_s[at] + min(time, self._closes[at]) - self._opens[at]
@@ -77,20 +84,56 @@ class PlanHours:
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self.resources = {resource.name: resource for resource in problem.resources}
-        self._operators = {operator.name: operator for operator in problem.operators}
-        self._known: dict[tuple[str, str], Hours] = {}
+        self.operators = {operator.name: operator for operator in problem.operators}
+        self._known: dict[tuple[str, str, tuple[Need, ...]], Hours] = {}
         last = max([place.end for place in plan.values() if place.end is not None], default=0)
         self.since = (problem.now // _BLOCK_S - 1) * _BLOCK_S
         self._until = (max(last, problem.now) // _BLOCK_S + 1) * _BLOCK_S
         # Work that needs no shift may lie further ahead than any shift is looked for.
         self._shifts_until = min(self._until, self.since + HORIZON_S + 4 * _BLOCK_S)
 
-    def of(self, resource: str, operator: str = "") -> Hours:
-        """When both the resource and the operator, if any, can work."""
-        if (hours := self._known.get((resource, operator))) is None:
-            machine, person = self.resources[resource], self._operators.get(operator)
-            calendars = frozenset(filter(None, (machine.calendar, person and person.calendar)))
+    def of(self, resource: str, operator: str = "", needs: tuple[Need, ...] = ()) -> Hours:
+        """When the resource, the operator and all of the needs can work."""
+        if (hours := self._known.get((resource, operator, needs))) is None:
+            parties = self.parties(resource, operator, needs)
+            calendars = frozenset(one.calendar for one in parties if one.calendar)
+            outages = tuple(outage for one in parties for outage in one.outages)
             until = self._shifts_until if calendars else self._until
-            hours = open_time(calendars, machine.outages, self.since, until)
-            self._known[resource, operator] = hours
+            hours = open_time(calendars, outages, self.since, until)
+            self._known[resource, operator, needs] = hours
         return hours
+
+    def parties(
+        self, resource: str, operator: str, needs: tuple[Need, ...]
+    ) -> list[Resource | Operator]:
+        """Those of them that the site has. Running work may name others."""
+        found = [self.resources.get(name) for name in (resource, *(n.resource for n in needs))]
+        return [one for one in (*found, self.operators.get(operator)) if one]
+
+    def attended(self, place: Placement) -> Hours:
+        """When the placement's resources are open, and the operator who has it then is present."""
+        if not place.handovers:
+            return self.of(place.resource, place.operator, place.needs)
+        return Hours(
+            [
+                window
+                for since, until, operator in stretches(place, self.since, self._until)
+                for window in self.of(place.resource, operator, place.needs).windows(since, until)
+            ]
+        )
+
+    def working(self, operation: Operation, place: Placement) -> Hours:
+        """When the operation's work goes on, as opposed to its setup."""
+        if operation.attends_setup:
+            return self.of(place.resource, "", place.needs)
+        return self.attended(place)
+
+
+def stretches(place: Placement, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """Cuts [start, end) at the handovers, and names the operator of each stretch."""
+    operator = place.operator
+    for time, successor in (*place.handovers, (end, "")):
+        if start < (until := min(time, end)):
+            yield start, until, operator
+            start = until
+        operator = successor
