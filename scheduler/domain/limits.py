@@ -15,6 +15,10 @@ OPERATIONS_IN_JOB = 10_000
 JOB_BYTES = 8_000_000
 RESOURCES = 10_000
 """In a site, or to choose from for one operation."""
+CAPACITY = 10_000
+NEEDS = 100
+"""That an operation holds at once."""
+LOTS = 1_000
 CAMERAS = 1_000
 OPEN_OPERATIONS = 500_000
 DURATION_S = 5 * 365 * DAY_S

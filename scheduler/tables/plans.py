@@ -6,11 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import TextIO
 
+from scheduler.domain.work.jobs import needs_text
 from scheduler.planning.model.plan import Key, Placement
 from scheduler.tables.writing import Cell, write_table
 from scheduler.tables.writing import check_destination as check_destination
 
-COLUMNS = ("job", "operation", "resource", "start", "end", "note", "setup_start", "operator")
+COLUMNS = (
+    *("job", "operation", "resource", "start", "end", "note", "setup_start", "operator"),
+    *("needs", "handovers"),
+)
 
 
 def write_plan(
@@ -25,8 +29,17 @@ def write_plan(
     def at(seconds: int | None) -> Cell:
         return seconds if seconds is None or zone is None else datetime.fromtimestamp(seconds, zone)
 
+    def handovers(place: Placement) -> str:
+        texts = (f"{who} from {at(time)}" for time, who in place.handovers)
+        return "; ".join(texts)
+
     cells = [
-        (job, operation, p.resource, at(p.start), at(p.end), p.note, at(p.setup_start), p.operator)
+        (
+            *(job, operation, p.resource, at(p.start), at(p.end), p.note, at(p.setup_start)),
+            p.operator,
+            needs_text(p.needs) if p.needs else "",
+            handovers(p) if p.handovers else "",
+        )
         for (job, operation), p in rows
     ]
     write_table(COLUMNS, cells, out, form)

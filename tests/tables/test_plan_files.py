@@ -35,10 +35,10 @@ def named(*names):
 
 def test_times_carry_the_sites_offset_and_unplaced_work_has_none():
     assert text(ROWS, "csv").splitlines() == [
-        "job,operation,resource,start,end,note,setup_start,operator",
+        "job,operation,resource,start,end,note,setup_start,operator,needs,handovers",
         "007,Härten,oven,2027-03-28T01:50:00+01:00,2027-03-28T03:00:00+02:00,,"
-        "2027-03-28T01:45:00+01:00,welder-1",
-        "J2,10,,,,no open time,,",
+        "2027-03-28T01:45:00+01:00,welder-1,,",
+        "J2,10,,,,no open time,,,,",
     ]
 
 
@@ -49,7 +49,7 @@ def test_json_holds_what_csv_holds():
 
 
 def test_without_a_zone_times_are_plain_integers():
-    assert text(named("1"), "csv", None).splitlines()[1] == "1,1,m,0,1,,,"
+    assert text(named("1"), "csv", None).splitlines()[1] == "1,1,m,0,1,,,,,"
 
 
 def test_a_table_lines_up_and_shows_markup_and_control_codes_as_text():

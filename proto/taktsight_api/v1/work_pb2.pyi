@@ -291,7 +291,7 @@ class Operation(_message.Message):
     NOT_BEFORE_TIME_FIELD_NUMBER: _builtins.int
     MAX_LAG_FIELD_NUMBER: _builtins.int
     AFTER_JOBS_FIELD_NUMBER: _builtins.int
-    CLOSED_JOBS_FIELD_NUMBER: _builtins.int
+    CANCELLED_JOBS_FIELD_NUMBER: _builtins.int
     operation_id: _builtins.str
     """Your own id, unique in the job."""
     independent: _builtins.bool
@@ -357,8 +357,8 @@ class Operation(_message.Message):
         """The ids of other jobs that have to be finished before it starts."""
 
     @_builtins.property
-    def closed_jobs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClosedJob]:
-        """Output only. Those of `after_jobs` that are in the archive."""
+    def cancelled_jobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Output only. Those of `after_jobs` that went to the archive as cancelled."""
 
     def __init__(
         self,
@@ -386,43 +386,15 @@ class Operation(_message.Message):
         not_before_time: _timestamp_pb2.Timestamp | None = ...,
         max_lag: _duration_pb2.Duration | None = ...,
         after_jobs: _abc.Iterable[_builtins.str] | None = ...,
-        closed_jobs: _abc.Iterable[Global___ClosedJob] | None = ...,
+        cancelled_jobs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lag", b"lag", "listing", b"listing", "max_lag", b"max_lag", "not_before_time", b"not_before_time", "pin", b"pin", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "after_jobs", b"after_jobs", "attends_setup", b"attends_setup", "attention_percent", b"attention_percent", "closed_jobs", b"closed_jobs", "exact_quantity", b"exact_quantity", "family", b"family", "independent", b"independent", "lag", b"lag", "listing", b"listing", "lot_of", b"lot_of", "lots", b"lots", "max_lag", b"max_lag", "not_before_time", b"not_before_time", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "transfer", b"transfer", "uninterrupted", b"uninterrupted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "after_jobs", b"after_jobs", "attends_setup", b"attends_setup", "attention_percent", b"attention_percent", "cancelled_jobs", b"cancelled_jobs", "exact_quantity", b"exact_quantity", "family", b"family", "independent", b"independent", "lag", b"lag", "listing", b"listing", "lot_of", b"lot_of", "lots", b"lots", "max_lag", b"max_lag", "not_before_time", b"not_before_time", "operation_id", b"operation_id", "options", b"options", "pieces_per_cycle", b"pieces_per_cycle", "pin", b"pin", "progress", b"progress", "quantity", b"quantity", "recipe", b"recipe", "skill", b"skill", "transfer", b"transfer", "uninterrupted", b"uninterrupted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Operation: _TypeAlias = Operation  # noqa: Y015
-
-@_typing.final
-class ClosedJob(_message.Message):
-    """How a job ended that an operation follows."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    JOB_FIELD_NUMBER: _builtins.int
-    FINISH_TIME_FIELD_NUMBER: _builtins.int
-    job: _builtins.str
-    """Its id."""
-    @_builtins.property
-    def finish_time(self) -> _timestamp_pb2.Timestamp:
-        """Absent if it was cancelled."""
-
-    def __init__(
-        self,
-        *,
-        job: _builtins.str = ...,
-        finish_time: _timestamp_pb2.Timestamp | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "job", b"job"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ClosedJob: _TypeAlias = ClosedJob  # noqa: Y015
 
 @_typing.final
 class Need(_message.Message):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from scheduler.planning.model.plan import Key, Move, MoveKind, Placement
+from scheduler.planning.model.problem import Need
 from taktsight_api.v1 import plan_pb2
 from taktsight_api.v1.events_pb2 import PackedMoves
 
@@ -32,6 +33,15 @@ def pack(moves: Sequence[Move], cause_numbers: Mapping[str, int] | None = None) 
         ],
         causes=[(cause_numbers or {}).get(move.cause, 0) for move in moves],
     )
+    for number, place in enumerate(places):
+        for resource, amount in place.needs:
+            packed.need_moves.append(number)
+            packed.need_resources.append(words[resource])
+            packed.need_amounts.append(amount)
+        for time, operator in place.handovers:
+            packed.handover_moves.append(number)
+            packed.handover_times.append(time - origin)
+            packed.handover_operators.append(words[operator])
     packed.words.extend(words)
     return packed
 
@@ -40,13 +50,24 @@ def placements_in(packed: PackedMoves) -> Iterator[tuple[Key, Placement]]:
     words, origin = list(packed.words), packed.origin
     texts = (packed.jobs, packed.operations, packed.resources, packed.operators, packed.notes)
     columns = [[words[index] for index in column[:]] for column in texts]
-    for job, operation, resource, operator, note, offset, length, setup in zip(
-        *columns, packed.starts[:], packed.lengths[:], packed.setups[:], strict=True
+    needs: list[tuple[Need, ...]] = [()] * len(packed.jobs)
+    for move, word, amount in zip(
+        packed.need_moves, packed.need_resources, packed.need_amounts, strict=True
+    ):
+        needs[move] += (Need(words[word], amount),)
+    handovers: list[tuple[tuple[int, str], ...]] = [()] * len(packed.jobs)
+    for move, time, word in zip(
+        packed.handover_moves, packed.handover_times, packed.handover_operators, strict=True
+    ):
+        handovers[move] += ((origin + time, words[word]),)
+    numbers = packed.starts[:], packed.lengths[:], packed.setups[:]
+    for job, operation, resource, operator, note, offset, length, setup, held, relief in zip(
+        *columns, *numbers, needs, handovers, strict=True
     ):
         if length < 0:
             yield (job, operation), Placement(note=note)
         else:
             start = origin + offset
-            setup_start = start - setup if setup else None
-            place = Placement(resource, start, start + length, setup_start, operator, note)
+            end, setup_start = start + length, start - setup if setup else None
+            place = Placement(resource, start, end, setup_start, operator, note, held, relief)
             yield (job, operation), place

@@ -7,6 +7,7 @@ from scheduler.domain.facts import optional_seconds, stamp_us
 from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.plans.views import Row, in_order
 from scheduler.domain.records import Record
+from scheduler.domain.work.jobs import needs_in
 from scheduler.planning.model.plan import Key, Placement, Plan
 from taktsight_api.v1 import plan_pb2
 from taktsight_api.v1.events_pb2 import ScheduleRevised
@@ -24,6 +25,10 @@ def placement_message(key: Key, place: Placement) -> plan_pb2.Placement:
         message.start_time.seconds, message.end_time.seconds = place.start, place.end
     if place.setup_start is not None:
         message.setup_time.seconds = place.setup_start
+    for resource, amount in place.needs:
+        message.needs.add(resource=resource, amount=amount)
+    for time, operator in place.handovers:
+        message.handovers.add(operator=operator).time.seconds = time
     return message
 
 
@@ -31,6 +36,9 @@ def row_of(message: plan_pb2.Placement) -> Row:
     times = (optional_seconds(message, field) for field in ("start_time", "end_time", "setup_time"))
     start, end, setup_start = times
     place = Placement(message.resource, start, end, setup_start, message.operator, message.note)
+    if message.needs or message.handovers:
+        handovers = tuple((one.time.seconds, one.operator) for one in message.handovers)
+        place = place._replace(needs=needs_in(message.needs), handovers=handovers)
     return (message.job, message.operation), place
 
 
@@ -63,7 +71,7 @@ def differences(before: Plan, after: Plan) -> Iterator[plan_pb2.Move]:
             kind = plan_pb2.MOVE_KIND_UNPLACED
         elif old is None or old.start is None:
             kind = plan_pb2.MOVE_KIND_PLACED
-        elif (old.resource, old.operator) != (new.resource, new.operator):
+        elif (old.resource, old.operator, old.needs) != (new.resource, new.operator, new.needs):
             kind = plan_pb2.MOVE_KIND_REASSIGNED
         else:
             kind = plan_pb2.MOVE_KIND_REORDERED if key in reordered else plan_pb2.MOVE_KIND_RETIMED

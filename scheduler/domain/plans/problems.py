@@ -6,7 +6,7 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import calendar_named, resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of, is_open, predecessors
+from scheduler.domain.work.jobs import id_of, is_open, needs_in, option_s, predecessors
 from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
 from scheduler.domain.work.remainders import good_of, share_left_s
 from scheduler.domain.work.stops import present_stops, stops_on
@@ -14,7 +14,7 @@ from scheduler.planning.model import problem
 from scheduler.planning.model.problem import Objective, Problem
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.snapshot_pb2 import LastWork
-from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress, ResourceOption
 
 
 def build_problem(site: Site, jobs: Iterable[Job], now: int) -> Problem:
@@ -65,20 +65,11 @@ def planned_job(job: Job) -> problem.Job:
 
 def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) -> problem.Operation:
     name = step.operation_id
-    durations_s = {option.resource: option.duration.seconds for option in step.options}
-    setups_s = {o.resource: o.setup.seconds for o in step.options if o.HasField("setup")}
-    progress = None
-    if step.HasField("progress"):
-        progress = _planned_progress(step.progress)
-        durations_s = {r: share_left_s(step, whole) for r, whole in durations_s.items()}
-        if good_of(step.progress) or progress:  # It has been set up.
-            setups_s = {}
-    for resource in [r for r in setups_s if not durations_s[r]]:  # The setup is all of its work.
-        durations_s[resource] = setups_s.pop(resource)
+    progress = _planned_progress(step.progress) if step.HasField("progress") else None
     pinned = step.HasField("pin") and progress is None
     return problem.Operation(
         name=name,
-        modes=tuple(problem.Mode(r, s, setups_s.get(r, 0)) for r, s in durations_s.items()),
+        modes=tuple(_mode(step, option) for option in step.options),
         after=after[name],
         lag_s=step.lag.seconds if step.HasField("lag") else 0,
         splittable=not step.uninterrupted,
@@ -87,6 +78,18 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
         pin=problem.Pin(step.pin.start_time.seconds, step.pin.resource) if pinned else None,
         progress=progress,
     )
+
+
+def _mode(step: Operation, option: ResourceOption) -> problem.Mode:
+    work_s, setup_s = option_s(option), option.setup.seconds if option.HasField("setup") else 0
+    if step.HasField("progress"):
+        work_s = share_left_s(step, work_s)
+        if good_of(step.progress) or step.progress.state:  # It has been set up.
+            setup_s = 0
+    if not work_s:  # The setup is all of its work.
+        work_s, setup_s = setup_s, 0
+    needs = needs_in(option.needs) if option.needs else ()
+    return problem.Mode(option.resource, work_s, setup_s, needs)
 
 
 def _planned_progress(progress: Progress) -> problem.Running | problem.Finished | None:
@@ -99,6 +102,7 @@ def _planned_progress(progress: Progress) -> problem.Running | problem.Finished 
             as_of=progress.outlook.observe_time.seconds,
             remaining_s=progress.outlook.remaining.seconds,
             operator=progress.operator,
+            needs=needs_in(progress.needs),
         )
     return None
 
@@ -107,9 +111,13 @@ def resources_named_in(jobs: Iterable[problem.Job]) -> set[str]:
     names: set[str] = set()
     for job in jobs:
         for operation in job.operations:
-            names.update(operation.durations_s)
+            ways: Iterable[problem.Mode | problem.Running] = operation.modes
             if isinstance(operation.progress, problem.Running):
-                names.add(operation.progress.resource)
+                ways = *ways, operation.progress
+            for way in ways:
+                names.add(way.resource)
+                if way.needs:
+                    names.update(need.resource for need in way.needs)
     return names
 
 
@@ -133,6 +141,7 @@ def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, .
             setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
             family=last.family if entry.setups else "",
             free_since=last.end_s or None,
+            batch=entry.batch,
         )
         resources.append(resource)
     return tuple(resources)

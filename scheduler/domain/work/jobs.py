@@ -3,16 +3,26 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from scheduler.domain import limits
 from scheduler.domain.limits import Faults
+from scheduler.planning.model.problem import Need
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Job, Operation, Progress
+from taktsight_api.v1 import work_pb2
+from taktsight_api.v1.site_pb2 import Resource, Site
+from taktsight_api.v1.work_pb2 import Job, Operation, Progress, ResourceOption
 
 _GAPS = re.compile(r"[\s\u200b._-]+")
+_RANGES = {
+    **dict.fromkeys(("quantity", "exact_quantity", "transfer"), (0, limits.QUANTITY)),
+    "pieces_per_cycle": (1e-6, 1e6),
+    "attention_percent": (1, 100),
+    "lots": (0, limits.LOTS),
+}
 
 
 def id_of(job: Job) -> str:
@@ -43,22 +53,63 @@ def likeness(name: str) -> str:
 
 
 def predecessors(job: Job) -> dict[str, tuple[str, ...]]:
-    """By operation: those that it names, or else the one listed before it."""
-    found = {}
+    """By operation: those that it names, or else the one listed before it.
+
+    What follows an operation that is split follows all of its lots.
+    """
+    found, lots = {}, dict[str, list[str]]()
     previous: tuple[str, ...] = ()
     for operation in job.operations:
-        name = operation.operation_id
+        name, whole = operation.operation_id, operation.lot_of
+        if whole in lots:
+            previous = found[lots[whole][0]]
         found[name] = tuple(operation.after) or (() if operation.independent else previous)
-        previous = (name,)
-    return found
+        previous = (whole or name,)
+        if whole:
+            lots.setdefault(whole, []).append(name)
+    if not lots:
+        return found
+    expanded = {
+        after: tuple(lot for name in after for lot in lots.get(name, (name,)))
+        for after in set(found.values())
+    }
+    return {name: expanded[after] for name, after in found.items()}
+
+
+def needs_in(messages: Iterable[work_pb2.Need]) -> tuple[Need, ...]:
+    return tuple(Need(need.resource, need.amount or 1) for need in messages)
+
+
+def need_messages(needs: Iterable[Need]) -> list[work_pb2.Need]:
+    return [work_pb2.Need(resource=resource, amount=amount) for resource, amount in needs]
+
+
+def needs_text(needs: Iterable[Need]) -> str:
+    """As in an orders file: "crew*3+fixture"."""
+    return "+".join(name if amount == 1 else f"{name}*{amount}" for name, amount in needs)
+
+
+def option_on(
+    operation: Operation, resource: str, needs: Sequence[work_pb2.Need] = ()
+) -> ResourceOption | None:
+    """The one with these needs, or else the first on that resource."""
+    options = [option for option in operation.options if option.resource == resource]
+    if len(options) > 1:
+        held = set(needs_in(needs))
+        return next((one for one in options if set(needs_in(one.needs)) == held), options[0])
+    return options[0] if options else None
+
+
+def option_s(option: ResourceOption) -> int:
+    """The time for the whole quantity, at the resource's speed."""
+    seconds, speed = option.duration.seconds, option.speed
+    return max(round(seconds / speed), 1) if speed and seconds else seconds
 
 
 def standard_s(operation: Operation, resource: str) -> int:
-    """The time for the whole quantity. On a resource that is not eligible, the longest one."""
-    for option in operation.options:
-        if option.resource == resource:
-            return option.duration.seconds
-    return max(option.duration.seconds for option in operation.options)
+    """With the needs that it holds. On a resource that is not eligible, the longest time."""
+    option = option_on(operation, resource, operation.progress.needs)
+    return option_s(option) if option else max(map(option_s, operation.options))
 
 
 def quantity_of(operation: Operation) -> float:
@@ -86,6 +137,7 @@ class Capabilities:
         self.resources = set(site.resources)
         self.sound_names: set[str] = set()
         """Of resources that a site without any has been found to accept."""
+        self.sound_needs: set[tuple[Need, ...]] = set()
         self.skills = {skill for operator in site.operators.values() for skill in operator.skills}
 
 
@@ -126,24 +178,47 @@ def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
 def _operation_faults(operation: Operation, capabilities: Capabilities) -> Faults:
     yield from limits.name_faults(operation.operation_id, "operation_id")
     yield from _option_faults(operation, capabilities)
-    for word in ("family", "skill", "recipe"):
-        if text := getattr(operation, word):
-            yield from limits.text_faults(text, word, limits.NAME_LENGTH)
-    if operation.HasField("lag"):
-        yield from limits.duration_faults(operation.lag, "lag")
-    if operation.quantity:
-        yield from limits.range_faults(operation.quantity, "quantity", limits.QUANTITY)
-    if exact := operation.exact_quantity:
-        yield from limits.range_faults(exact, "exact_quantity", limits.QUANTITY)
-    if operation.HasField("listing"):
-        yield from limits.range_faults(operation.listing.done, "listing.done", limits.QUANTITY)
-    if ratio := operation.pieces_per_cycle:
-        yield from limits.range_faults(ratio, "pieces_per_cycle", 1e6, least=1e-6)
+    for field, value in operation.ListFields():
+        if (name := field.name) in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
+            yield from limits.range_faults(value, name, _RANGES[name][1], _RANGES[name][0])
+        elif name not in ("operation_id", "options", "quantity"):
+            yield from _value_faults(operation, name, value)
     skill = operation.skill
     if skill and skill not in capabilities.skills:
         yield BadInput(f"no operator of the site has the skill {skill!r}", "skill")
-    if operation.HasField("pin"):
-        yield from pin_faults(operation)
+
+
+def _value_faults(operation: Operation, name: str, value: Any) -> Faults:
+    match name:
+        case "family" | "skill" | "recipe" | "lot_of":
+            yield from limits.text_faults(value, name, limits.NAME_LENGTH)
+        case "lag":
+            yield from limits.duration_faults(value, name)
+        case "listing":
+            yield from limits.range_faults(value.done, "listing.done", limits.QUANTITY)
+        case "pin":
+            yield from pin_faults(operation)
+        case "not_before_time":
+            yield from limits.time_faults(operation, name)
+        case "max_lag":
+            yield from limits.duration_faults(value, name)
+            if value.seconds < operation.lag.seconds:
+                yield BadInput("the max_lag is shorter than the lag", name)
+        case "transfer" if not quantity_of(operation):
+            yield BadInput("a transfer needs the operation's quantity", name)
+        case "lots" if value > 1:
+            yield from _lot_faults(operation)
+        case "after_jobs":
+            for job_id in value:
+                yield from limits.name_faults(job_id, name)
+
+
+def _lot_faults(operation: Operation) -> Faults:
+    lots, quantity = operation.lots, quantity_of(operation)
+    if operation.lot_of:
+        yield BadInput("a lot cannot be split again", "lots")
+    elif quantity and lots > quantity:
+        yield BadInput(f"{lots} lots are more than the quantity of {quantity:g}", "lots")
 
 
 def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
@@ -160,14 +235,47 @@ def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
             if not faults:
                 capabilities.sound_names.add(resource)
             yield from faults
-        if resource in named:
+        if needs := needs_in(option.needs) if option.needs else ():
+            yield from need_faults(resource, needs, capabilities, f"{field}.needs")
+        if (mode := (resource, frozenset(needs)) if needs else resource) in named:
             yield BadInput(f"the resource {resource!r} is named twice", f"{field}.resource")
-        named.add(resource)
+        named.add(mode)
         if not option.HasField("duration"):
             yield BadInput(f"it has no duration on {resource!r}", f"{field}.duration")
         yield from limits.duration_faults(option.duration, f"{field}.duration")
         if option.HasField("setup"):
             yield from limits.duration_faults(option.setup, f"{field}.setup")
+
+
+def need_faults(
+    resource: str, needs: tuple[Need, ...], capabilities: Capabilities, field: str
+) -> Faults:
+    if any(need.resource == resource for need in needs):
+        yield BadInput(f"it runs on {resource!r}, so that cannot be a need too", field)
+    if needs not in capabilities.sound_needs:
+        if not (faults := list(_faults_of_needs(needs, capabilities, field))):
+            capabilities.sound_needs.add(needs)
+        yield from faults
+
+
+def _faults_of_needs(needs: tuple[Need, ...], capabilities: Capabilities, field: str) -> Faults:
+    site = capabilities.site
+    if len(needs) > limits.NEEDS:
+        yield BadInput(f"it has more than the limit of {limits.NEEDS} needs", field)
+        return
+    if len(dict(needs)) < len(needs):
+        yield BadInput("a need is named twice; give it once, with its amount", field)
+    for name, amount in needs:
+        entry, is_listed = site.resources.get(name) or Resource(), name in capabilities.resources
+        if not is_listed and (faults := list(resource_faults(name, site, field))):
+            yield from faults
+        elif entry.batch:
+            yield BadInput(f"{name!r} runs batches, so it cannot be a need", field)
+        elif not 0 < amount <= (capacity := entry.capacity or 1):
+            cure = "" if name in site.resources else "; give it a capacity in a site file"
+            yield BadInput(
+                f"it needs {amount} of {name!r}, whose capacity is {capacity}{cure}", field
+            )
 
 
 def resource_faults(resource: str, site: Site, field: str) -> Faults:
@@ -196,6 +304,12 @@ def _routing_faults(job: Job) -> Faults:
         if index_of.setdefault(name, index) != index:
             yield BadInput(f"two operations are named {name}", f"operations[{index}].operation_id")
             return
+    for index, operation in enumerate(job.operations):
+        whole = operation.lot_of
+        if whole and job.operations[index_of.setdefault(whole, index)].lot_of != whole:
+            fault = f"operation {whole} is listed beside its own lots"
+            yield BadInput(fault, f"operations[{index}].lot_of")
+            return
     follows_later_work = False
     for index, operation in enumerate(job.operations):
         name, field = operation.operation_id, f"operations[{index}].after"
@@ -206,6 +320,7 @@ def _routing_faults(job: Job) -> Faults:
                 stray = earlier[: limits.NAME_LENGTH]
                 yield BadInput(f"operation {name} follows {stray!r}, which is not in it", field)
             follows_later_work |= index_of.get(earlier, -1) >= index
+        follows_later_work |= bool(operation.lot_of)
     if follows_later_work:
         try:
             TopologicalSorter(predecessors(job)).prepare()

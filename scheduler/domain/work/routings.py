@@ -7,7 +7,10 @@ from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Routing, Site
 from taktsight_api.v1.work_pb2 import Job
 
-SHARED_FIELDS = ("independent", "uninterrupted", "family", "skill", "recipe", "pieces_per_cycle")
+SHARED_FIELDS = (
+    *("independent", "uninterrupted", "family", "skill", "recipe", "pieces_per_cycle"),
+    *("attention_percent", "attends_setup", "transfer", "lots"),
+)
 """What a step and an operation hold alike."""
 
 
@@ -26,7 +29,8 @@ def routing_faults(site: Site) -> Faults:
     for part, routing in site.routings.items():
         field = f"routings.{part}"
         times = [m for s in routing.steps for o in s.options for m in (o.minutes, o.setup_minutes)]
-        if not all(0 <= m < 1e12 for m in (*times, *(s.lag_minutes for s in routing.steps))):
+        lags = [m for step in routing.steps for m in (step.lag_minutes, step.max_lag_minutes)]
+        if not all(0 <= minutes < 1e12 for minutes in (*times, *lags)):
             yield BadInput(f"{field}: a time is negative or far too long", field)
             continue
         _add_operations(job := Job(quantity=1), routing)
@@ -39,10 +43,14 @@ def _add_operations(job: Job, routing: Routing) -> None:
         shared = {name: getattr(step, name) for name in SHARED_FIELDS}
         operation = job.operations.add(operation_id=step.operation, after=step.after, **shared)
         set_quantity(operation, job.quantity)
+        if step.lots <= limits.LOTS:  # More are refused.
+            operation.lots = min(step.lots, int(job.quantity))
+        if step.HasField("max_lag_minutes"):
+            operation.max_lag.seconds = _seconds(step.max_lag_minutes)
         if step.lag_minutes:
             operation.lag.seconds = _seconds(step.lag_minutes)
         for given in step.options:
-            option = operation.options.add(resource=given.resource)
+            option = operation.options.add(resource=given.resource, needs=given.needs)
             option.duration.seconds = _seconds(given.minutes * job.quantity)
             if given.setup_minutes:
                 option.setup.seconds = _seconds(given.setup_minutes)

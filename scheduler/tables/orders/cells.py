@@ -6,10 +6,12 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
+from scheduler.domain.limits import LOTS
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.work.jobs import likeness
 from scheduler.tables.orders.columns import UNIT_COLUMNS, Column
 from scheduler.tables.orders.headings import REQUIRED, SPANS
+from scheduler.tables.orders.needs import Needs, parse_attention, parse_needs
 from scheduler.tables.orders.statuses import parse_status
 from scheduler.tables.reading import DecimalMark, Reading
 from scheduler.tables.texts import fold, look
@@ -27,13 +29,13 @@ from taktsight_common.faults import MAX_FAULTS_SHOWN, Fault, fault_of
 from taktsight_common.sheets import Sheet
 from taktsight_common.workbooks.cells import UNCALCULATED, Formatted
 
-_TIMES = ("release", "due", "pin")
-_COUNTS = ("quantity", "done", "base_quantity")
+_TIMES = ("release", "due", "pin", "not_before")
+_COUNTS = ("quantity", "done", "base_quantity", "transfer", "lots")
 _NUMBERS = (*SPANS, "weight", "gain", "penalty", *_COUNTS)
 _COUNTED_IN = re.compile(
     r"(?<=\d) ?(?:kg|g|t|m[²³23m]?|cm|l|pcs?|pieces|stk|st|stück|ea|units?)\.?$", re.I
 )
-_NAMES = ("job", "operation", "resources", "after", "family", "skill", "recipe", "part")
+_NAMES = (*REQUIRED[:3], "needs", "after", "after_job", "family", "skill", "recipe", "part")
 _DASHES = frozenset(("-", "--", "\u2013", "\u2014"))
 _NOTHING = _DASHES | {"n/a", "na", "nan", "nat", "null", "none"}
 _YES = frozenset(("yes", "y", "true", "1", "1.0", "ja", "wahr", "oui", "vrai"))
@@ -89,12 +91,11 @@ class Cells:
         return list(map(values.get, keys)), faults
 
     def _parser(self, name: str) -> Callable[..., object]:
-        site = self._site
         match name:
-            case "release" | "due" | "pin":
-                zone = zone_of(site)
+            case "release" | "due" | "pin" | "not_before":
+                zone = zone_of(self._site)
                 return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
-            case "duration" | "setup" | "lag" | "wait_after":
+            case "duration" | "setup" | "lag" | "max_lag" | "wait_after":
                 return partial(self._seconds, self._columns[name])
             case "unit" | "setup_unit" | "wait_after_unit":
                 return _unit_s
@@ -104,14 +105,28 @@ class Cells:
                 return lambda text: parse_number(
                     text.strip(_CURRENCY) if _priced(text) else text, self._comma
                 )
-            case "quantity" | "done" | "base_quantity":
+            case "quantity" | "done" | "base_quantity" | "transfer":
                 return self._quantity
+            case "lots":
+                return self._lots
+            case "attention":
+                return partial(parse_attention, decimal_comma=self._comma)
             case "status" | "order_status":
                 return parse_status
-            case "part":
-                return fold if "resources" in self._columns else self._id
             case "split":
                 return _yes_or_no
+        return self._name_parser(name)
+
+    def _name_parser(self, name: str) -> Callable[[str], object]:
+        site = self._site
+        match name:
+            case "part":
+                return fold if "resources" in self._columns else self._id
+            case "after_job":
+                known = {self._first_spellings.setdefault(look(t), t) for t in self._texts["job"]}
+                return partial(_listed, known, spelling(known))
+            case "needs":
+                return self._needs()
             case "after":
                 return lambda text: () if text in {*_DASHES, "[]"} else _names(text, self._id)
             case "resources":
@@ -139,6 +154,32 @@ class Cells:
             raise BadInput(f"{text!r} is no quantity")
         return number
 
+    def _lots(self, text: str) -> int:
+        if (number := self._quantity(text)) % 1 or number > LOTS:
+            raise BadInput(f"{text!r} is no whole number of lots up to {LOTS:,}")
+        return int(number)
+
+    def _known_resources(self) -> set[str]:
+        steps = (step for routing in self._site.routings.values() for step in routing.steps)
+        options = (option for step in steps for option in step.options)
+        routed = (one.resource for option in options for one in (option, *option.needs))
+        return set(self._site.resources or routed)
+
+    def _needs(self) -> Callable[[str], tuple[Needs, ...]]:
+        """A need that the site does not list is spelled as the table has it first."""
+        in_site = spelling(known := self._known_resources(), likeness)
+        written = (
+            name for text in dict.fromkeys(self._texts["resources"]) for name in _parts(text)
+        )
+        first = {likeness(name): name for name in written}
+
+        @cache
+        def spelled(name: str) -> str:
+            found = in_site(name)
+            return found if found in known else first.setdefault(likeness(name), name)
+
+        return lambda text: tuple(parse_needs(text, spelled, known))
+
     def _seconds(self, column: Column, text: str, unit_s: int | None = None) -> float:
         """The time for one piece is rounded only once it has been multiplied."""
         seconds = parse_seconds(text, unit_s or column.unit_s, self._comma)
@@ -151,10 +192,9 @@ class Cells:
 
     def _resources(self) -> Callable[[str], tuple[str, ...]]:
         site = self._site
-        routed = (o.resource for r in site.routings.values() for s in r.steps for o in s.options)
-        spelled = cache(spelling(known := set(site.resources or routed), likeness))
+        spelled = cache(spelling(known := self._known_resources(), likeness))
         if site.resources and not self._adds:
-            return partial(self._listed, spelled)
+            return partial(_listed, known, spelled)
         written = dict.fromkeys(known) | {
             name: None for text in dict.fromkeys(self._texts["resources"]) for name in _parts(text)
         }
@@ -187,16 +227,17 @@ class Cells:
             return other
 
         expanded = cache(lambda n: [n] if n in known else list(map(checked, alternatives(n))))
-        names = partial(self._listed, spelled) if site.resources else partial(_names, one=str)
+        names = partial(_listed, known, spelled) if site.resources else partial(_names, one=str)
         return lambda text: tuple(dict.fromkeys(chain(*map(expanded, names(text)))))
 
-    def _listed(self, spelled: Callable[[str], str], text: str) -> tuple[str, ...]:
-        """With the site's names to go by, "lathe 1, lathe 2" is as plain as with a bar."""
-        known, names = self._site.resources, list[str]()
-        for name in _names(text, spelled):
-            parts = [spelled(part.strip()) for part in _LIST_MARKS.split(name)]
-            names += parts if name not in known and all(p in known for p in parts) else [name]
-        return tuple(dict.fromkeys(names))
+
+def _listed(known: set[str], spelled: Callable[[str], str], text: str) -> tuple[str, ...]:
+    """With the known names to go by, "lathe 1, lathe 2" is as plain as with a bar."""
+    names: list[str] = []
+    for name in _names(text, spelled):
+        parts = [spelled(part.strip()) for part in _LIST_MARKS.split(name)]
+        names += parts if name not in known and all(p in known for p in parts) else [name]
+    return tuple(dict.fromkeys(names))
 
 
 def _is_empty(name: str, text: str) -> bool:

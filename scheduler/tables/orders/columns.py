@@ -30,10 +30,11 @@ UNIT_COLUMNS = {
     "wait_after": ("wait_after_unit",),
 }
 """Where the unit of each row's time may stand. The first that a table has counts."""
-_OF_LISTS = (*OF_A_LIST, *OF_JOBS, "done", "family")
+_OF_LISTS = (*OF_A_LIST, *OF_JOBS, "done", "family", "not_before", "after_job")
 _OF_ROUTINGS = (
     *(*REQUIRED, *SPANS, "unit", "setup_unit", "wait_after_unit", "base_quantity", "after"),
     *("split", "family", "skill", "recipe", "pieces_per_cycle", "cycles_per_piece"),
+    *("needs", "attention", "transfer", "lots"),
 )
 _NO_NAME = re.compile(r"[-\u2013]*|[(\[].*[)\]]|text|id|n[or]\.?", re.IGNORECASE)
 """What a row of units has under the job and the resource."""

@@ -13,7 +13,7 @@ from taktsight_api.errors import BadInput
 REQUIRED = ("job", "operation", "resources", "duration")
 OF_A_LIST = ("job", "part", "quantity")
 """What a list of orders needs, whose steps come from routings."""
-SPANS = ("duration", "setup", "lag", "wait_after")
+SPANS = ("duration", "setup", "lag", "max_lag", "wait_after")
 SYNONYMS = {
     "job": "order, work order, production order, job order, shop order, manufacturing order, wo",
     "operation": "op, step, task, routing step, activity",
@@ -21,7 +21,7 @@ SYNONYMS = {
     "work centres, workstation, station, eligible resources, eligible machines",
     "duration": "processing time, process time, run time, operation time",
     "unit": "time unit, duration unit, run time unit of meas. code, zeiteinheit",
-    "release": "release date, release time, earliest start, ready date, not before",
+    "release": "release date, release time, earliest start, ready date",
     "due": "due date, due time, due by, deadline, delivery date",
     "weight": "tardiness weight",
     "gain": "benefit, profit",
@@ -37,6 +37,13 @@ SYNONYMS = {
     "after": "predecessor, predecessors, depends on",
     "lag": "wait, wait time, time lag",
     "setup": "setup time, setup duration",
+    "needs": "need, further resources, additional resources, secondary resources",
+    "attention": "operator attention",
+    "transfer": "transfer batch, transfer batch size, transfer quantity, transfer qty",
+    "lots": "number of lots",
+    "not_before": "",
+    "max_lag": "maximum lag, max wait, maximum wait",
+    "after_job": "after jobs, after order, after orders",
     "part": "",
     "done": "qty done, quantity done, pieces done, good pieces, good quantity, good qty",
     "status": "operation status, op status",
@@ -71,6 +78,7 @@ ERP_HEADINGS = {
     "status": "vorgangsstatus, state, zustand",
     "order_status": "auftragsstatus",
     "base_quantity": "basismenge",
+    "transfer": "send-ahead quantity, weitergabemenge, mindestweitergabemenge",
     "setup_unit": "setup time unit",
     "wait_after": "",
     "wait_after_unit": "",

@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, TypeAlias
 
 from scheduler.domain.limits import DURATION_S
@@ -12,6 +13,7 @@ from scheduler.domain.work.jobs import Capabilities, job_faults, quantity_of, se
 from scheduler.tables.orders.cells import Cells
 from scheduler.tables.orders.columns import OF_JOBS, Column
 from scheduler.tables.orders.headings import REQUIRED
+from scheduler.tables.orders.needs import SETUP, RowMode, count_of_names, modes_of_row
 from scheduler.tables.reading import Reading, StepOrder
 from scheduler.tables.texts import fold
 from scheduler.tables.values import whole_seconds
@@ -21,11 +23,11 @@ from taktsight_common.faults import MAX_FAULTS_SHOWN, BadFile, Fault
 from taktsight_common.sheets import Sheet
 
 MAX_OPTIONS = 10_000_000
-"""Pairs of an operation and a resource that can run it."""
+"""Pairs of an operation and a resource that can run it, and the needs of each."""
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})")
 _NOT_OF_OPERATIONS = (
-    *(*REQUIRED, *OF_JOBS, "part", "setup", "wait_after", "base_quantity"),
+    *(*REQUIRED, *OF_JOBS, "part", "setup", "needs", "wait_after", "base_quantity"),
     *("unit", "setup_unit", "wait_after_unit"),
 )
 _RATIOS = ("pieces_per_cycle", "cycles_per_piece")
@@ -38,6 +40,9 @@ _COLUMN_OF_FIELD = {
     "resource": "resources",
     "independent": "after",
     "uninterrupted": "split",
+    "attention_percent": "attention",
+    "not_before_time": "not_before",
+    "after_jobs": "after_job",
 }
 
 _Routing: TypeAlias = dict[str, list[int]]
@@ -64,12 +69,17 @@ class JobBuilder:
         self._unreadable, self._fault_count = set(self._faults), len(self._faults)
         self._of_job = [name for name in columns if name in OF_JOBS]
         self._of_operation = [name for name in columns if name not in _NOT_OF_OPERATIONS]
-        choices = list(filter(None, self._values.get("resources", ())))
-        if sum(map(len, choices)) > MAX_OPTIONS:
+        needs = self._values.get("needs") or repeat(None)
+        choices = list(zip(self._values.get("resources", ()), needs, strict=False))
+        counts = Counter(choices)
+        if sum(rows * count_of_names(*choice) for choice, rows in counts.items()) > MAX_OPTIONS:
             raise BadInput(f"{sheet.name}: names more than the limit of {MAX_OPTIONS:,} resources")
+        modes = {choice: modes_of_row(*choice, site) for choice in counts}
+        self._modes = list(map(modes.__getitem__, choices))
         self.new_resources: list[str] = []
         if site.resources and reading.add_resources:
-            named = {name for choice in set(choices) for name in choice}
+            every = {mode for of_a_row in modes.values() for mode in of_a_row}
+            named = {name for main, held in every for name in (main, *dict(held))}
             self.new_resources = sorted(named - self._offer.resources)
             self._offer.resources |= named
 
@@ -99,7 +109,10 @@ class JobBuilder:
 
     def _refuse(self, fault: BadInput, rows: list[list[int]]) -> None:
         found = Fault(str(fault))
-        if fault.field.endswith("].resource") and "the site has no resource" in found.cause:
+        if (
+            fault.field.endswith(("].resource", ".needs"))
+            and "the site has no resource" in found.cause
+        ):
             found = Fault(found.cause, "new_resource", "if it is new, give --add-resources", "add")
         self._fault(*self._place(fault.field, rows), found)
 
@@ -216,15 +229,17 @@ class JobBuilder:
         job, setups = self._job_without_steps(job_id, all_rows), self._values.get("setup")
         for operation_id, rows in routing.items():
             operation = job.operations.add(operation_id=operation_id)
-            for resource, row in self._options(rows).items():
+            for (resource, needs), row in self._options(rows).items():
                 self._set_duration(option := operation.options.add(resource=resource), row, rows)
+                for name, amount in needs:
+                    option.needs.add(resource=name, amount=amount)
                 if setups and setups[row]:
                     option.setup.seconds = setups[row]
             for name in self._of_operation:
                 if (value := self._agreed(name, rows, "operation")) is not None:
                     if name in _RATIOS and operation.pieces_per_cycle:
                         self._fault(rows[0], name, f"give only one of {' and '.join(_RATIOS)}")
-                    _set(operation, name, value)
+                    set_column(operation, name, value)
             if "done" in self._columns and operation.listing.done:
                 self._check_done(operation.listing.done, quantity_of(operation), rows[0])
         if "wait_after" in self._columns:
@@ -261,18 +276,18 @@ class JobBuilder:
         # Past the limit it is refused, whatever its size.
         option.duration.seconds = whole_seconds(min(seconds * (pieces or 0), 2 * DURATION_S))
 
-    def _options(self, rows: list[int]) -> dict[str, int]:
-        """The row that names each of an operation's resources."""
+    def _options(self, rows: list[int]) -> dict[RowMode, int]:
+        """The row that names each of an operation's modes."""
         if len(rows) == 1:
-            return dict.fromkeys(self._values["resources"][rows[0]] or (), rows[0])
-        options: dict[str, int] = {}
+            return dict.fromkeys(self._modes[rows[0]], rows[0])
+        options: dict[RowMode, int] = {}
         for row in rows:
-            for resource in self._values["resources"][row] or ():
-                if (first := options.setdefault(resource, row)) != row:
+            for mode in self._modes[row] if (row, "needs") not in self._unreadable else ():
+                if (first := options.setdefault(mode, row)) != row:
                     self._fault(
                         row,
                         "resources",
-                        f"row {self._number(first)} has this operation on {resource!r} already; "
+                        f"row {self._number(first)} has this operation on {mode[0]!r} already; "
                         "a step that is done twice needs two operation ids",
                     )
         return options
@@ -326,13 +341,21 @@ class JobBuilder:
         return self._sheet.rows[row][0]
 
 
-def _set(operation: work_pb2.Operation, name: str, value: Any) -> None:
+def set_column(operation: work_pb2.Operation, name: str, value: Any) -> None:
     match name:
         case "after":
             operation.after.extend(value)
             operation.independent = not value
-        case "lag":
-            operation.lag.seconds = value
+        case "after_job":
+            operation.after_jobs.extend(value)
+        case "lag" | "max_lag":
+            getattr(operation, name).seconds = value
+        case "not_before":
+            operation.not_before_time.seconds = value
+        case "attention" if value == SETUP:
+            operation.attends_setup = True
+        case "attention":
+            operation.attention_percent = value
         case "split":
             operation.uninterrupted = not value
         case "cycles_per_piece":
