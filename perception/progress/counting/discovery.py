@@ -48,6 +48,11 @@ HALF_CYCLE = 0.25
 """With a greater gain of doubling, a recurrence is half a cycle."""
 LONGER_BY = 0.05
 """A cycle that holds a shorter one has to be this much more alike to be preferred."""
+MANY = 2.6
+"""A cycle that holds more shorter ones than this is a round of them."""
+EXPECTED_WITHIN, EXPECTED_CYCLES, EXPECTED_BONUS = 1.7, 6, 0.3
+"""Where a round is clear, a cycle within the first factor of the expected time that has been seen
+the second number of times gains the third in margin: it needs no search, so chance explains less."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,8 @@ class Candidate:
     t_s: Floats
     """Of each of the recurrence's phases."""
     margin: float
+    is_expected: bool = False
+    """It takes about the standard time, and is a part of a round that takes far longer."""
 
     @property
     def start_s(self) -> float:
@@ -96,6 +103,8 @@ class Discovery:
         self._history = history
         self._looked_at = [0] * len(history.levels)
         self._found: dict[int, Candidate | None] = {}
+        self.expected_s = 0.0
+        """The time of a cycle by the work's standard; 0 where there is none."""
 
     def look(self, new_rows: int) -> list[Candidate]:
         """Returns what repeats up to now, or nothing if no level that was due shows a cycle."""
@@ -107,7 +116,16 @@ class Discovery:
         for number in {near for n in due if self._found[n] for near in (n - 1, n + 1)} - {*due}:
             if 0 <= number < len(levels) and levels[number].count > self._looked_at[number] + 1:
                 self._look_at(number)
-        return [candidate for candidate in self._found.values() if candidate]
+        found = [candidate for candidate in self._found.values() if candidate]
+        return [candidate for candidate in found if candidate.is_expected] or found
+
+    def _is_expected(self, cycle_s: float, cycles: float) -> bool:
+        if not 1 / EXPECTED_WITHIN < self.expected_s / cycle_s < EXPECTED_WITHIN:
+            return False
+        return cycles >= EXPECTED_CYCLES and any(
+            other and other.margin > CLEAR_MARGIN and other.cycle_s > MANY * cycle_s
+            for other in self._found.values()
+        )
 
     def _look_at(self, number: int) -> Candidate | None:
         level = self._history.levels[number]
@@ -123,14 +141,16 @@ class Discovery:
                 numbers = first + recurrence.first + np.arange(len(recurrence.phase), dtype=float)
                 t_s = numbers * level.step_s
                 doubt = _doubt(rows[recurrence.rows], columns, t_s, recurrence.cycles)
-                margin = recurrence.margin - handicap - doubt
-                is_slow = t_s[-1] - t_s[0] > SLOW_S * recurrence.cycles
-                if margin > 0 and is_slow and columns is FLOW:
+                cycle_s = float(t_s[-1] - t_s[0]) / recurrence.cycles
+                is_expected = self._is_expected(cycle_s, recurrence.cycles)
+                margin = recurrence.margin - handicap - doubt + EXPECTED_BONUS * is_expected
+                if margin > 0 and cycle_s > SLOW_S and columns is FLOW:
                     margin -= max(LOOKS_ALIKE - similarity_along(recurrence, rows[:, PICTURE]), 0)
-                if margin > 0 and gain_of_doubling(recurrence, rows[:, columns]) > HALF_CYCLE:
+                is_unproven = margin > 0 and not is_expected
+                if is_unproven and gain_of_doubling(recurrence, rows[:, columns]) > HALF_CYCLE:
                     continue
                 if margin > 0:
-                    found.append(Candidate(recurrence, columns, number, t_s, margin))
+                    found.append(Candidate(recurrence, columns, number, t_s, margin, is_expected))
                 if margin > CLEAR_MARGIN:
                     break
         self._found[number] = best_of(found)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from perception.progress.counting.cycles import Piece
-from perception.progress.counting.discovery import FRAME_RATE, Candidate, Discovery, best_of
+from perception.progress.counting.discovery import FRAME_RATE, MANY, Candidate, Discovery, best_of
 from perception.progress.counting.follower import Cycle, Follower
 from perception.progress.counting.history import History
 from perception.progress.counting.recurrence import LEAST_CYCLES
@@ -23,9 +23,9 @@ OTHER_WORK = 6
 """Repetitions that an unknown motion needs to take the place of an established one."""
 SAME_LENGTH = 1.6
 """Cycles whose lengths differ by less than this factor are one cycle at two tempos."""
-MANY, STEP_SHARE = 2.6, 0.5
-"""A cycle that holds more shorter ones than the first takes their place only if they fill less of
-it than the second, as driving screws does of an assembly."""
+STEP_SHARE = 0.5
+"""A round takes the place of the cycles in it only if they fill less of it than this, as driving
+screws does of an assembly."""
 WELL_COVERED, GOOD_MISFIT = 0.85, 0.45
 """Established cycles that fill this much of their time and fit this well are not recounted."""
 CONFIRMING, PATIENCE = 0.03, 3
@@ -59,6 +59,10 @@ class RepetitionCounter:
     def count(self) -> int:
         """Of the cycles that are not settled."""
         return len(self._cycles)
+
+    def expect(self, cycle_s: float) -> None:
+        """Takes the standard time of a cycle, which decides between a round and its parts."""
+        self._discovery.expected_s = cycle_s
 
     def pieces(self, made_at: float | None) -> list[Piece]:
         """The cycles that are not settled, and the one in hand if that share of it is made."""
@@ -129,6 +133,8 @@ class RepetitionCounter:
 
     def _may_replace(self, candidate: Candidate) -> bool:
         """Whether a candidate is a better account of its time than the cycles counted in it."""
+        if candidate.is_expected and self._cycles and not self._is_same_length(candidate):
+            return self._divides_the_round(candidate)
         counted, cycles = self._counted_in(candidate), candidate.recurrence.cycles
         if counted > MANY * cycles:  # It is a round of those, or they are a step of it.
             return self._covered(candidate) < STEP_SHARE or not self._is_confirmed
@@ -139,6 +145,12 @@ class RepetitionCounter:
             return False
         since_s = self._cycles[-1].active.end_s if is_established else self._certain_until_s
         return candidate.cycles_after(since_s) >= (OTHER_WORK if is_established else LEAST_CYCLES)
+
+    def _divides_the_round(self, candidate: Candidate) -> bool:
+        """Whether this is an expected cycle, and the one that is followed is far too long."""
+        followed_s = self._follower.candidate.cycle_s if self._follower else 0
+        longest_s = max(candidate.cycle_s, self._discovery.expected_s) * SAME_LENGTH
+        return candidate.is_expected and followed_s > longest_s
 
     @property
     def _certain_until_s(self) -> float:
@@ -173,6 +185,8 @@ class RepetitionCounter:
         """Counts the candidate's time again if it disagrees, or takes its better references."""
         if not (self._follower and self._cycles):
             self._restart(candidate, candidate.start_s)
+        elif self._divides_the_round(candidate):
+            self._divide(candidate)
         elif self._disagrees(candidate):
             # The recount begins where a counted cycle does, so that none is counted in two parts.
             ends_s = [cycle.active.end_s for cycle in self._cycles]
@@ -191,6 +205,15 @@ class RepetitionCounter:
             self._restart(candidate, from_s)
         elif self._is_better_taught_by(candidate, self._follower.candidate):
             self._restart(candidate, self._cycles[-1].active.end_s)
+
+    def _divide(self, candidate: Candidate) -> None:
+        """Counts the rounds again in their parts, as far back as the history reaches."""
+        level = self._history.levels[max(candidate.level - 1, 0)]
+        starts_s = (cycle.active.start_s for cycle in self._cycles[-self._followed :])
+        from_s = next((s for s in starts_s if s >= level.first * level.step_s), candidate.start_s)
+        self._cycles = [cycle for cycle in self._cycles if cycle.active.start_s < from_s]
+        self._follower, self._followed = Follower(self._history, candidate, from_s), 0
+        self._follow()
 
     def _disagrees(self, candidate: Candidate) -> bool:
         is_certain = self._certain_until_s > self._cycles[-3:][0].active.start_s

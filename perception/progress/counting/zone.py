@@ -78,6 +78,10 @@ class ZoneCounter:
             return self._announce(MADE_AT_REST)
         return []
 
+    def expect(self, cycle_s: float) -> None:
+        """Takes the time of a cycle by the work's standard, or 0 for none."""
+        self._repetitions.expect(cycle_s)
+
     def finish(self) -> list[Piece]:
         """Returns the pieces that the end of a recording completes."""
         if self._crossings:

@@ -51,6 +51,9 @@ class StationCounter:
             return self.crew.update(now_s, samples)
         return self._zone.update(image, now_s, samples)
 
+    def expect(self, cycle_s: float) -> None:
+        self._zone.expect(cycle_s)
+
     def finish(self) -> list[Piece]:
         """The cycles that the end of a recording closes."""
         return self.crew.finish() if self.crew else self._zone.finish()

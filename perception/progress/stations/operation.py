@@ -102,6 +102,11 @@ class Operation:
         return 0 if self.count.assumed else self.count.ratio * self.standard_s / self.quantity
 
     @property
+    def expected_cycle_s(self) -> float:
+        """The same, for a cycle that is one piece unless more is known."""
+        return self.standard_cycle_s or self.standard_s / self.quantity
+
+    @property
     def has_steps(self) -> bool:
         """Its pieces are long, and what repeats has only ever done so for a short while."""
         is_long = self.standard_s / self.quantity >= LONG_S

@@ -73,6 +73,7 @@ class StationWatch:
         if is_open:
             self._take_references()
             self._pass_time(passed_s)
+            self._counter.expect(self._operation.expected_cycle_s if self._operation else 0)
             self._follow(self._counter.update(frame.image, self._now_s, samples))
             if self._uptime.is_due(self._now_s, self.station.resource, self._counter.cycle_s):
                 self._tally()
