@@ -1,5 +1,6 @@
 """Counting with no teaching: whatever repeats in a zone, and parts that cross a line."""
 
+import csv
 import json
 import subprocess
 
@@ -150,6 +151,18 @@ def test_the_command_prints_the_count_its_time_and_the_stops(taktsight, clip, tm
     assert found["ends_s"] == pytest.approx([1, 2, 3, 4, 11, 12, 13, 14], abs=0.2)
     assert found["stops"] == [pytest.approx({"start_s": 4.5, "end_s": 10.5}, abs=0.7)]
     assert cv2.imread(str(tmp_path / "plot.png")).std() > 10
+
+
+def test_a_faint_cycle_in_exact_rounds_is_counted_by_its_standard_time(shared):
+    with (shared / "data/footage/index.csv").open() as index:
+        clip = next(row for row in csv.DictReader(index) if "008_pommel" in row["name"])
+    ends_s = [float(end) for end in clip["ends_s"].split()]
+    frames = [(t, cv2.resize(image, (240, 180))) for t, image in footage(shared, clip["name"])]
+    one_round = [image for t, image in frames if ends_s[0] <= t < ends_s[-1]]
+    counter = ZoneCounter()
+    counter.expect(1.3 * np.diff(ends_s).mean())
+    looped = ((n * frames[1][0], image) for n, image in enumerate(6 * one_round))
+    assert len(announced(looped, counter)) == pytest.approx(6 * (len(ends_s) - 1), abs=1)
 
 
 def test_the_rendered_video_is_as_long_as_the_clip(taktsight, program, tmp_path):
