@@ -52,7 +52,7 @@ MANY = 2.6
 """A cycle that holds more shorter ones than this is a round of them."""
 EXPECTED_WITHIN, EXPECTED_CYCLES, EXPECTED_BONUS = 1.7, 6, 0.3
 """Where a round is clear, a cycle within the first factor of the expected time that has been seen
-the second number of times gains the third in margin: it needs no search, so chance explains less."""
+the second number of times gains the third in margin, since it needed no search."""
 
 
 @dataclass(frozen=True, slots=True)
