@@ -14,11 +14,13 @@ from starlette.staticfiles import StaticFiles
 from scheduler.console.chart import as_json, chart_of
 from scheduler.console.exports import Exports
 from scheduler.console.figures import FiguresPage, position_days_ago
-from scheduler.console.status import status_of
+from scheduler.console.floor.tablets import Tablets
+from scheduler.console.status import access_of, for_an_operator, status_of
 from scheduler.console.uploads import Uploads
 from scheduler.console.zone import offset_table
 from scheduler.service.api.methods import Api
 from scheduler.service.health import Health
+from scheduler.service.transport.credentials import Caller
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.zones import zone_named
@@ -59,11 +61,12 @@ class Console:
             return await uploads.import_file(request, self._actor(request, "BatchChangeJobs"))
 
         uploads, exports = Uploads(self._writer, self._api), Exports(self._writer, self._api)
+        credentials = self._api.credentials
         return [
             Route("/api/{method}", self._call, methods=["POST"]),
             Route("/console/orders", import_file, methods=["POST"]),
             reading("order", uploads.read_form, "POST"),
-            reading("status", self._status),
+            Route("/console/status", self._status),
             reading("chart", self._chart),
             reading("resources", self._resources),
             reading("day", self._day),
@@ -71,20 +74,22 @@ class Console:
             reading("picture", self._show_picture),
             reading("export/site.toml", exports.site),
             reading("export/{table}.{form}", exports.table),
+            *(Tablets(self._writer, credentials).routes() if credentials else ()),
             Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ]
 
+    def _caller(self, request: Request, method: str) -> Caller:
+        return self._api.caller(self._api.methods[method], request.headers.get("authorization", ""))
+
     def _actor(self, request: Request, method: str) -> str:
-        return self._api.actor(self._api.methods[method], request.headers.get("authorization", ""))
+        return self._caller(request, method).name
 
     async def _call(self, request: Request) -> Response:
         method = self._api.methods.get(request.path_params["method"])
         if method is None or method.descriptor.server_streaming:
             raise NotFound("there is no such method")
-        actor, message = (
-            self._actor(request, method.descriptor.name),
-            GetMessageClass(method.descriptor.input_type)(),
-        )
+        caller = self._caller(request, method.descriptor.name)
+        message = GetMessageClass(method.descriptor.input_type)()
         body = await body_of(request, CALL_BYTES) or b"{}"
         if body.count(b"}") > 10_000 + len(body) // 10:  # Each takes some 200 bytes once parsed.
             raise BadInput("the request is full of empty messages")
@@ -92,13 +97,14 @@ class Console:
             await asyncio.to_thread(Parse, body, message)
         except (ParseError, ValueError) as error:
             raise BadInput(str(error)[:500]) from None
-        answer = await method.serve(message, actor)
+        answer = await method.call(message, caller)
         return Response(
             await asyncio.to_thread(MessageToJson, answer, indent=None),
             media_type="application/json",
         )
 
     async def _status(self, request: Request) -> Response:
+        caller = self._caller(request, "GetDispatchList")
         state = self._api.alarms.live.over(self._writer.latest)
         status = status_of(state, self._writer.now(), self._boards())
         status["unrecorded"] = bool(self._writer.trouble)
@@ -106,7 +112,8 @@ class Console:
         if request.query_params.get("zone") != zone["key"]:
             status["zone"] = zone
         status |= {"health": self._health.troubles(), "picture": self._picture is not None}
-        return JSONResponse(status)
+        status["caller"] = access_of(caller, has_token=self._api.credentials is not None)
+        return JSONResponse(for_an_operator(status, caller.stations) if caller.stations else status)
 
     async def _resources(self, request: Request) -> Response:
         view = await self._api.plans.view(GetPlanRequest())

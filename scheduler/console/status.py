@@ -1,5 +1,6 @@
 """What every page asks once a second: the alarms, the equipment's health, and what has changed."""
 
+from collections.abc import Collection
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -9,6 +10,8 @@ from scheduler.domain.alarms.answers import objection_to_reset
 from scheduler.domain.alarms.sight import expected_cameras, retirable_cameras
 from scheduler.domain.cameras.stations import station_statuses
 from scheduler.domain.state import State
+from scheduler.service.api.methods import ROLES
+from scheduler.service.transport.credentials import Caller
 from taktsight_api.v1.alarm_pb2 import Alarm
 from taktsight_api.v1.observation_pb2 import SightObservation
 from taktsight_api.v1.station_pb2 import (
@@ -53,6 +56,25 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
             for name, there in boards.items()
         ],
     }
+
+
+def access_of(caller: Caller, has_token: bool) -> dict[str, Any]:
+    """What the pages need to show a role only its own buttons."""
+    return {
+        "name": caller.name,
+        "role": caller.role,
+        "stations": caller.stations,
+        "isPaired": caller.is_paired,
+        "hasToken": has_token,
+        "methods": [name for name, roles in ROLES.items() if caller.role in roles],
+    }
+
+
+def for_an_operator(status: dict[str, Any], stations: Collection[str]) -> dict[str, Any]:
+    """A tablet shows every alarm, as it may be the nearest screen to a worker who is down."""
+    stale = {"planner": "The plan is not up to date."} if "planner" in status["health"] else {}
+    own = [station for station in status["stations"] if station["name"] in stations]
+    return status | {"cameras": [], "boards": [], "health": stale, "stations": own}
 
 
 def _shown(state: State, alarm: Alarm) -> dict[str, Any]:

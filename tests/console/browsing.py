@@ -34,7 +34,9 @@ def open_browser(executable):
 def create_credentials(folder):
     """Returns a token for each role."""
     Authority(folder).certify(["localhost", "127.0.0.1"])
-    return {role: Credentials(folder).add(role, role) for role in Role}
+    return {
+        role: Credentials(folder).add(role, role, ["saw"] * (role == "operator")) for role in Role
+    }
 
 
 class Tab:

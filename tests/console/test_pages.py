@@ -39,8 +39,8 @@ def test_with_credentials_it_asks_for_a_token_and_keeps_to_its_role(browser, tmp
             if role == "camera":
                 tab.shows("may not see the console", "dialog")
         expect(page.locator("#connection")).to_be_hidden()
-        tab.upload("job")
-        tab.shows("needs the role mes or planner")
+        tab.shows("There is no work yet")
+        expect(page.get_by_role("link", name="Orders", exact=True)).to_have_count(0)
 
 
 @pytest.mark.parametrize("name", ["America/Vancouver", "Africa/Casablanca", "Australia/Lord_Howe"])

@@ -707,11 +707,16 @@ class BookRequest(_message.Message):
         OPERATION_ID_FIELD_NUMBER: _builtins.int
         BOOKING_FIELD_NUMBER: _builtins.int
         UNDO_FIELD_NUMBER: _builtins.int
+        ETAG_FIELD_NUMBER: _builtins.int
         name: _builtins.str
         """The job. One that has closed comes back from the archive."""
         operation_id: _builtins.str
         undo: _builtins.bool
         """Take back the operation's last booking."""
+        etag: _builtins.str
+        """From the operation's entry in a dispatch list. If somebody has booked it since, the request
+        is refused with ABORTED.
+        """
         @_builtins.property
         def booking(self) -> _work_pb2.Booking: ...
         def __init__(
@@ -721,10 +726,11 @@ class BookRequest(_message.Message):
             operation_id: _builtins.str = ...,
             booking: _work_pb2.Booking | None = ...,
             undo: _builtins.bool = ...,
+            etag: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "booking", b"booking", "undo", b"undo"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "booking", b"booking", "name", b"name", "operation_id", b"operation_id", "undo", b"undo"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "booking", b"booking", "etag", b"etag", "name", b"name", "operation_id", b"operation_id", "undo", b"undo"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["booking", "undo"]  # noqa: Y015
         _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
@@ -735,6 +741,7 @@ class BookRequest(_message.Message):
     HISTORY_FIELD_NUMBER: _builtins.int
     VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ASK_FIRST_FIELD_NUMBER: _builtins.int
     confirmed: _builtins.bool
     """Record them although a count or a time is implausible."""
     history: _builtins.bool
@@ -744,6 +751,11 @@ class BookRequest(_message.Message):
     validate_only: _builtins.bool
     """Only check them, each by itself, and list the faults in the results."""
     request_id: _builtins.str
+    ask_first: _builtins.bool
+    """Unless they are `confirmed`, also refuse what may be a wrong tap: a start beyond the capacity,
+    out of order, on hold or in a downtime, a count that falls, and a short finish. It is always
+    set for an operator.
+    """
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___BookRequest.Entry]:
         """At most 100, or 100,000 with `validate_only`."""
@@ -756,10 +768,11 @@ class BookRequest(_message.Message):
         history: _builtins.bool = ...,
         validate_only: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        ask_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "entries", b"entries", "history", b"history", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask_first", b"ask_first", "confirmed", b"confirmed", "entries", b"entries", "history", b"history", "request_id", b"request_id", "validate_only", b"validate_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

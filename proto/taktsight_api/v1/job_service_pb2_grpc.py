@@ -27,7 +27,8 @@ if _version_not_supported:
 
 
 class JobServiceStub:
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.
@@ -117,7 +118,8 @@ class JobServiceStub:
 
 
 class JobServiceServicer:
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.
@@ -315,7 +317,8 @@ def add_JobServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class JobService:
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.

@@ -28,7 +28,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class JobServiceStub:
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.
@@ -71,7 +72,8 @@ class JobServiceStub:
 
 @_typing.type_check_only
 class JobServiceAsyncStub(JobServiceStub):
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.
@@ -110,7 +112,8 @@ class JobServiceAsyncStub(JobServiceStub):
     """Frees an operation's start."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Orders, and reports on their progress. Writing needs the role MES or planner.
+    """Orders, and reports on their progress. Writing needs the role MES or planner. An operator may
+    book and report at its own stations.
 
     Every write is durable when it is answered. Give it a `request_id` (up to 200 characters), and a
     retry gets the first answer, also after a restart; the same id with other content is refused.

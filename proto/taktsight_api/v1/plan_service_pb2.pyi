@@ -182,6 +182,9 @@ class DispatchList(_message.Message):
         PLACEMENT_FIELD_NUMBER: _builtins.int
         OPERATION_FIELD_NUMBER: _builtins.int
         WAITS_FOR_FIELD_NUMBER: _builtins.int
+        ETAG_FIELD_NUMBER: _builtins.int
+        etag: _builtins.str
+        """Changes when somebody books the operation. Give it to Book."""
         @_builtins.property
         def placement(self) -> _plan_pb2.Placement: ...
         @_builtins.property
@@ -196,10 +199,11 @@ class DispatchList(_message.Message):
             placement: _plan_pb2.Placement | None = ...,
             operation: _work_pb2.Operation | None = ...,
             waits_for: _abc.Iterable[_builtins.str] | None = ...,
+            etag: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation", "placement", b"placement"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation", "placement", b"placement", "waits_for", b"waits_for"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "operation", b"operation", "placement", b"placement", "waits_for", b"waits_for"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

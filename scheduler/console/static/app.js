@@ -1,10 +1,11 @@
 // Asks for the scheduler's status once a second, and shows it on the page that the address names.
 
+import { caller, may, setCaller } from "./lib/access.js";
 import { AlarmStrip } from "./lib/answers.js";
-import { isSignedIn, read, signIn } from "./lib/api.js";
-import { closeDialogs, isDialogOpen, openDialog } from "./lib/dialog.js";
-import { clock, day, setZone, zoneKey } from "./lib/time.js";
-import { Field, html, show } from "./lib/widgets.js";
+import { isSignedIn, read } from "./lib/api.js";
+import { closeDialogs, isDialogOpen } from "./lib/dialog.js";
+import { clock, setZone, zoneKey } from "./lib/time.js";
+import { html, show } from "./lib/widgets.js";
 import { AlarmsPage } from "./pages/alarms.js";
 import { CamerasPage } from "./pages/cameras.js";
 import { ChangesPage } from "./pages/changes.js";
@@ -12,6 +13,9 @@ import { FiguresPage } from "./pages/figures.js";
 import { OrdersPage } from "./pages/orders.js";
 import { PlanPage } from "./pages/plan.js";
 import { StationPage } from "./pages/station.js";
+import { TabletsPage } from "./pages/tablets.js";
+import { Header } from "./shell/header.js";
+import { askForCode, askForToken, isRefused } from "./shell/session.js";
 import { useErrorBoundary } from "./vendor/hooks.js";
 
 const PAGES = {
@@ -22,6 +26,7 @@ const PAGES = {
   Orders: OrdersPage,
   Cameras: CamerasPage,
   Figures: FiguresPage,
+  Tablets: TabletsPage,
 };
 const [POLL_MS, ANSWER_S, WATCHDOG_MS] = [1000, 4, 8000];
 
@@ -40,34 +45,20 @@ async function poll() {
   if (turn !== polls) return;
   timer = setTimeout(poll, POLL_MS);
   if (answer?.zone) setZone(answer.zone);
-  status = answer ?? status;
+  if (answer?.caller) setCaller(answer.caller);
+  if (answer || isRefused(refusal)) status = answer;
   trouble = refusal ? troubleOf(refusal) : "";
   showBanners();
   showPage();
 }
 
 function troubleOf(refusal) {
-  if (![401, 403].includes(refusal.status)) {
+  if (!isRefused(refusal)) {
     const since = status ? `What you see is from ${clock(status.now, true)}, and new alarms` : "Alarms";
     return `Connection lost. ${refusal.message} ${since} are not shown.`;
   }
   if (!isDialogOpen()) askForToken();
-  return `Not signed in, so no alarms are shown. ${isSignedIn() ? refusal.message : ""}`;
-}
-
-function askForToken() {
-  openDialog({
-    title: "Sign in",
-    content: html`<${Field} label="Token" name="token" type="password" required autocomplete="current-password" />`,
-    action: "Sign in",
-    async submit({ token }) {
-      signIn(token);
-      await read("status").catch((refusal) => {
-        throw [401, 403].includes(refusal.status) ? new Error("That token may not see the console.") : refusal;
-      });
-      poll();
-    },
-  });
+  return `Not signed in, so no alarms are shown. ${isSignedIn() && refusal.status === 401 ? "This device has been signed out." : ""}`;
 }
 
 /**
@@ -95,21 +86,27 @@ function Health({ status: { health, unrecorded } }) {
   return notices.map((text) => text && html`<p class="banner notice" role="status">! ${text}</p>`);
 }
 
-function showPage() {
-  const [wanted, query] = location.hash.slice(1).split("?");
-  const title = Object.keys(PAGES).find((name) => name.toLowerCase() === wanted) ?? "Plan";
-  document.title = `${title} · Taktsight`;
-  show("header", html`<${Header} title=${title} status=${status} />`);
-  const page = status && html`<${PAGES[title]} status=${status} query=${new URLSearchParams(query)} />`;
-  show("main", html`<${ErrorBoundary} key=${location.hash}><h1 class="unseen">${title}</h1>${page}<//>`);
+/** An operator sees the station alone, and every other role reads every page that it can use. */
+function isOffered(title) {
+  if (title === "Tablets") return caller().hasToken && caller().role === "planner";
+  if (title === "Orders") return may("BatchChangeJobs");
+  return title === "Station" || may("GetPlan");
 }
 
-function Header({ title, status }) {
-  const link = (name) => html`<a href="#${name.toLowerCase()}" aria-current=${name === title && "page"}>${name}</a>`;
-  return html`
-    <span class="brand"><img src="icon.svg" alt="" /><span>Taktsight</span></span>
-    <nav aria-label="Pages">${Object.keys(PAGES).map(link)}</nav>
-    ${status && html`<span id="clock">${day(status.now)} ${clock(status.now, true)} <small>${status.timezone}</small></span>`}`;
+function showPage() {
+  const [wanted, search] = location.hash.slice(1).split("?");
+  const query = new URLSearchParams(search);
+  if (wanted === "pair") {
+    history.replaceState(null, "", "#station");
+    askForCode(query.get("code") ?? "");
+    return showPage();
+  }
+  const titles = Object.keys(PAGES).filter(isOffered);
+  const title = titles.find((name) => name.toLowerCase() === wanted) ?? (may("GetPlan") ? "Plan" : "Station");
+  document.title = status ? `${title} · Taktsight` : "Taktsight";
+  show("header", html`<${Header} ...${{ title, titles, status }} />`);
+  const page = status && html`<h1 class="unseen">${title}</h1><${PAGES[title]} status=${status} query=${query} />`;
+  show("main", html`<${ErrorBoundary} key="${location.hash} ${caller().name}">${page}<//>`);
 }
 
 function ErrorBoundary({ children }) {

@@ -67,14 +67,22 @@ def refuse_overflow(job: Job, operation: Operation) -> None:
         raise Failure(f"{named(job, operation)} has the limit of {BOOKINGS:,} bookings", "name")
 
 
+def implausible_counts(operation: Operation, booking: Booking) -> dict[str, str]:
+    """Each total that is far beyond the quantity, as text such as "300 good of 30"."""
+    quantity = quantity_of(operation)
+    return {
+        total: f"{amount_text(getattr(booking, total))} {total} of {amount_text(quantity)}"
+        for total in TOTALS
+        if quantity and getattr(booking, total) > PLAUSIBLE_TIMES * quantity + PLAUSIBLE_MORE
+    }
+
+
 def refuse_implausible(
     job: Job, operation: Operation, booking: Booking, newest_s: float, any_order: bool
 ) -> None:
-    quantity, progress, what = quantity_of(operation), operation.progress, named(job, operation)
-    for total in TOTALS:
-        if quantity and getattr(booking, total) > PLAUSIBLE_TIMES * quantity + PLAUSIBLE_MORE:
-            counts = f"{amount_text(getattr(booking, total))} {total} of {amount_text(quantity)}"
-            raise BadInput(f"{what} would have {counts}; {_CONFIRM}", total)
+    progress, what = operation.progress, named(job, operation)
+    for total, counts in implausible_counts(operation, booking).items():
+        raise BadInput(f"{what} would have {counts}; {_CONFIRM}", total)
     at = booking.time.seconds
     age_s = newest_s - (booking.start_time.seconds if booking.kind == STRETCH else at)
     if age_s > OLDEST_S + OLDEST_DURATIONS * standard_s(operation, ""):

@@ -15,7 +15,7 @@ _NAMES_SHOWN = 10
 
 def note_on(before: Job, job: Job, operation: Operation, taken_back: Booking | None = None) -> str:
     undone = [f"The {kind_name(taken_back)} is taken back."] if taken_back else []
-    standing = f"Operation {named(job, operation)} {_standing(operation)}."
+    standing = f"Operation {named(job, operation)} {standing_of(operation)}."
     return " ".join((*undone, standing, *_consequences(before, job, operation)))
 
 
@@ -29,15 +29,15 @@ def why_unchanged(job: Job, operation: Operation, booking: Booking | None) -> st
     elif not booking.live and any(
         one.time.seconds > booking.time.seconds for one in progress.bookings
     ):
-        cause = f"{what} has a later booking, and {_standing(operation)}"
+        cause = f"{what} has a later booking, and {standing_of(operation)}"
     elif booking.kind == PAUSE:
         cause = f"{what} was not running then"
     else:
-        cause = f"{what} {_standing(operation)}{' already' * (booking.kind == START)}"
+        cause = f"{what} {standing_of(operation)}{' already' * (booking.kind == START)}"
     return f"Nothing has changed: {cause}."
 
 
-def _standing(operation: Operation) -> str:
+def standing_of(operation: Operation) -> str:
     progress, counts = operation.progress, []
     if (good := good_of(progress)) or (quantity_of(operation) and progress.HasField("report_time")):
         of = f" of {amount_text(to_make(operation))}" if quantity_of(operation) else ""

@@ -4,7 +4,7 @@ They are facts, so work out of order or on another machine is recorded as it is.
 copy of its job first, which shows what it changes and lets a request stand or fall as a whole.
 """
 
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from dataclasses import dataclass, field
 
 from google.protobuf.message import Message
@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from scheduler.domain import limits
 from scheduler.domain.cameras.ratios import learn_ratio
 from scheduler.domain.commands import booking_checks as checks
+from scheduler.domain.commands import station_checks
 from scheduler.domain.commands.booking_notes import note_on, why_unchanged
 from scheduler.domain.commands.job_changes import operation_in
 from scheduler.domain.facts import Fact, Facts, span
@@ -29,6 +30,7 @@ from scheduler.domain.work.timeline import (
     START,
     TOTALS,
     bookings_of,
+    is_guessed,
     timeline_of,
 )
 from scheduler.planning.model.plan import Key, Placement
@@ -36,7 +38,6 @@ from taktsight_api.errors import BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.job_service_pb2 import BookRequest, BookResponse, ReopenJobRequest
 from taktsight_api.v1.work_pb2 import (
-    SOURCE_CAMERA,
     SOURCE_LATER_STEP,
     SOURCE_REPORT,
     Booking,
@@ -63,6 +64,10 @@ class Ledger:
     confirmed: bool = False
     history_until: float | None = None
     """Set where the bookings are a record of the past: the time of the newest."""
+    stations: Collection[str] = ()
+    """Set for an operator, who books only there."""
+    ask_first: bool = False
+    _doubts: list[str] = field(default_factory=list)
     _copies: dict[str, Job] = field(default_factory=dict)
     _decided: list[tuple[Key, Booking | None, list[Fact]]] = field(default_factory=list)
 
@@ -84,9 +89,6 @@ class Ledger:
         """The booking as it is to be stored."""
         booking = checks.tidied(self.state.site, given, self.now)
         checks.refuse_overflow(job, operation)
-        if not self.confirmed:
-            until = self.history_until
-            checks.refuse_implausible(job, operation, booking, until or self.now, until is not None)
         if booking.live:
             # The fraction of the second only orders a job's bookings by their arrival.
             arrived = sum(len(step.progress.bookings) for step in job.operations)
@@ -100,6 +102,10 @@ class Ledger:
         if booking.kind == START:
             planned = self.state.plan.get(key, Placement()).operator
             booking.operator = booking.operator or progress.operator or planned
+        self._refuse_foreign(job, operation, booking)
+        if not (self.confirmed or self._is_doubted(job, operation, booking)):
+            until = self.history_until
+            checks.refuse_implausible(job, operation, booking, until or self.now, until is not None)
         return booking
 
     def book(self, job: Job, operation: Operation, given: Booking, report: bool = False) -> Result:
@@ -129,6 +135,7 @@ class Ledger:
         return Result(changed=changed, note=note)
 
     def undo(self, job: Job, operation: Operation) -> Result:
+        self._refuse_foreign(job, operation, Booking())
         bookings, before = bookings_of(operation.progress), copy_of(job)
         standing = [index for index, booking in enumerate(bookings) if not booking.taken_back]
         if not standing:
@@ -142,6 +149,8 @@ class Ledger:
         return Result(changed=True, note=note_on(before, job, operation, booking))
 
     def facts(self) -> Facts:
+        if self._doubts:
+            raise station_checks.question(list(dict.fromkeys(self._doubts)))
         state = self.state
         for key, booking, told in self._decided:
             if key[0] not in state.jobs:
@@ -149,6 +158,25 @@ class Ledger:
             if booking:
                 yield from _for_the_camera(state, key, booking)
             yield from told
+
+    def _refuse_foreign(self, job: Job, operation: Operation, booking: Booking) -> None:
+        if self.stations:
+            key = (id_of(job), operation.operation_id)
+            place = operation.progress.resource or self._usual_resource(key, operation)
+            station_checks.refuse_foreign(job, operation, booking, place, self.stations)
+
+    def _is_doubted(self, job: Job, operation: Operation, booking: Booking) -> bool:
+        """The doubts of all bookings are kept, so that one question covers them."""
+        if not (self.ask_first or self.stations):
+            return False
+        doubts = list(station_checks.doubts_about_count(operation, booking))
+        if booking.kind == START:
+            jobs = {name: self.state.jobs[name] for name, _ in self.state.running} | self._copies
+            doubts += station_checks.doubts_about_start(
+                self.state, job, operation, booking, jobs.values()
+            )
+        self._doubts += doubts
+        return bool(doubts)
 
     def _settle(self, job: Job, operation: Operation, booking: Booking) -> events.Booked:
         """Working time needs the calendars, which the fold does not read, so the event holds it."""
@@ -211,12 +239,18 @@ def refuse_too_many(request: BookRequest) -> None:
 
 
 def book(
-    state: State, request: BookRequest, closed: Mapping[str, Job], now: float
+    state: State,
+    request: BookRequest,
+    closed: Mapping[str, Job],
+    now: float,
+    stations: Collection[str] = (),
 ) -> Generator[Fact, None, BookResponse]:
     ledger, results = _ledger_for(state, request, closed, now), []
+    ledger.stations, ledger.ask_first = stations, request.ask_first
     for index, entry in enumerate(request.entries):
         try:
             subject = ledger.subject(entry.name, entry.operation_id)
+            station_checks.refuse_stale(*subject, entry.etag)
             results.append(
                 ledger.undo(*subject) if entry.undo else ledger.book(*subject, entry.booking)
             )
@@ -339,10 +373,6 @@ def _withdraw_guesses(state: State, started: Key, resource: str, at: int) -> Fac
         return
     for key, other in list(state.running.items()):
         seen = other.progress
-        guessed = (
-            seen.start_source == SOURCE_CAMERA
-            and seen.report_time.seconds < seen.start_time.seconds
-        )
         done = seen.counted_quantity >= pieces_to_count(other) and seen.start_time.seconds < at
-        if key != started and seen.resource == resource and guessed and not done:
+        if key != started and seen.resource == resource and is_guessed(seen) and not done:
             yield Fact(events.StartWithdrawn(job=key[0], operation=key[1]))

@@ -1,6 +1,6 @@
 """`ReportStart`, `ReportProgress` and `ReportFinish`, each of which makes one booking."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from typing import Any
 
 from scheduler.domain.commands.bookings import Ledger
@@ -20,30 +20,48 @@ Report = ReportStartRequest | ReportProgressRequest | ReportFinishRequest
 Noted = Generator[Fact, None, str]
 """A command that returns what it has changed, in words."""
 Closed = Mapping[str, Job]
+Stations = Collection[str]
+"""Those of an operator, who books only there. Empty for all others."""
 
 _NONE: Closed = {}
 _TOTALS = {"good": "good_quantity", "scrap": "scrap_quantity"}
 
 
 def report_start(
-    state: State, request: ReportStartRequest, now: float, closed: Closed = _NONE
+    state: State,
+    request: ReportStartRequest,
+    now: float,
+    closed: Closed = _NONE,
+    stations: Stations = (),
 ) -> Noted:
     booking = Booking(kind=START, resource=request.resource, operator=request.operator)
-    return _report(state, request, booking, {"time": "start_time"}, now, closed)
+    return _report(state, request, booking, {"time": "start_time"}, now, closed, stations)
 
 
 def report_progress(
-    state: State, request: ReportProgressRequest, now: float, closed: Closed = _NONE
+    state: State,
+    request: ReportProgressRequest,
+    now: float,
+    closed: Closed = _NONE,
+    stations: Stations = (),
 ) -> Noted:
     booking = Booking(kind=PAUSE if request.interrupted else PROGRESS, reason=request.reason)
-    return _report(state, request, booking, {"time": "report_time", **_TOTALS}, now, closed)
+    return _report(
+        state, request, booking, {"time": "report_time", **_TOTALS}, now, closed, stations
+    )
 
 
 def report_finish(
-    state: State, request: ReportFinishRequest, now: float, closed: Closed = _NONE
+    state: State,
+    request: ReportFinishRequest,
+    now: float,
+    closed: Closed = _NONE,
+    stations: Stations = (),
 ) -> Noted:
     booking = Booking(kind=FINISH, resource=request.resource)
-    return _report(state, request, booking, {"time": "finish_time", **_TOTALS}, now, closed)
+    return _report(
+        state, request, booking, {"time": "finish_time", **_TOTALS}, now, closed, stations
+    )
 
 
 def _report(
@@ -53,6 +71,7 @@ def _report(
     fields: dict[str, str],
     now: float,
     closed: Closed,
+    stations: Stations,
 ) -> Noted:
     """`fields` names the request's field for each further one of the booking."""
     given = {field.name: value for field, value in request.ListFields()}
@@ -60,7 +79,7 @@ def _report(
     booking.MergeFrom(Booking(**further))
     if not _is_awaited(request, closed):
         live_job(state, request.name)
-    ledger = Ledger(state, now, closed, request.confirmed)
+    ledger = Ledger(state, now, closed, request.confirmed, stations=stations)
     try:
         job, operation = ledger.subject(request.name, request.operation_id)
         result = ledger.book(job, operation, booking, report=True)

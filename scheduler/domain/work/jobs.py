@@ -34,6 +34,11 @@ def is_open(job: Job) -> bool:
     return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
 
 
+def unfinished_predecessors(job: Job, operation_id: str) -> list[str]:
+    finished = finished_steps(job)
+    return [name for name in predecessors(job)[operation_id] if name not in finished]
+
+
 def finished_steps(job: Job) -> set[str]:
     return {s.operation_id for s in job.operations if s.progress.state == Progress.STATE_FINISHED}
 

@@ -189,6 +189,12 @@ def bookings_of(progress: Progress) -> Sequence[Booking]:
     return bookings
 
 
+def is_guessed(progress: Progress) -> bool:
+    """Whether only a camera says that it has started."""
+    by_camera = progress.start_source == SOURCE_CAMERA
+    return by_camera and progress.report_time.seconds < progress.start_time.seconds
+
+
 def _second(booking: Booking) -> int:
     return booking.time.seconds
 

@@ -9,31 +9,41 @@ from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.service.api.calls import Answering, write
 from scheduler.service.writer import Writer
+from taktsight_api.errors import Forbidden
 from taktsight_api.v1.job_service_pb2 import BookRequest, BookResponse, ReopenJobRequest
 from taktsight_api.v1.work_pb2 import Job
 
 
-async def book(writer: Writer, request: BookRequest, actor: str) -> BookResponse:
+async def book(
+    writer: Writer, request: BookRequest, actor: str, stations: reports.Stations
+) -> BookResponse:
     bookings.refuse_too_many(request)
-    closed = await _closed(writer, (entry.name for entry in request.entries))
+    if stations and (request.history or request.validate_only):
+        raise Forbidden("a file of bookings needs the role mes or planner")
+    closed = {} if stations else await _closed(writer, (entry.name for entry in request.entries))
     if request.validate_only:
         await writer.settled()
         state, now = writer.state.view(), writer.now()
         return await asyncio.to_thread(bookings.check, state, request, closed, now)
 
     def command(state: State, now: float) -> Answering[BookResponse]:
-        return bookings.book(state, request, closed, now)
+        return bookings.book(state, request, closed, now, stations)
 
     return await write(writer, request, actor, BookResponse, command)
 
 
 async def report(
-    writer: Writer, request: reports.Report, actor: str, decide: Callable[..., reports.Noted]
+    writer: Writer,
+    request: reports.Report,
+    actor: str,
+    decide: Callable[..., reports.Noted],
+    stations: reports.Stations,
 ) -> Job:
-    closed, name = await _closed(writer, [request.name]), request.name.removeprefix("jobs/")
+    closed = {} if stations else await _closed(writer, [request.name])
+    name = request.name.removeprefix("jobs/")
 
     def command(state: State, now: float) -> Answering[Job]:
-        note = yield from decide(state, request, now, closed)
+        note = yield from decide(state, request, now, closed, stations)
         job = copy_of(state.jobs.get(name) or closed[name])
         job.note = note
         return job

@@ -6,6 +6,7 @@ from typing import Any
 from scheduler.domain import limits
 from scheduler.domain.commands import job_changes, reports
 from scheduler.domain.commands.job_changes import Decision
+from scheduler.domain.commands.reports import Stations
 from scheduler.domain.facts import Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.records import ArchiveKind
@@ -92,18 +93,26 @@ class JobService:
         await self._replanner.give_way()
         return await changes.make()
 
-    async def report_start(self, request: api.ReportStartRequest, actor: str) -> Job:
-        return await self._report(request, actor, reports.report_start)
+    async def report_start(
+        self, request: api.ReportStartRequest, actor: str, stations: Stations = ()
+    ) -> Job:
+        return await self._report(request, actor, reports.report_start, stations)
 
-    async def report_progress(self, request: api.ReportProgressRequest, actor: str) -> Job:
-        return await self._report(request, actor, reports.report_progress)
+    async def report_progress(
+        self, request: api.ReportProgressRequest, actor: str, stations: Stations = ()
+    ) -> Job:
+        return await self._report(request, actor, reports.report_progress, stations)
 
-    async def report_finish(self, request: api.ReportFinishRequest, actor: str) -> Job:
-        return await self._report(request, actor, reports.report_finish)
+    async def report_finish(
+        self, request: api.ReportFinishRequest, actor: str, stations: Stations = ()
+    ) -> Job:
+        return await self._report(request, actor, reports.report_finish, stations)
 
-    async def book(self, request: api.BookRequest, actor: str) -> api.BookResponse:
+    async def book(
+        self, request: api.BookRequest, actor: str, stations: Stations = ()
+    ) -> api.BookResponse:
         await self._replanner.give_way()
-        return await bookings.book(self._writer, request, actor)
+        return await bookings.book(self._writer, request, actor, stations)
 
     async def reopen_job(self, request: api.ReopenJobRequest, actor: str) -> Job:
         await self._replanner.give_way()
@@ -129,10 +138,14 @@ class JobService:
             raise
 
     async def _report(
-        self, request: reports.Report, actor: str, decide: Callable[..., reports.Noted]
+        self,
+        request: reports.Report,
+        actor: str,
+        decide: Callable[..., reports.Noted],
+        stations: Stations,
     ) -> Job:
         await self._replanner.give_way()
-        return await bookings.report(self._writer, request, actor, decide)
+        return await bookings.report(self._writer, request, actor, decide, stations)
 
     async def _on_job(
         self, request: Any, actor: str, decide: Callable[[State, Any, float], Facts]

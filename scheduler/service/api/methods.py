@@ -14,17 +14,19 @@ from scheduler.service.api.events import EventService
 from scheduler.service.api.jobs import JobService
 from scheduler.service.api.plans import PlanService
 from scheduler.service.api.site import SiteService
-from scheduler.service.transport.credentials import LOCAL, Credentials, Role
+from scheduler.service.transport.credentials import LOCAL, Caller, Credentials, Role
 from taktsight_api.errors import Forbidden
 
 _WRITERS = frozenset({Role.MES, Role.PLANNER})
 _READERS = _WRITERS | {Role.VIEWER}
 _PLANNERS, _CAMERAS = frozenset({Role.PLANNER}), frozenset({Role.CAMERA})
+_OPERATORS = frozenset({Role.OPERATOR})
+"""A method that they may call takes their `stations`, and keeps to them."""
 
 ROLES = {
     "AcknowledgeAlarm": _WRITERS,
     "BatchChangeJobs": _WRITERS,
-    "Book": _WRITERS,
+    "Book": _WRITERS | _OPERATORS,
     "CancelJob": _WRITERS,
     "CompareRevisions": _READERS,
     "CreateDowntime": _WRITERS,
@@ -33,7 +35,7 @@ ROLES = {
     "EvaluateScenario": _READERS,
     "ExplainJob": _READERS,
     "GetAlarm": _READERS,
-    "GetDispatchList": _READERS,
+    "GetDispatchList": _READERS | _OPERATORS,
     "GetEstimateReport": _READERS,
     "GetJob": _READERS,
     "GetPlan": _READERS,
@@ -50,10 +52,10 @@ ROLES = {
     "PruneObservations": _PLANNERS,
     "QuoteJob": _READERS,
     "ReopenJob": _WRITERS,
-    "ReportFinish": _WRITERS,
+    "ReportFinish": _WRITERS | _OPERATORS,
     "ReportObservations": _CAMERAS,
-    "ReportProgress": _WRITERS,
-    "ReportStart": _WRITERS,
+    "ReportProgress": _WRITERS | _OPERATORS,
+    "ReportStart": _WRITERS | _OPERATORS,
     "ResetAlarm": _WRITERS,
     "ResumeJob": _WRITERS,
     "RetireCamera": _WRITERS,
@@ -77,8 +79,12 @@ class Method(NamedTuple):
     """A method of the API, the function that serves it and the roles that may call it."""
 
     descriptor: MethodDescriptor
-    serve: Callable[[Any, str], Any]
+    serve: Callable[..., Any]
     roles: frozenset[Role]
+
+    def call(self, request: Any, caller: Caller) -> Any:
+        scope = {"stations": caller.stations} if caller.role == Role.OPERATOR else {}
+        return self.serve(request, caller.name, **scope)
 
 
 @dataclass
@@ -112,15 +118,15 @@ class Api:
             for method in service.DESCRIPTOR.methods
         }
 
-    def actor(self, method: Method, authorization: str) -> str:
-        """The name of the caller with this header, if they may call the method."""
+    def caller(self, method: Method, authorization: str) -> Caller:
+        """The caller with this header, if they may call the method."""
         if self.credentials is None:
-            return LOCAL
+            return Caller(LOCAL, Role.PLANNER)
         caller = self.credentials.identify(authorization)
         if caller.role not in method.roles:
             roles = " or ".join(sorted(method.roles))
             raise Forbidden(f"{method.descriptor.name} needs the role {roles}")
-        return caller.name
+        return caller
 
 
 def _snake_case(name: str) -> str:

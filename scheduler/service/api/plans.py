@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from scheduler.domain import limits
+from scheduler.domain.commands.reports import Stations
+from scheduler.domain.commands.station_checks import etag_of
 from scheduler.domain.facts import optional_stamp, span, stamp_us
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import revision_message
 from scheduler.domain.plans.views import is_late, queue_at
 from scheduler.domain.records import ArchiveKind, Record
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import predecessors, resource_faults
+from scheduler.domain.work.jobs import resource_faults, unfinished_predecessors
 from scheduler.planning.model.plan import Key
 from scheduler.service.api import archive
 from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size, watch
@@ -20,10 +22,10 @@ from scheduler.service.feed import Feed
 from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
-from taktsight_api.errors import BadInput
+from taktsight_api.errors import BadInput, Forbidden
 from taktsight_api.v1 import plan_service_pb2 as api
 from taktsight_api.v1.plan_pb2 import Delay, Placement
-from taktsight_api.v1.work_pb2 import Job, Progress
+from taktsight_api.v1.work_pb2 import Job
 
 VIEWS_KEPT = 4
 UNPACKED_AT_ONCE_BYTES = 10_000
@@ -63,24 +65,26 @@ class PlanService:
         )
 
     async def get_dispatch_list(
-        self, request: api.GetDispatchListRequest, actor: str
+        self, request: api.GetDispatchListRequest, actor: str, stations: Stations = ()
     ) -> api.DispatchList:
+        if stations and request.resource not in stations:
+            raise Forbidden(f"this token sees only {', '.join(stations)}", "resource")
         await self._writer.settled()
         state = self._writer.state
         limits.refuse(resource_faults(request.resource, state.site, "resource"))
         keys = queue_at(state, request.resource)[: page_size(max(request.limit, 0), default=20)]
+        return await self.dispatch_list(keys)
+
+    async def dispatch_list(self, keys: Sequence[Key]) -> api.DispatchList:
+        state = self._writer.state
         view = PlanView(state, {job for job, _ in keys})
         response = api.DispatchList(position=state.position, stale_reason=self._replanner.trouble())
         for job, name in keys:
-            waits_for = [
-                earlier
-                for earlier in predecessors(state.jobs[job])[name]
-                if state.operations[job, earlier].progress.state != Progress.STATE_FINISHED
-            ]
             response.entries.add(
                 placement=view.message(((job, name), view.places[job, name])),
                 operation=state.operations[job, name],
-                waits_for=waits_for,
+                waits_for=unfinished_predecessors(state.jobs[job], name),
+                etag=etag_of(state.operations[job, name]),
             )
         await self._add_forecasts([entry.placement for entry in response.entries])
         return response

@@ -1,18 +1,29 @@
 """Who may call: a folder with the server's TLS certificate and the hashes of its tokens."""
 
+import fcntl
 import hashlib
+import os
 import secrets
 import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import grpc
 import tomli_w
 
 from scheduler.domain import limits
-from taktsight_api.errors import AlreadyExists, BadInput, NotFound, Unauthenticated, Unavailable
+from taktsight_api.errors import (
+    AlreadyExists,
+    BadInput,
+    Failure,
+    NotFound,
+    Unauthenticated,
+    Unavailable,
+)
 from taktsight_common.files import replacing
 
 if TYPE_CHECKING:
@@ -24,6 +35,7 @@ class Role(StrEnum):
 
     CAMERA = "camera"
     MES = "mes"
+    OPERATOR = "operator"
     PLANNER = "planner"
     VIEWER = "viewer"
 
@@ -33,6 +45,10 @@ class Caller(NamedTuple):
 
     name: str
     role: Role
+    stations: tuple[str, ...] = ()
+    """Where an operator books. No other role has any."""
+    is_paired: bool = False
+    """The token was given to one tablet, so it ends when that signs out."""
 
 
 LOCAL = "local"
@@ -67,7 +83,7 @@ class Credentials:
             stat = self.tokens.stat()
             if (version := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._loaded[0]:
                 entries = tomllib.loads(self.tokens.read_text("utf-8")).items()
-                callers = {e["sha256"]: Caller(name, Role(e["role"])) for name, e in entries}
+                callers = {e["sha256"]: _caller(name, e) for name, e in entries}
                 self._loaded = version, callers
         except FileNotFoundError:
             cure = "`taktsight credentials create` makes it"
@@ -104,27 +120,60 @@ class Credentials:
             raise Unauthenticated("the token is missing or not known; set TAKTSIGHT_TOKEN")
         return caller
 
-    def add(self, name: str, role: Role) -> str:
+    def add(
+        self, name: str, role: Role, stations: Sequence[str] = (), is_paired: bool = False
+    ) -> str:
         """Returns the new token. Only its hash is kept."""
         limits.refuse(limits.name_faults(name, "name"))
-        callers = self.callers() if self.tokens.exists() else {}
-        if name in (LOCAL, "system", *(caller.name for caller in callers.values())):
-            raise AlreadyExists(f"the name {name} is taken")
+        for station in stations:
+            limits.refuse(limits.name_faults(station, "station"))
+        if bool(stations) != (role == Role.OPERATOR):
+            raise BadInput("an operator needs at least one station, and no other role has any")
         token = secrets.token_urlsafe(32)
-        self._store(callers | {_hash(token): Caller(name, role)})
+        with self._changing() as callers:
+            if name in (LOCAL, "system", *(caller.name for caller in callers.values())):
+                raise AlreadyExists(f"the name {name} is taken")
+            callers[_hash(token)] = Caller(name, role, tuple(stations), is_paired)
         return token
 
     def revoke(self, name: str) -> None:
-        callers = self.callers()
-        kept = {digest: caller for digest, caller in callers.items() if caller.name != name}
-        if kept == callers:
-            raise NotFound(f"no token is named {name}")
-        self._store(kept)
+        self.callers()  # Refuses a folder that holds no tokens.
+        with self._changing() as callers:
+            digests = [digest for digest, caller in callers.items() if caller.name == name]
+            if not digests:
+                raise NotFound(f"no token is named {name}")
+            del callers[digests[0]]
 
-    def _store(self, callers: dict[str, Caller]) -> None:
-        entries = {c.name: {"role": str(c.role), "sha256": digest} for digest, c in callers.items()}
-        with replacing(self.tokens, None if self.tokens.exists() else 0o600) as draft:
-            draft.write_text(tomli_w.dumps(entries), "utf-8")
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, Caller]]:
+        """Holds a lock on the folder, lest a pairing in the server undo a revocation beside it."""
+        try:
+            folder = os.open(self.folder, os.O_RDONLY)
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                callers = dict(self.callers()) if self.tokens.exists() else {}
+                yield callers
+                entries = {one.name: _entry(one, digest) for digest, one in callers.items()}
+                with replacing(self.tokens, None if self.tokens.exists() else 0o600) as draft:
+                    draft.write_text(tomli_w.dumps(entries), "utf-8")
+            finally:
+                os.close(folder)
+        except OSError as error:
+            raise Failure(f"{self.tokens} cannot be written: {error.strerror}") from None
+
+
+def _entry(caller: Caller, digest: str) -> dict[str, Any]:
+    tablet = {"stations": caller.stations, "paired": caller.is_paired} if caller.stations else {}
+    return {"role": str(caller.role), "sha256": digest, **tablet}
+
+
+def _caller(name: str, entry: dict[str, Any]) -> Caller:
+    role = Role(entry["role"])
+    if role != Role.OPERATOR:
+        return Caller(name, role)
+    if not (stations := entry.get("stations")) or not isinstance(stations, list):
+        raise ValueError(f"the operator {name} has no list of stations")
+    return Caller(name, role, tuple(map(str, stations)), bool(entry.get("paired")))
 
 
 def _hash(token: str) -> str:

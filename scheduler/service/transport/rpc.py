@@ -17,6 +17,7 @@ from grpc_reflection.v1alpha import reflection
 
 from scheduler.service import metrics
 from scheduler.service.api.methods import Api, Method
+from scheduler.service.transport.credentials import Caller
 from scheduler.service.transport.health_checks import HealthChecks
 from scheduler.service.transport.parsing import parsed
 from scheduler.service.writer import WAITING_COMMANDS
@@ -82,18 +83,18 @@ class RpcServer:
         descriptor = method.descriptor
         succeeded = metrics.CALLS.labels(descriptor.name, "OK")
 
-        def actor(context: Context) -> str:
+        def admit(context: Context) -> Caller:
             metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
-            return self._api.actor(method, metadata.get("authorization", ""))
+            return self._api.caller(method, metadata.get("authorization", ""))
 
-        async def arguments(data: bytes, context: Context) -> tuple[Message, str]:
-            caller = actor(context)  # First, so that nothing from a stranger is parsed.
+        async def arguments(data: bytes, context: Context) -> tuple[Message, Caller]:
+            caller = admit(context)  # First, so that nothing from a stranger is parsed.
             return await _parsed(data, descriptor), caller
 
         async def unary(data: bytes, context: Context) -> Message:
             began = time.perf_counter()
             try:
-                response: Message = await method.serve(*await arguments(data, context))
+                response: Message = await method.call(*await arguments(data, context))
             except Exception as error:
                 await _abort(context, descriptor, error, began)
             succeeded.observe(time.perf_counter() - began)
@@ -102,9 +103,9 @@ class RpcServer:
         async def stream(data: bytes, context: Context) -> AsyncIterator[Message]:
             began = time.perf_counter()
             try:
-                async with aclosing(method.serve(*await arguments(data, context))) as responses:
+                async with aclosing(method.call(*await arguments(data, context))) as responses:
                     async for response in responses:
-                        actor(context)  # Its token may have been revoked.
+                        admit(context)  # Its token may have been revoked.
                         yield response
             except Exception as error:
                 await _abort(context, descriptor, error, began)

@@ -16,7 +16,7 @@ from starlette.routing import BaseRoute, Route
 
 from scheduler.service.transport import origins
 from scheduler.service.transport.credentials import Credentials
-from taktsight_api.errors import BadInput, Failure
+from taktsight_api.errors import BadInput, Failure, Forbidden
 
 STALL_S = 30
 
@@ -45,8 +45,8 @@ def build_app(
     names = {origins.host_name(host) for host in hosts}
 
     async def metrics(request: Request) -> Response:
-        if credentials:
-            credentials.identify(request.headers.get("authorization", ""))
+        if credentials and credentials.identify(request.headers.get("authorization", "")).stations:
+            raise Forbidden("an operator may only book")
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:

@@ -24,7 +24,7 @@ Hosts = Annotated[
 
 @app.command()
 def create(folder: Folder, hosts: Hosts = None) -> None:
-    """Make a certificate, and one token for each role."""
+    """Make a certificate, and one token for each role but the operator's."""
     from scheduler.service.transport.credentials import Credentials, Role
 
     credentials = Credentials(folder)
@@ -33,7 +33,9 @@ def create(folder: Folder, hosts: Hosts = None) -> None:
     certify(folder, hosts)
     print("Give each client its token as TAKTSIGHT_TOKEN. They are not shown again:")
     for role in Role:
-        print(f"  {role:8} {credentials.add(role, role)}")
+        if role != Role.OPERATOR:
+            print(f"  {role:8} {credentials.add(role, role)}")
+    print("A station's tablet is paired on the console's page Tablets.")
 
 
 @app.command()
@@ -71,16 +73,22 @@ def _say_what_to_copy(folder: Path, authority: Path) -> None:
 def add(
     folder: Folder,
     name: Name,
-    role: Annotated[str, typer.Option(metavar="camera|mes|planner|viewer")],
+    role: Annotated[str, typer.Option(metavar="camera|mes|operator|planner|viewer")],
+    stations: Annotated[
+        list[str] | None,
+        typer.Option("--station", metavar="RESOURCE", help="Where an operator books. Repeatable."),
+    ] = None,
 ) -> None:
     """Print a new token. It works at once."""
     from scheduler.service.transport.credentials import Credentials, Role
 
     if role.lower() not in tuple(Role):
         raise BadInput(f"--role: {role!r} is none of {', '.join(Role)}")
+    if bool(stations) != (role.lower() == Role.OPERATOR):
+        raise BadInput("--station is needed for the role operator, and for no other")
     credentials = Credentials(folder)
     credentials.callers()  # Refuses a folder that holds no tokens.
-    print(credentials.add(name, Role(role.lower())))
+    print(credentials.add(name, Role(role.lower()), stations or ()))
 
 
 @app.command()

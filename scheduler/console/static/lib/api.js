@@ -11,8 +11,20 @@ export class Refusal extends Error {
   }
 }
 
-export const signIn = (token) => sessionStorage.setItem("token", token.trim());
-export const isSignedIn = () => sessionStorage.getItem("token") !== null;
+const SITE_ATTEMPTS = 5;
+
+const storedToken = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");
+export const isSignedIn = () => storedToken() !== null;
+
+export function forgetToken() {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem("token");
+}
+
+/** The token is kept until the tab is closed or, if it `stays`, until somebody signs out. */
+export function signIn(token, stays = false) {
+  sessionStorage.removeItem("token");
+  (stays ? localStorage : sessionStorage).setItem("token", token.trim());
+}
 
 /** `crypto.randomUUID` is missing from a page that a proxy serves without TLS. */
 export const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -21,7 +33,7 @@ export const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).joi
 async function request(path, form, { seconds = 120, ...options } = {}) {
   // A page of another site cannot send this header, which the server relies on behind a proxy.
   const headers = new Headers({ "x-requested-with": "console" });
-  const token = sessionStorage.getItem("token");
+  const token = storedToken();
   if (token) headers.set("authorization", `Bearer ${encodeURIComponent(token)}`);
   let response;
   try {
@@ -41,6 +53,7 @@ async function request(path, form, { seconds = 120, ...options } = {}) {
 }
 
 export const read = (path, options) => request(`console/${path}`, "json", options);
+export const post = (path, fields = {}) => read(path, { method: "POST", body: new URLSearchParams(fields) });
 export const readBlob = (path) => request(`console/${path}`, "blob");
 
 /** Calls any method of the gRPC API, with its messages in protobuf's JSON form. */
@@ -68,6 +81,22 @@ export async function change(method, message) {
     throw refusal;
   } finally {
     dispatchEvent(new Event("changed"));
+  }
+}
+
+/**
+ * Changes the site without losing what others change meanwhile. `edit` gets the site as it is, and
+ * returns `{ site, updateMask }`, or nothing to leave it. It runs again if somebody came between.
+ */
+export async function changeSite(edit) {
+  for (let attempt = 1; ; attempt++) {
+    const latest = await call("GetSite");
+    const update = await edit(latest);
+    try {
+      return update && (await change("UpdateSite", { ...update, site: { ...update.site, etag: latest.etag } }));
+    } catch (refusal) {
+      if (refusal.details.field !== "site.etag" || attempt === SITE_ATTEMPTS) throw refusal;
+    }
   }
 }
 

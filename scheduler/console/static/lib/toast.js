@@ -1,11 +1,24 @@
 // A short message at the foot of the window.
 
-const SHOWN_MS = 7000;
+const [SHOWN_MS, OFFERED_MS] = [7000, 15000];
 let timer;
 
-export function toast(text) {
+/** @param {{ label: string, action: () => any }} [offer] A button beside the text, such as Undo. */
+export function toast(text, offer) {
   const element = document.getElementById("toast");
   element?.replaceChildren(text);
+  if (offer) {
+    const button = Object.assign(document.createElement("button"), { textContent: offer.label });
+    button.addEventListener("click", async () => {
+      element?.replaceChildren();
+      try {
+        await offer.action();
+      } catch (failure) {
+        toast(failure.message);
+      }
+    });
+    element?.append(button);
+  }
   clearTimeout(timer);
-  timer = setTimeout(() => element?.replaceChildren(), SHOWN_MS);
+  timer = setTimeout(() => element?.replaceChildren(), offer ? OFFERED_MS : SHOWN_MS);
 }

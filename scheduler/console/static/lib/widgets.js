@@ -40,6 +40,9 @@ export function Field({ label, tag = "input", suggestions, ...attributes }) {
     ${suggestions && html`<datalist id=${id}>${suggestions.map((value) => html`<option value=${value} />`)}</datalist>`}`;
 }
 
+export const Check = ({ label, ...attributes }) =>
+  html`<label class="check"><input type="checkbox" ...${attributes} />${label}</label>`;
+
 /** A select with its label. An option is a value, or a pair of a value and its text. */
 export function Choice({ label, options, initial, ...attributes }) {
   const id = useId();

@@ -1,0 +1,1 @@
+"""What the pages of the shop floor read: a station, its tablets and the history of alarms."""
