@@ -11,8 +11,8 @@ from random import Random
 from statistics import mean, median, quantiles
 from typing import Any, NamedTuple
 
-from benchmarks.planning import peer
-from benchmarks.planning.stored import peer_result
+from benchmarks.planning.cpsat import peer
+from benchmarks.planning.cpsat.stored import peer_result
 from benchmarks.reporting import DATA
 from scheduler.calendars import DAY_S
 from scheduler.planning.checks.scores import Score, score

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.planning import peer
+from benchmarks.planning.cpsat import peer
 from scheduler.planning.checks.delays import DelayExplainer
 from scheduler.planning.checks.scores import score
 from scheduler.planning.checks.validator import validate
@@ -111,14 +111,16 @@ def test_a_small_plant_gets_the_optimum_that_cp_sat_proves(seed):
         Objective.GAIN: result.net_gain,
         Objective.MAKESPAN: result.makespan_s / 60,
     }
-    assert (ours[problem.objective], True) == peer.plant(problem, 60, minutes=3 * 1440, workers=1)
+    assert (ours[problem.objective], True) == peer.plant(problem, 60, minutes=3 * 1440, workers=1)[
+        :2
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_few_jobs_on_identical_resources_get_the_best_gain(seed):
     problem = doulamis_workload(3, seed=seed, intervals=3, jobs_each=8)
     gain = score(problem, solve(problem, iterations=20_000)).net_gain
-    assert (gain, True) == peer.identical_resources(problem, 60)
+    assert (gain, True) == peer.identical_resources(problem, 60)[:2]
 
 
 @pytest.mark.parametrize(("name", "optimum"), [("ft06", 55), ("mk01", 40)])

@@ -18,11 +18,11 @@ from scheduler.planning.model.problem import (
 MONDAY = 1_799_038_800
 """4 January 2027, 06:00 in Berlin."""
 INTERVAL_S = 3_600
-_ZONE = "Europe/Berlin"
-_TWO_SHIFTS = Calendar.parse(_ZONE, ["Mon-Fri 06:00-22:00"])
-_DAY_SHIFT = Calendar.parse(_ZONE, ["Mon-Fri 06:00-11:30", "Mon-Fri 12:00-18:00"])
-_CREWS = [Calendar.parse(_ZONE, [f"Mon-Fri {hours}"]) for hours in ("06:00-18:00", "10:00-22:00")]
-_FAMILIES = ("steel", "brass", "aluminium", "titanium", "nylon")
+ZONE = "Europe/Berlin"
+_TWO_SHIFTS = Calendar.parse(ZONE, ["Mon-Fri 06:00-22:00"])
+_DAY_SHIFT = Calendar.parse(ZONE, ["Mon-Fri 06:00-11:30", "Mon-Fri 12:00-18:00"])
+_CREWS = [Calendar.parse(ZONE, [f"Mon-Fri {hours}"]) for hours in ("06:00-18:00", "10:00-22:00")]
+FAMILIES = ("steel", "brass", "aluminium", "titanium", "nylon")
 
 
 def doulamis_arrivals(
@@ -102,7 +102,7 @@ def generated_plant(operations: int, *, seed: int = 0, tightness: float = 1.0) -
 
 
 def _cell(random: Random, number: int) -> list[Resource]:
-    changes = [(a, b) for a in _FAMILIES for b in _FAMILIES if a != b and number % 2 == 0]
+    changes = [(a, b) for a in FAMILIES for b in FAMILIES if a != b and number % 2 == 0]
     setups_s = {change: 60 * random.randint(15, 30) for change in changes}
     calendar = _DAY_SHIFT if number % 4 == 3 else _TWO_SHIFTS
     return [
@@ -114,7 +114,7 @@ def _cell(random: Random, number: int) -> list[Resource]:
 def _routing(
     random: Random, count: int, cells: list[list[Resource]], skills: list[str]
 ) -> tuple[Operation, ...]:
-    family, routing = random.choice(_FAMILIES), []
+    family, routing = random.choice(FAMILIES), []
     for step, cell in enumerate(random.choices(range(len(cells)), list(map(len, cells)), k=count)):
         minutes = random.randint(15, 105)
         machines = random.sample(cells[cell], random.randint(1, min(len(cells[cell]), 3)))

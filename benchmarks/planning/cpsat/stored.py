@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.planning.peer import Outcome
+from benchmarks.planning.cpsat.peer import Outcome
 
 PEER_SECONDS = 60
-_FILE = Path(__file__).with_name("cpsat.json")
+_FILE = Path(__file__).with_name("results.json")
 
 
 class PeerResult(NamedTuple):
@@ -24,7 +24,7 @@ def peer_result(name: str, run: Callable[[float], Outcome], reuse: bool) -> Peer
     if not (reuse and name in stored):
         began = time.process_time()
         outcome = run(PEER_SECONDS)
-        stored = _read() | {name: [*outcome, round(time.process_time() - began, 1)]}
+        stored = _read() | {name: [*outcome[:2], round(time.process_time() - began, 1)]}
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
         _FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     return PeerResult(*stored[name])
