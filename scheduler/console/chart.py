@@ -54,4 +54,4 @@ def _bar(view: PlanView, row: Row, forecast: Mapping[Key, tuple[int, int]]) -> t
         remaining_s = outlook.remaining.seconds
         spread = outlook.low.seconds - remaining_s, outlook.high.seconds - remaining_s
     marks = state, key[0] in view.late, key in view.pinned
-    return (*key, *place, *marks, view.due[key[0]], forecast.get(key), spread)
+    return (*key, *place[:6], *marks, view.due[key[0]], forecast.get(key), spread)
