@@ -12,9 +12,8 @@ from scheduler.domain.facts import Fact, Facts, span, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import standard_s
-from scheduler.domain.work.outlooks import running_end, worked_s
-from scheduler.domain.work.stops import present_stops
 from scheduler.planning.model.plan import Key, Placement
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.work_pb2 import Outlook
@@ -64,11 +63,11 @@ def _closings(state: State, now: float) -> Iterator[Deadline]:
 
 
 def _overruns(state: State, now: int) -> Iterator[Deadline]:
-    stops = present_stops(state)
+    hours = WorkingHours(state)
     for key, operation in state.running.items():
         progress = operation.progress
-        end = running_end(state, progress, stops)
-        # The plan knows the operator's hours too. Work with no end is stopped, and not late.
+        end = hours.running_end(operation)
+        # The plan knows which operators are free. Work with no end is stopped, and not late.
         planned = state.plan.get(key, Placement(end=0)).end
         if end is not None and planned is not None:
             expiry = progress.outlook.expire_time.seconds
@@ -85,7 +84,7 @@ def _overran(state: State, key: Key, now: int) -> Message:
     progress, last = operation.progress, operation.progress.outlook
     given_s = last.remaining.seconds if last.basis == "overrun" else 0
     most_s = max(standard_s(operation, progress.resource), 2 * given_s)
-    tenth_s = worked_s(state, progress, progress.start_time.seconds, now) // 10
+    tenth_s = WorkingHours(state).worked_s(operation, progress.start_time.seconds, now) // 10
     more_s = max(_step_s(state), min(tenth_s, most_s))
     outlook = Outlook(observe_time=stamp(now), remaining=span(more_s), basis="overrun")
     return events.OperationOverran(job=key[0], operation=key[1], outlook=outlook)

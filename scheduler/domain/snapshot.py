@@ -5,12 +5,13 @@ from itertools import chain
 from scheduler.domain.fold.work import put_job
 from scheduler.domain.plans.moves import pack, placements_in
 from scheduler.domain.state import State
+from scheduler.domain.work.stops import stop_key
 from scheduler.planning.model.plan import Move, MoveKind
 from taktsight_api.v1.events_pb2 import ObservationsReceived
 from taktsight_api.v1.snapshot_pb2 import Snapshot
 from taktsight_api.v1.work_pb2 import Job
 
-VERSION = 3
+VERSION = 4
 """Raise it when `apply` or the snapshot changes: older snapshots are then passed over."""
 
 _NUMBERS = (
@@ -79,7 +80,7 @@ def load(data: bytes) -> State:
     )
     state.ended = {name: end_s for end_s, name in sorted(ends)}
     for stop in snapshot.past_stops:
-        state.past_stops.setdefault(stop.resource, []).append(stop)
+        state.past_stops.setdefault(stop_key(stop), []).append(stop)
     for work in snapshot.recent_work:
         state.recent_work.setdefault(work.resource, []).append(work)
     for entry in snapshot.received:

@@ -25,7 +25,7 @@ class State:
     """The site file as it was last imported."""
     downtimes: dict[str, Downtime] = field(default_factory=dict)
     past_stops: dict[str, list[Downtime]] = field(default_factory=dict)
-    """By resource: how long it stood for downtimes and alarms that have left this state."""
+    """By `stop_key`: how long it stood for downtimes and alarms that have left this state."""
 
     jobs: dict[str, Job] = field(default_factory=dict)
     """By id. Finished and cancelled ones stay for a day."""
@@ -37,6 +37,8 @@ class State:
     """An index: those that have finished."""
     ended: dict[str, int] = field(default_factory=dict)
     """An index: when each finished or cancelled job was recorded so, the earliest first."""
+    parents: dict[str, set[str]] = field(default_factory=dict)
+    """An index: by a job's id, the live jobs that name it in `after_jobs`."""
     last_work: dict[str, LastWork] = field(default_factory=dict)
     recent_work: dict[str, list[RecentWork]] = field(default_factory=dict)
     """By resource, the latest last: what `last_work` falls back on when a start is taken back."""

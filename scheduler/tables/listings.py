@@ -99,8 +99,10 @@ def downtimes(listed: Iterable[Downtime], zone: tzinfo) -> Listing:
     rows: list[tuple[Cell, ...]] = []
     for one in listed:
         times = _time(one, "start_time", zone), _time(one, "end_time", zone)
-        rows.append((one.name.removeprefix("downtimes/"), one.resource, *times, one.reason))
-    return ("downtime", "resource", "start", "end", "reason"), rows
+        rows.append(
+            (one.name.removeprefix("downtimes/"), one.resource, *times, one.reason, one.operator)
+        )
+    return ("downtime", "resource", "start", "end", "reason", "operator"), rows
 
 
 def outcomes(given: Iterable[Job], answer: BatchChangeJobsResponse) -> dict[str, list[str]]:

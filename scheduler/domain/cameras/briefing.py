@@ -6,7 +6,7 @@ from scheduler.calendars import DAY_S
 from scheduler.domain.cameras.ratios import learned_ratio, recipe_of, stated_ratio
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plans.views import Row, queue_at
-from scheduler.domain.plant.site import calendar_named, cameras_of, tolerance_s
+from scheduler.domain.plant.site import calendar_named, cameras_of, resource_calendar, tolerance_s
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import standard_s
 from scheduler.domain.work.remainders import pieces_to_count
@@ -28,14 +28,17 @@ def brief(state: State, camera: str, now_s: float) -> Briefing:
         briefing.masked_cameras.extend(sorted(n for n, it in site.cameras.items() if it.masks))
     names = sorted(name for name, resource in site.resources.items() if resource.camera == camera)
     briefing.stations.extend(_stations(state, names) if names else ())
-    named = {rule.calendar for rule in briefing.rules.values()}
-    named |= {station.resource.calendar for station in briefing.stations}
+    calendars = {r.calendar: calendar_named(site, r.calendar) for r in briefing.rules.values()}
+    for station in briefing.stations:
+        if station.resource.closed or station.resource.extra:
+            station.resource.calendar = f"resources/{station.name}"
+        calendars[station.resource.calendar] = resource_calendar(site, station.name)
     # From a midnight, so that the briefing does not change by the second.
     today = int(now_s) // DAY_S * DAY_S
     starts = (station.task.start_time.seconds or today for station in briefing.stations)
     since = max(min([today - DAY_S, *starts]), today - DAYS_AHEAD * DAY_S)
-    for name in named:
-        if calendar := calendar_named(site, name):
+    for name, calendar in calendars.items():
+        if calendar:
             briefing.calendars[name].periods.extend(
                 Period(start_time=stamp(opens), end_time=stamp(closes))
                 for opens, closes in calendar.windows(since, today + DAYS_AHEAD * DAY_S)

@@ -19,8 +19,8 @@ from scheduler.domain.facts import Fact, Facts, span
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of, quantity_of
-from scheduler.domain.work.outlooks import stretches_s
 from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
 from scheduler.domain.work.settling import add_booking, settle, take_back
 from scheduler.domain.work.timeline import (
@@ -182,7 +182,7 @@ class Ledger:
         """Working time needs the calendars, which the fold does not read, so the event holds it."""
         progress = operation.progress
         stretches = timeline_of(progress.bookings, to_make(operation)).stretches
-        progress.worked.seconds = stretches_s(self.state, stretches)
+        progress.worked.seconds = WorkingHours(self.state).stretches_s(operation, stretches)
         booked = events.Booked(booking=booking, worked=span(progress.worked.seconds))
         settle(job)
         return booked

@@ -336,6 +336,7 @@ def _tidy(batch: _Batch, job: Job, old: Job | None = None) -> None:
         if operation.exact_quantity:
             set_quantity(operation, operation.exact_quantity)
         for option in operation.options:
+            option.speed = batch.capabilities.speeds.get(option.resource, 0)
             if option.duration.nanos:
                 option.duration.FromSeconds(option.duration.seconds + 1)
 

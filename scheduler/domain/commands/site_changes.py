@@ -18,7 +18,7 @@ from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Downtime
 
 _SITE_FIELDS = [field.name for field in Site.DESCRIPTOR.fields if field.name != "etag"]
-_DOWNTIME_FIELDS = ("resource", "start_time", "end_time", "reason")
+_DOWNTIME_FIELDS = ("resource", "operator", "start_time", "end_time", "reason")
 _FIRST_ETAG = "0"
 DOWNTIMES = 100_000
 
@@ -92,8 +92,13 @@ def _check(state: State, site: Site) -> None:
     check_site(site)
     limits.refuse(routing_faults(site))
     old = state.site
-    keeps_resources = old.resources and old.resources.keys() <= site.resources.keys()
-    if (keeps_resources or not site.resources) and old.operators == site.operators:
+    keeps_resources = bool(old.resources) == bool(site.resources) and all(
+        (new := site.resources.get(name))
+        and new.capacity >= was.capacity
+        and new.batch <= was.batch
+        for name, was in old.resources.items()
+    )
+    if keeps_resources and old.operators == site.operators:
         return
     capabilities = Capabilities(site)
     for job in filter(is_open, state.jobs.values()):
@@ -109,7 +114,16 @@ def _downtime(state: State, name: str, field: str) -> Downtime:
 
 
 def _schedule(state: State, downtime: Downtime) -> Fact:
-    limits.refuse(resource_faults(downtime.resource, state.site, "resource"), "downtime.")
+    site = state.site
+    if downtime.resource and downtime.operator:
+        raise BadInput("a downtime is either a resource's or an operator's", "downtime.operator")
+    if downtime.resource in site.operators and downtime.resource not in site.resources:
+        downtime.resource, downtime.operator = "", downtime.resource
+    if not downtime.operator:
+        limits.refuse(resource_faults(downtime.resource, site, "resource"), "downtime.")
+    elif downtime.operator not in site.operators:
+        shown = downtime.operator[: limits.NAME_LENGTH]
+        raise BadInput(f"the site has no operator {shown!r}", "downtime.operator")
     limits.refuse(limits.text_faults(downtime.reason, "reason"), "downtime.")
     for field in ("start_time", "end_time"):
         limits.refuse(limits.time_faults(downtime, field), "downtime.")

@@ -8,6 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
+from scheduler.domain.work.stops import stop_key
 from taktsight_api.v1 import events_pb2 as events
 
 _GIVEN = ("release_time", "due_time", "shelf", "pin", "operations")
@@ -62,8 +63,8 @@ def clock_jumped(state: State, event: events.ClockJumped, record: Record) -> Non
     known = [*event.past_stops, *chain.from_iterable(state.past_stops.values())]
     state.past_stops = {}
     for stop in known:
-        if stop.end_time.seconds <= now_s and stop not in state.past_stops.get(stop.resource, ()):
-            state.past_stops.setdefault(stop.resource, []).append(stop)
+        if stop.end_time.seconds <= now_s and stop not in state.past_stops.get(stop_key(stop), ()):
+            state.past_stops.setdefault(stop_key(stop), []).append(stop)
     state.start_missed_s = min(state.start_missed_s, now_s)
     state.plan.clear()
 

@@ -17,7 +17,9 @@ def note(state: State, job: str, operation: Operation, start_s: int, end_s: int 
     last = state.last_work.get(resource) or LastWork()
     latest = work if start_s >= last.start_s else last
     state.last_work[resource] = LastWork(
-        family=latest.family, start_s=latest.start_s, end_s=max(last.end_s, end_s)
+        family=latest.family or _last_family(state, resource),
+        start_s=latest.start_s,
+        end_s=max(last.end_s, end_s),
     )
 
 
@@ -40,10 +42,16 @@ def restate(state: State, job: str, operation: Operation) -> None:
             continue
         if recent := [entry.work for entry in state.recent_work.get(resource, ())]:
             end_s = max(work.end_s for work in recent)
-            last = LastWork(family=recent[-1].family, start_s=recent[-1].start_s, end_s=end_s)
-            state.last_work[resource] = last
+            family, start_s = _last_family(state, resource), recent[-1].start_s
+            state.last_work[resource] = LastWork(family=family, start_s=start_s, end_s=end_s)
         else:
             state.last_work.pop(resource, None)
+
+
+def _last_family(state: State, resource: str) -> str:
+    """Work without a family leaves the resource set up as it was."""
+    families = (entry.work.family for entry in reversed(state.recent_work.get(resource, ())))
+    return next(filter(None, families), "")
 
 
 def _replace(state: State, key: Key, resource: str, work: LastWork | None) -> bool:
@@ -54,5 +62,7 @@ def _replace(state: State, key: Key, resource: str, work: LastWork | None) -> bo
         recent.append(RecentWork(resource=resource, job=key[0], operation=key[1], work=work))
         recent.sort(key=lambda entry: entry.work.start_s)
     if recent:
-        state.recent_work[resource] = recent[-RECENT_KEPT:]
+        kept = recent[-RECENT_KEPT:]
+        with_family = [entry for entry in recent if entry.work.family]
+        state.recent_work[resource] = [e for e in with_family[-2:] if e not in kept] + kept
     return work is not None or len(recent) < len(before)

@@ -6,13 +6,18 @@ from collections.abc import Callable
 from scheduler.domain.alarms import stops_station
 from scheduler.domain.plans.moves import placements_in
 from scheduler.domain.plans.views import planned_finish
+from scheduler.domain.plant.site import speeds_of
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
+from scheduler.domain.work.jobs import set_speeds
 from scheduler.domain.work.stops import downtime_of, keep_past_part
 from taktsight_api.v1 import events_pb2 as events
 
 
 def site_configured(state: State, event: events.SiteConfigured, record: Record) -> None:
+    if (speeds := speeds_of(event.site)) != speeds_of(state.site):
+        for job in state.jobs.values():
+            set_speeds(job, speeds)
     state.site = event.site
     state.site.etag = str(record.position)
     if event.HasField("file"):

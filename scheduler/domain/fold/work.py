@@ -6,9 +6,11 @@ those of the first release set it directly.
 
 from scheduler.domain.facts import stamp
 from scheduler.domain.fold import last_work
+from scheduler.domain.plant.site import speeds_of
 from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.assemblies import parts_of
+from scheduler.domain.work.jobs import id_of, set_speeds
 from scheduler.domain.work.settling import add_booking, settle, take_back
 from scheduler.domain.work.timeline import FINISH, START
 from taktsight_api.v1 import events_pb2 as events
@@ -24,6 +26,8 @@ def put_job(state: State, job: Job) -> None:
     for operation in job.operations:
         key = (name, operation.operation_id)
         state.operations[key] = operation
+        for part in operation.after_jobs:
+            state.parents.setdefault(part, set()).add(name)
         if not operation.HasField("progress"):
             continue
         if operation.progress.state == _FINISHED:
@@ -44,6 +48,7 @@ def job_created(state: State, event: events.JobCreated, record: Record) -> None:
 def job_changed(state: State, event: events.JobChanged, record: Record) -> None:
     job, name = event.job, id_of(event.job)
     kept = {operation.operation_id for operation in job.operations}
+    _forget_parts(state, state.jobs[name])
     for operation in state.jobs[name].operations:
         key = (name, operation.operation_id)
         state.running.pop(key, None)
@@ -88,6 +93,7 @@ def job_reopened(state: State, event: events.JobReopened, record: Record) -> Non
 
 
 def job_restored(state: State, event: events.JobRestored, record: Record) -> None:
+    set_speeds(event.job, speeds_of(state.site))
     put_job(state, event.job)
     _end(state, event.job, record)
 
@@ -98,6 +104,8 @@ def job_closed(state: State, event: events.JobClosed, record: Record) -> None:
     for operation in job.operations:
         del state.operations[event.job, operation.operation_id]
         state.finished.pop((event.job, operation.operation_id), None)
+    _forget_parts(state, job)
+    _tell_parents(state, job)
     data = job.SerializeToString()
     state.archived.append(Archived(ArchiveKind.JOB, event.job, record.position, data))
 
@@ -118,10 +126,13 @@ def operation_started(state: State, event: events.OperationStarted, record: Reco
     progress = operation.progress
     if event.HasField("booked") or progress.bookings:
         seen = Booking(kind=START, resource=event.resource, operator=event.operator)
+        seen.needs.extend(event.needs)
         _book(state, event, record, seen)
         return
     progress.resource, progress.operator = event.resource, event.operator
     progress.start_time.seconds, progress.start_source = start_s, event.source
+    progress.ClearField("needs")
+    progress.needs.extend(event.needs)
     if event.HasField("outlook"):
         _run(state, key, event.outlook)
     last_work.note(state, event.job, operation, start_s)
@@ -140,7 +151,14 @@ def start_withdrawn(state: State, event: events.StartWithdrawn, record: Record) 
         return
     last_work.forget(state, key, operation.progress.resource)
     progress = _wait(state, key)
-    for field in ("resource", "operator", "start_time", "start_source", "counted_quantity"):
+    for field in (
+        "resource",
+        "operator",
+        "needs",
+        "start_time",
+        "start_source",
+        "counted_quantity",
+    ):
         progress.ClearField(field)
     progress.count_assumed = False
     _progressed(state, state.jobs[event.job], record)
@@ -201,6 +219,24 @@ def completion_estimated(state: State, event: events.CompletionEstimated, record
 
 def operation_overran(state: State, event: events.OperationOverran, record: Record) -> None:
     state.operations[event.job, event.operation].progress.outlook.CopyFrom(event.outlook)
+
+
+def _forget_parts(state: State, job: Job) -> None:
+    for part in set(parts_of(job)):
+        state.parents[part].remove(id_of(job))
+        if not state.parents[part]:
+            del state.parents[part]
+
+
+def _tell_parents(state: State, closed: Job) -> None:
+    """A part that is no longer in live state counts as finished, unless its parents know better."""
+    name = id_of(closed)
+    for parent in state.parents.get(name, ()):
+        for operation in state.jobs[parent].operations:
+            cancelled = set(operation.cancelled_jobs) - {name}
+            if closed.state == Job.STATE_CANCELLED and name in operation.after_jobs:
+                cancelled.add(name)
+            operation.cancelled_jobs[:] = sorted(cancelled)
 
 
 def _run(state: State, key: tuple[str, str], outlook: Outlook) -> None:

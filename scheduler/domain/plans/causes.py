@@ -5,9 +5,8 @@ from typing import NamedTuple
 from google.protobuf.message import Message
 
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of
-from scheduler.domain.work.outlooks import running_end
-from scheduler.domain.work.stops import present_stops
 from scheduler.domain.work.timeline import kind_name
 from scheduler.planning.model.plan import Placement, duration_text
 from taktsight_api.v1 import events_pb2 as events
@@ -102,7 +101,7 @@ def _report(state: State, event: Message) -> Cause | None:
 def _plant_change(state: State, event: Message) -> Cause:
     match event:
         case events.DowntimeScheduled(downtime=downtime):
-            text = f"Downtime on {downtime.resource}" + (
+            text = f"Downtime on {downtime.resource or downtime.operator}" + (
                 f": {downtime.reason}" if downtime.reason else ""
             )
         case events.DowntimeRemoved():
@@ -118,8 +117,7 @@ def _plant_change(state: State, event: Message) -> Cause:
 
 
 def _drift(state: State, job: str, operation: str) -> Cause:
-    progress = state.operations[job, operation].progress
-    expected = running_end(state, progress, present_stops(state))
+    expected = WorkingHours(state).running_end(state.operations[job, operation])
     planned = state.plan.get((job, operation), Placement()).end
     over_s = expected - planned if expected and planned else 0
     amount = duration_text(abs(over_s))

@@ -2,14 +2,30 @@
 
 from collections.abc import Iterable, Mapping
 
+from scheduler.calendars import LATEST_S
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
-from scheduler.domain.plant.site import calendar_named, resource_named
+from scheduler.domain.plant.site import (
+    operator_calendar,
+    resource_calendar,
+    resource_named,
+    speeds_of,
+)
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of, is_open, needs_in, option_s, predecessors
+from scheduler.domain.work.assemblies import awaited
+from scheduler.domain.work.hours import WorkingHours
+from scheduler.domain.work.jobs import (
+    id_of,
+    is_open,
+    needs_in,
+    option_s,
+    predecessors,
+    quantity_of,
+    set_speeds,
+)
 from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
-from scheduler.domain.work.remainders import good_of, share_left_s
-from scheduler.domain.work.stops import present_stops, stops_on
+from scheduler.domain.work.remainders import good_of, share_left_s, to_make
+from scheduler.domain.work.stops import busy_since, operator_key, present_stops, stops_on
 from scheduler.planning.model import problem
 from scheduler.planning.model.problem import Objective, Problem
 from taktsight_api.v1.site_pb2 import Site
@@ -20,40 +36,52 @@ from taktsight_api.v1.work_pb2 import Job, Operation, Progress, ResourceOption
 def build_problem(site: Site, jobs: Iterable[Job], now: int) -> Problem:
     """For orders that have no history but what their file lists."""
     state = State(site=site)
-    booker = ListingBooker(state, now)
-
-    def as_listed(job: Job) -> Job:
+    booker, speeds = ListingBooker(state, now), speeds_of(site)
+    for job in jobs:
+        if speeds:
+            set_speeds(job := copy_of(job), speeds)
         if has_listing(job):
             booker.book(Job(), job := copy_of(job))
-        return job
-
-    return problem_of(state, now, (as_listed(j) for j in jobs if not is_listed_as_cancelled(j)))
+            if is_listed_as_cancelled(job):
+                job.state = Job.STATE_CANCELLED
+            running = (s for s in job.operations if s.progress.state == Progress.STATE_RUNNING)
+            state.running |= {(id_of(job), step.operation_id): step for step in running}
+        state.jobs[id_of(job)] = job
+    return problem_of(state, now)
 
 
 def problem_of(state: State, now: int, jobs: Iterable[Job] | None = None) -> Problem:
     site = state.site
-    planned = tuple(
-        map(planned_job, filter(is_open, state.jobs.values() if jobs is None else jobs))
-    )
+    jobs = state.jobs.values() if jobs is None else jobs
+    planned = tuple(planned_job(state, job) for job in jobs if is_open(job))
+    buffer_s = optional_seconds(site.planning, "just_in_time")
     return Problem(
         now=now,
         jobs=planned,
         resources=resources_of(state, resources_named_in(planned)),
-        operators=tuple(
-            problem.Operator(name, frozenset(entry.skills), calendar_named(site, entry.calendar))
-            for name, entry in sorted(site.operators.items())
-        ),
+        operators=operators_of(state),
         objective=Objective(site.planning.objective or Objective.TARDINESS),
         freeze_s=round(60 * site.planning.freeze_minutes),
+        just_in_time_s=buffer_s,
     )
 
 
-def planned_job(job: Job) -> problem.Job:
+def affected_by(state: State, name: str) -> set[str]:
+    """The other jobs that are planned by this one: its parents, and those in a batch with it."""
+    steps = state.jobs[name].operations if name in state.jobs else ()
+    used = {step.progress.resource for step in steps if step.HasField("progress")}
+    ovens = {resource for resource in used if resource_named(state.site, resource).batch}
+    running = state.running.items() if ovens else ()
+    mates = {job for (job, _), step in running if step.progress.resource in ovens}
+    return mates.union(state.parents.get(name, ()))
+
+
+def planned_job(state: State, job: Job) -> problem.Job:
     after = predecessors(job)
     hold = f"on hold: {job.reason}" if job.reason else "on hold"
     return problem.Job(
         name=id_of(job),
-        operations=tuple(_planned_operation(step, after) for step in job.operations),
+        operations=tuple(_planned_operation(state, job, step, after) for step in job.operations),
         release=optional_seconds(job, "release_time"),
         due=optional_seconds(job, "due_time"),
         weight=job.weight if job.HasField("weight") else 1.0,
@@ -63,10 +91,16 @@ def planned_job(job: Job) -> problem.Job:
     )
 
 
-def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) -> problem.Operation:
-    name = step.operation_id
-    progress = _planned_progress(step.progress) if step.HasField("progress") else None
+def _planned_operation(
+    state: State, job: Job, step: Operation, after: Mapping[str, tuple[str, ...]]
+) -> problem.Operation:
+    name, has_progress = step.operation_id, step.HasField("progress")
+    progress = _planned_progress(state, step) if has_progress else None
     pinned = step.HasField("pin") and progress is None
+    # What has to hold before the work begins does not hold up work that has been paused.
+    has_begun = has_progress and bool(progress or step.progress.stretches)
+    parts, withheld = awaited(step, state.jobs) if step.after_jobs and not has_begun else ((), "")
+    has_max_lag = step.HasField("max_lag") and not has_begun
     return problem.Operation(
         name=name,
         modes=tuple(_mode(step, option) for option in step.options),
@@ -77,7 +111,33 @@ def _planned_operation(step: Operation, after: Mapping[str, tuple[str, ...]]) ->
         skill=step.skill,
         pin=problem.Pin(step.pin.start_time.seconds, step.pin.resource) if pinned else None,
         progress=progress,
+        attention=step.attention_percent or 100,
+        attends_setup=step.attends_setup,
+        transfer=_transfer(job, step, after) if step.transfer else None,
+        not_before=step.not_before_time.seconds if step.HasField("not_before_time") else None,
+        max_lag_s=step.max_lag.seconds if has_max_lag else None,
+        after_jobs=parts,
+        withheld=withheld,
     )
+
+
+def _transfer(
+    job: Job, step: Operation, after: Mapping[str, tuple[str, ...]]
+) -> problem.Transfer | None:
+    """The last batch counts as a full one, which leaves time for the batch before a short one."""
+    progress, pieces, quantity = step.progress, to_make(step), quantity_of(step)
+    if step.transfer >= pieces:
+        return None
+    made = max(good_of(progress), progress.counted_quantity, progress.passed_quantity)
+    first = (step.transfer - made) / (pieces - made) if made < step.transfer else 0.0
+    setup_s, left_s = progress.setup_left.seconds, progress.outlook.remaining.seconds
+    if progress.outlook.basis == "standard" and 0 < setup_s < left_s:
+        first += (1 - first) * setup_s / left_s
+    later_lots = (
+        s for s in job.operations if s.lot_of and step.operation_id in after[s.operation_id]
+    )
+    quantity = min([quantity, *filter(None, map(quantity_of, later_lots))])
+    return problem.Transfer(first, min(step.transfer / quantity, 1.0))
 
 
 def _mode(step: Operation, option: ResourceOption) -> problem.Mode:
@@ -92,19 +152,30 @@ def _mode(step: Operation, option: ResourceOption) -> problem.Mode:
     return problem.Mode(option.resource, work_s, setup_s, needs)
 
 
-def _planned_progress(progress: Progress) -> problem.Running | problem.Finished | None:
+def _planned_progress(state: State, step: Operation) -> problem.Running | problem.Finished | None:
+    progress = step.progress
     if progress.state == Progress.STATE_FINISHED:
         return problem.Finished(progress.finish_time.seconds)
     if progress.state == Progress.STATE_RUNNING:
+        outlook = _longest_of_batch(state, step).progress.outlook
         return problem.Running(
             resource=progress.resource,
             start=progress.start_time.seconds,
-            as_of=progress.outlook.observe_time.seconds,
-            remaining_s=progress.outlook.remaining.seconds,
+            as_of=outlook.observe_time.seconds,
+            remaining_s=outlook.remaining.seconds,
             operator=progress.operator,
             needs=needs_in(progress.needs),
         )
     return None
+
+
+def _longest_of_batch(state: State, step: Operation) -> Operation:
+    """What runs on a batch resource ends together. Elsewhere an operation is alone."""
+    if not resource_named(state.site, resource := step.progress.resource).batch:
+        return step
+    hours = WorkingHours(state)
+    batch = (other for other in state.running.values() if other.progress.resource == resource)
+    return max((step, *batch), key=lambda one: hours.running_end(one) or LATEST_S)
 
 
 def resources_named_in(jobs: Iterable[problem.Job]) -> set[str]:
@@ -123,20 +194,16 @@ def resources_named_in(jobs: Iterable[problem.Job]) -> set[str]:
 
 def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, ...]:
     """The site's resources and those named, by name."""
-    present, resources = present_stops(state), []
-    busy_since: dict[str, int] = {}
-    for progress in (operation.progress for operation in state.running.values()):
-        start = progress.start_time.seconds
-        busy_since[progress.resource] = min(start, busy_since.get(progress.resource, start))
+    present, busy, resources = present_stops(state), busy_since(state), []
     for name in sorted({*state.site.resources, *also}):
         entry = resource_named(state.site, name)
         last = state.last_work.get(name, LastWork())
         # A past stop matters to the work or the setup that has been under way across it.
-        since = busy_since.get(name, last.end_s or None)
+        since = busy.get(name, last.end_s or None)
         resource = problem.Resource(
             name=name,
             capacity=entry.capacity or 1,
-            calendar=calendar_named(state.site, entry.calendar),
+            calendar=resource_calendar(state.site, name),
             outages=stops_on(state, name, since, present),
             setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
             family=last.family if entry.setups else "",
@@ -145,3 +212,16 @@ def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, .
         )
         resources.append(resource)
     return tuple(resources)
+
+
+def operators_of(state: State) -> tuple[problem.Operator, ...]:
+    site, present, busy = state.site, present_stops(state), busy_since(state)
+    return tuple(
+        problem.Operator(
+            name,
+            frozenset(entry.skills),
+            operator_calendar(site, name),
+            stops_on(state, operator_key(name), busy.get(operator_key(name)), present),
+        )
+        for name, entry in sorted(site.operators.items())
+    )

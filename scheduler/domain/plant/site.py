@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from datetime import date
+from collections.abc import Iterable, Iterator, MutableSequence
 from functools import lru_cache
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from scheduler.calendars import Calendar, parse_shift
+from scheduler.calendars import Calendar, parse_period, parse_shift
 from scheduler.domain import limits
 from scheduler.domain.limits import Faults
 from scheduler.planning.checks.calendar import Hours, open_time
@@ -16,7 +15,8 @@ from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective, Outage
 from scheduler.zones import find_zone, zone_named
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.site_pb2 import Recipe, Resource, Site
+from taktsight_api.v1 import site_pb2
+from taktsight_api.v1.site_pb2 import Operator, Recipe, Resource, Site
 from taktsight_common.rules import check_rules
 
 SITE_BYTES = 8_000_000
@@ -35,6 +35,9 @@ _COLLECTIONS = {
 """With the most entries of each."""
 SHIFTS, OUTLINES = 100, 1_000
 """In one calendar; in one camera's picture."""
+DATES, DATED_SPANS = 10_000, 1_000_000
+"""In one list of `closed` or `extra`; in the site, with a calendar's counted for each own use."""
+SLOWEST, FASTEST = 0.01, 100
 SETUP_PAIRS, CALENDAR_PAIRS = 10_000_000, 100_000
 """The planner keeps a table of each."""
 _MAPPING_CHOICES = {
@@ -52,11 +55,46 @@ def zone_of(site: Site) -> ZoneInfo:
 def calendar_named(site: Site, name: str) -> Calendar | None:
     if not name:
         return None
-    calendar = site.calendars[name]
-    return _parsed(zone_of(site).key, tuple(calendar.shifts), tuple(calendar.closed))
+    entry = site.calendars[name]
+    return _parsed(zone_of(site).key, *map(tuple, (entry.shifts, entry.closed, entry.extra)))
+
+
+def resource_calendar(site: Site, name: str) -> Calendar | None:
+    """Its calendar with its own dates. None if it is always open."""
+    return _own_calendar(site, site.resources[name]) if name in site.resources else None
+
+
+def operator_calendar(site: Site, name: str) -> Calendar | None:
+    return _own_calendar(site, site.operators[name]) if name in site.operators else None
+
+
+def _own_calendar(site: Site, entry: Resource | Operator) -> Calendar | None:
+    calendar = calendar_named(site, entry.calendar)
+    if not (entry.closed or (calendar and entry.extra)):
+        return calendar
+    calendar = calendar or _parsed(zone_of(site).key, ("00:00-24:00",))
+    return _dated(calendar, tuple(entry.closed), tuple(entry.extra))
 
 
 _parsed = lru_cache(maxsize=1024)(Calendar.parse)
+_dated = lru_cache(maxsize=2 * limits.RESOURCES)(Calendar.dated)
+
+
+def dated_lists(site: Site) -> Iterator[tuple[str, MutableSequence[str]]]:
+    """Each list of `closed` or `extra` that has entries, with its path."""
+    entry: site_pb2.Calendar | Resource | Operator
+    for collection in ("calendars", "resources", "operators"):
+        for name, entry in getattr(site, collection).items():
+            for field, texts in (("closed", entry.closed), ("extra", entry.extra)):
+                if texts:
+                    yield f"{collection}.{name[: limits.NAME_LENGTH]}.{field}", texts
+
+
+def speeds_of(site: Site) -> dict[str, float]:
+    """Of the resources that are faster or slower than the standard."""
+    return {
+        name: entry.speed for name, entry in site.resources.items() if entry.speed not in (0, 1)
+    }
 
 
 def resource_named(site: Site, name: str) -> Resource:
@@ -76,14 +114,8 @@ def working_hours(
     site: Site, resource: str, operator: str, start: int, end: int, outages: tuple[Outage, ...] = ()
 ) -> Hours:
     """When, between the two times, both the resource and the operator, if any, can work."""
-    return open_time(calendars_of(site, resource, operator), outages, start, end)
-
-
-def calendars_of(site: Site, resource: str, operator: str) -> frozenset[Calendar]:
-    """The calendars that all have to be open for work on a resource with an operator, if any."""
-    person = site.operators.get(operator)
-    names = resource_named(site, resource).calendar, person.calendar if person else ""
-    return frozenset(filter(None, (calendar_named(site, name) for name in names)))
+    calendars = resource_calendar(site, resource), operator_calendar(site, operator)
+    return open_time(frozenset(filter(None, calendars)), outages, start, end)
 
 
 def cameras_of(site: Site) -> set[str]:
@@ -116,6 +148,8 @@ def _sizes(site: Site) -> Iterator[tuple[str, int, int, str]]:
         yield collection, len(getattr(site, collection)), most, collection
     for name, calendar in site.calendars.items():
         yield f"calendars.{name}.shifts", len(calendar.shifts), SHIFTS, "shifts"
+    for path, texts in dated_lists(site):
+        yield path, len(texts), DATES, "dates"
     for name, camera in site.cameras.items():
         outlines = len(camera.zones) + len(camera.masks) + len(camera.equipment)
         yield f"cameras.{name}", outlines, OUTLINES, "zones, masks and pieces of equipment"
@@ -125,7 +159,8 @@ def _sizes(site: Site) -> Iterator[tuple[str, int, int, str]]:
     )
     pairs = sum(len(of_one) ** 2 for of_one in families)
     yield "resources", pairs, SETUP_PAIRS, "pairs of setup families"
-    pairs = len(site.resources) * len({operator.calendar for operator in site.operators.values()})
+    hours = {(one.calendar, *one.closed, "", *one.extra) for one in site.operators.values()}
+    pairs = len(site.resources) * len(hours)
     yield "operators", pairs, CALENDAR_PAIRS, "pairs of a resource and an operator's calendar"
 
 
@@ -162,29 +197,40 @@ def _reference_faults(name: str, site: Site, kind: str, path: str) -> Faults:
 
 def _calendar_faults(site: Site) -> Faults:
     for name, calendar in site.calendars.items():
-        if not calendar.shifts:
+        if not (calendar.shifts or calendar.extra):
             yield BadInput("a calendar needs a shift", f"calendars.{name}.shifts")
         for shift in calendar.shifts:
             try:
                 parse_shift(shift)
             except ValueError as error:
                 yield BadInput(str(error), f"calendars.{name}.shifts")
-        for day in calendar.closed:
+    spans: Counter[str] = Counter()
+    for path, texts in dated_lists(site):
+        for text in texts:
             try:
-                date.fromisoformat(day)
-            except ValueError:
-                yield BadInput(
-                    f'{day!r} is no day, such as "2027-05-06"', f"calendars.{name}.closed"
-                )
+                first, last, hours = parse_period(text)
+            except ValueError as error:
+                yield BadInput(str(error), path)
+                continue
+            spans[path.rpartition(".")[0]] += (last - first).days + 1 if hours else 1
+            if path.endswith(".extra") and not hours:
+                yield BadInput(f'{text!r} needs its hours, as in "{text} 08:00-16:00"', path)
+    users: list[Resource | Operator] = [*site.resources.values(), *site.operators.values()]
+    copied = (spans[f"calendars.{one.calendar}"] for one in users if one.closed or one.extra)
+    if spans.total() + sum(copied) > DATED_SPANS:
+        yield BadInput(f"there are more than the limit of {DATED_SPANS:,} dates", "calendars")
 
 
 def _resource_faults(resource: Resource, site: Site, path: str) -> Faults:
     yield from _reference_faults(resource.calendar, site, "calendar", path)
     yield from limits.text_faults(resource.camera, f"{path}.camera", limits.NAME_LENGTH)
     if resource.HasField("capacity"):
-        yield from limits.range_faults(resource.capacity, f"{path}.capacity", 10_000, least=1)
-    if resource.setups and resource.capacity > 1:
-        yield BadInput("a resource with a capacity above one cannot have setups", f"{path}.setups")
+        yield from limits.range_faults(resource.capacity, f"{path}.capacity", limits.CAPACITY, 1)
+    if resource.HasField("speed"):
+        yield from limits.range_faults(resource.speed, f"{path}.speed", FASTEST, SLOWEST)
+    if resource.setups and resource.capacity > 1 and not resource.batch:
+        fault = "a resource with a capacity above one cannot have setups, unless it runs batches"
+        yield BadInput(fault, f"{path}.setups")
     changes = set()
     for setup in resource.setups:
         change = (setup.from_family, setup.to_family)
@@ -248,6 +294,7 @@ def _setting_faults(site: Site) -> Faults:
         yield from limits.range_faults(
             getattr(planning, field), f"planning.{field}", 10 * _WEEK_MINUTES
         )
+    yield from limits.duration_faults(planning.just_in_time, "planning.just_in_time")
     for name, mapping in site.mappings.items():
         for field, words in _MAPPING_CHOICES.items():
             if (word := getattr(mapping, field)) and word not in words:

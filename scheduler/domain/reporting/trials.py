@@ -10,7 +10,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.plant.site import calendar_named, resource_named
+from scheduler.domain.plant.site import resource_calendar
 from scheduler.domain.work.outlooks import by_the_standard
 from taktsight_api.v1.event_service_pb2 import Accuracy
 from taktsight_api.v1.events_pb2 import CompletionEstimated
@@ -51,7 +51,7 @@ def trials_of(operation: Operation, news: News, site: Site) -> list[Trial]:
     start, end = optional_seconds(progress, "start_time"), progress.finish_time.seconds
     if start is None:
         return []
-    calendar = calendar_named(site, resource_named(site, resource).calendar)
+    calendar = resource_calendar(site, resource)
 
     @cache
     def worked_s(at: int) -> int:

@@ -3,13 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from scheduler.domain import limits
 from scheduler.domain.limits import Faults
+from scheduler.domain.plant.site import speeds_of
 from scheduler.planning.model.problem import Need
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import work_pb2
@@ -111,6 +112,12 @@ def option_s(option: ResourceOption) -> int:
     return max(round(seconds / speed), 1) if speed and seconds else seconds
 
 
+def set_speeds(job: Job, speeds: Mapping[str, float]) -> None:
+    for operation in job.operations:
+        for option in operation.options:
+            option.speed = speeds.get(option.resource, 0)
+
+
 def standard_s(operation: Operation, resource: str) -> int:
     """With the needs that it holds. On a resource that is not eligible, the longest time."""
     option = option_on(operation, resource, operation.progress.needs)
@@ -142,6 +149,7 @@ class Capabilities:
         self.resources = set(site.resources)
         self.sound_names: set[str] = set()
         """Of resources that a site without any has been found to accept."""
+        self.speeds = speeds_of(site)
         self.sound_needs: set[tuple[Need, ...]] = set()
         self.skills = {skill for operator in site.operators.values() for skill in operator.skills}
 
@@ -332,5 +340,8 @@ def _routing_faults(job: Job) -> Faults:
         except CycleError as error:
             cycle = error.args[1]
             field = f"operations[{min(index_of[name] for name in cycle)}].after"
-            shown = cycle if len(cycle) <= 12 else [*cycle[:10], "...", cycle[-1]]
-            yield BadInput(f"its predecessors form a cycle: {' -> '.join(shown)}", field)
+            yield BadInput(f"its predecessors form a cycle: {cycle_text(cycle)}", field)
+
+
+def cycle_text(cycle: list[str]) -> str:
+    return " -> ".join(cycle if len(cycle) <= 12 else [*cycle[:10], "...", cycle[-1]])

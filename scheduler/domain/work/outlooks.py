@@ -1,25 +1,24 @@
 """What is left of a running operation, and when that will be over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
-from scheduler.calendars import DAY_S
 from scheduler.domain.facts import span, stamp
-from scheduler.domain.plant.site import calendar_named, calendars_of, resource_named
+from scheduler.domain.plant.site import resource_calendar, resource_named
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import standard_s
 from scheduler.domain.work.remainders import share_left_s
-from scheduler.domain.work.stops import present_stops, stops_on
-from scheduler.planning.checks.calendar import open_time
-from scheduler.planning.model.problem import Outage
 from taktsight_api.v1.events_pb2 import WorkLeft
 from taktsight_api.v1.site_pb2 import Site
-from taktsight_api.v1.work_pb2 import Operation, Outlook, Progress, Stretch
-
-_LOOK_BACK_S = 365 * DAY_S
+from taktsight_api.v1.work_pb2 import Operation, Outlook
 
 
 def by_the_standard(operation: Operation, resource: str, good: float, at: int) -> Outlook:
     remaining_s = share_left_s(operation, standard_s(operation, resource), good)
+    progress = operation.progress
+    if not good and (setup_s := progress.setup_left.seconds):
+        remaining_s += max(setup_s - (at - progress.start_time.seconds), 0)
     basis = "reported" if good else "standard"
     return Outlook(observe_time=stamp(at), remaining=span(remaining_s), basis=basis)
 
@@ -28,51 +27,22 @@ def is_by_the_standard(outlook: Outlook) -> bool:
     return outlook.basis in ("standard", "reported")
 
 
-def expected_end(
-    outlook: Outlook, resource: str, site: Site, stops: Iterable[Outage] = ()
-) -> int | None:
-    """None if the resource has not that much open time. `stops` are sorted by their start."""
-    calendar = calendar_named(site, resource_named(site, resource).calendar)
+def expected_end(outlook: Outlook, resource: str, site: Site) -> int | None:
+    """By the resource's calendar alone. None if it has not that much open time."""
     at, remaining_s = outlook.observe_time.seconds, outlook.remaining.seconds
-    end = calendar.advance(at, remaining_s) if calendar else at + remaining_s
-    for stop in (stop for stop in stops if stop.end is None or stop.end > at):
-        if end is None or end <= stop.start:
-            break
-        if stop.end is None:
-            return None
-        if stop.start > at:
-            remaining_s -= calendar.open_s(at, stop.start) if calendar else stop.start - at
-        at = stop.end
-        end = calendar.advance(at, remaining_s) if calendar else at + remaining_s
-    return end
-
-
-def running_end(state: State, progress: Progress, present: dict[str, list[Outage]]) -> int | None:
-    """The expected end of running work, which stands whenever its resource does."""
-    stops = stops_on(state, progress.resource, progress.outlook.observe_time.seconds, present)
-    return expected_end(progress.outlook, progress.resource, state.site, stops)
-
-
-def worked_s(state: State, progress: Progress | Stretch, start: int, end: int) -> int:
-    """The time between two moments in which an operation's resource and operator could work."""
-    start = min(max(start, end - _LOOK_BACK_S), end)
-    stops = stops_on(state, progress.resource, start, present_stops(state))
-    calendars = calendars_of(state.site, progress.resource, progress.operator)
-    return open_time(calendars, stops, start, end).seconds(start, end)
-
-
-def stretches_s(state: State, stretches: Iterable[Stretch]) -> int:
-    """The working time of those that have ended. One in closed time alone counts in full."""
-    spans = ((one, one.start_time.seconds, one.end_time.seconds) for one in stretches)
-    return sum(worked_s(state, one, start, end) or end - start for one, start, end in spans if end)
+    calendar = resource_calendar(site, resource)
+    return calendar.advance(at, remaining_s) if calendar else at + remaining_s
 
 
 def work_left(state: State, new_site: Site, now: int) -> Iterator[WorkLeft]:
-    """Closes the account of running work whose hours change, lest the new ones reach back."""
+    """Closes the account of running work whose hours or speed change, lest the new reach back."""
+    old, new = WorkingHours(state), WorkingHours(replace(state, site=new_site))
     for (job, name), operation in state.running.items():
-        progress, outlook = operation.progress, operation.progress.outlook
-        where, since = (progress.resource, progress.operator), outlook.observe_time.seconds
-        if since < now and calendars_of(state.site, *where) != calendars_of(new_site, *where):
-            left = max(outlook.remaining.seconds - worked_s(state, progress, since, now), 0)
-            restated = Outlook(observe_time=stamp(now), remaining=span(left), basis=outlook.basis)
+        resource, outlook = operation.progress.resource, operation.progress.outlook
+        was, is_ = (resource_named(site, resource).speed or 1 for site in (state.site, new_site))
+        since = outlook.observe_time.seconds
+        if was != is_ or (since < now and old.calendars(operation) != new.calendars(operation)):
+            left_s = max(outlook.remaining.seconds - old.worked_s(operation, since, now), 0)
+            restated = Outlook(observe_time=stamp(max(since, now)), basis=outlook.basis)
+            restated.remaining.seconds = round(left_s * was / is_)
             yield WorkLeft(job=job, operation=name, outlook=restated)

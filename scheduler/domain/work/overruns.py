@@ -3,8 +3,8 @@
 from collections import deque
 
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import standard_s
-from scheduler.domain.work.outlooks import stretches_s, worked_s
 from taktsight_api.v1.work_pb2 import SOURCE_LATER_STEP, Operation
 
 _REMEMBERED = 100
@@ -32,7 +32,8 @@ class Overruns:
         whole_s = standard_s(finished, progress.resource)
         timed = progress.HasField("start_time") and progress.finish_source != SOURCE_LATER_STEP
         if whole_s and timed:
-            took_s = stretches_s(state, progress.stretches) or worked_s(
-                state, progress, progress.start_time.seconds, progress.finish_time.seconds
+            hours = WorkingHours(state)
+            took_s = hours.stretches_s(finished, progress.stretches) or hours.worked_s(
+                finished, progress.start_time.seconds, progress.finish_time.seconds
             )
             self._shares.append(min(max(took_s / whole_s - 1, 0.0), 1.0))

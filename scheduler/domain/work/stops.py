@@ -1,4 +1,4 @@
-"""The times in which a resource stands: its downtimes, and the alarms that stop it."""
+"""The times in which a resource stands or an operator is away: downtimes, and stopping alarms."""
 
 from collections import defaultdict
 
@@ -14,12 +14,21 @@ KEPT_S = 14 * DAY_S
 """A past stop is kept this long for starts that are reported late, and while work runs over it."""
 
 
+def operator_key(name: str) -> str:
+    """Stops are kept by a resource's name, and by this for an operator. No name has a line break."""
+    return f"\n{name}"
+
+
+def stop_key(stop: Downtime) -> str:
+    return operator_key(stop.operator) if stop.operator else stop.resource
+
+
 def present_stops(state: State) -> dict[str, list[Outage]]:
     """By resource: the downtimes and the stopping alarms that are in live state."""
     stops = defaultdict(list)
     alarms = map(downtime_of, filter(stops_station, state.alarms.values()))
     for downtime in (*state.downtimes.values(), *alarms):
-        stops[downtime.resource].append(_outage(downtime))
+        stops[stop_key(downtime)].append(_outage(downtime))
     return stops
 
 
@@ -42,17 +51,21 @@ def keep_past_part(state: State, stop: Downtime, now: int) -> None:
     """For the fold: remembers how long a stop that leaves live state had lasted."""
     start, end = stop.start_time.seconds, min(stop.end_time.seconds or now, now)
     if start < end:
-        running = (step.progress for step in state.running.values())
-        starts = [run.start_time.seconds for run in running if run.resource == stop.resource]
-        oldest = min([now - KEPT_S, *starts])
-        part = Downtime(
-            resource=stop.resource, start_time=stamp(start), end_time=stamp(end), reason=stop.reason
-        )
-        earlier = state.past_stops.get(stop.resource, ())
-        state.past_stops[stop.resource] = [
-            *(s for s in earlier if s.end_time.seconds > oldest),
-            part,
-        ]
+        oldest = min(now - KEPT_S, busy_since(state).get(key := stop_key(stop), now))
+        part = Downtime(start_time=stamp(start), end_time=stamp(end), reason=stop.reason)
+        part.resource, part.operator = stop.resource, stop.operator
+        earlier = state.past_stops.get(key, ())
+        state.past_stops[key] = [*(s for s in earlier if s.end_time.seconds > oldest), part]
+
+
+def busy_since(state: State) -> dict[str, int]:
+    """By the key of its stops: the earliest start of the running work that holds each."""
+    since: dict[str, int] = {}
+    for progress in (operation.progress for operation in state.running.values()):
+        start, needs = progress.start_time.seconds, (need.resource for need in progress.needs)
+        for key in (progress.resource, operator_key(progress.operator), *needs):
+            since[key] = min(start, since.get(key, start))
+    return since
 
 
 def _outage(downtime: Downtime) -> Outage:

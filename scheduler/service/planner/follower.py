@@ -10,6 +10,8 @@ from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
 from scheduler.domain.plans.causes import DECIDED, Cause, cause_of
 from scheduler.domain.plans.problems import (
+    affected_by,
+    operators_of,
     planned_job,
     problem_of,
     resources_named_in,
@@ -23,7 +25,7 @@ from scheduler.domain.work.overruns import Overruns
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Proposal
-from scheduler.planning.model.problem import Problem, Resource
+from scheduler.planning.model.problem import Operator, Problem, Resource
 from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
 from taktsight_api.v1.events_pb2 import OperationFinished, ScheduleRevised, SiteConfigured
 
@@ -40,6 +42,7 @@ class Replica:
         self.changed_jobs: set[str] = set()
         self.overruns = Overruns(state)
         self._resources: tuple[Resource, ...] = ()
+        self._operators: tuple[Operator, ...] = ()
         self._position = 0
 
     def problem(self, now: int) -> Problem:
@@ -57,7 +60,8 @@ class Replica:
     def rebuild(self, now: int, published: Plan) -> LivePlanner:
         problem = self.problem(now)
         self.planner = self.new_planner(problem, published, tolerance_s(self.state.site))
-        self._resources, self._position = problem.resources, self.state.position
+        self._resources, self._operators = problem.resources, problem.operators
+        self._position = self.state.position
         self.changed_jobs.clear()
         return self.planner
 
@@ -65,12 +69,13 @@ class Replica:
         """Returns the planner, told of all that has changed."""
         # One that fails half way through a change must not be used again.
         state, planner, self.planner = self.state, self.planner, None
-        if planner is None:
-            return self.rebuild(now, state.plan)
         reshaped = state.reshaped_position > self._position
+        if planner is None or (reshaped and operators_of(state) != self._operators):
+            return self.rebuild(now, state.plan)
+        self.changed_jobs.update(*(affected_by(state, name) for name in list(self.changed_jobs)))
         if self.changed_jobs or reshaped:
             changed = filter(None, map(state.jobs.get, sorted(self.changed_jobs)))
-            jobs = [planned_job(job) for job in changed if is_open(job)]
+            jobs = [planned_job(state, job) for job in changed if is_open(job)]
             jobs = [set_aside(job, self.aside.get(job.name)) for job in jobs]
             removed = sorted(self.changed_jobs - {job.name for job in jobs})
             resources = self._resources

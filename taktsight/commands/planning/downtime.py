@@ -1,4 +1,4 @@
-"""`taktsight downtime`: take a resource out of the plan for a time, and give it back."""
+"""`taktsight downtime`: take a resource or an operator out of the plan for a time."""
 
 import secrets
 import sys
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="downtime",
-    help="Add, end or list the times in which resources stand.",
+    help="Add, end or list the times in which resources stand or operators are away.",
     no_args_is_help=True,
 )
 
 
 @app.command()
 def add(
-    resource: str,
+    resource: Annotated[str, typer.Argument(metavar="RESOURCE|OPERATOR")],
     start: Annotated[
         str | None, typer.Option("--from", "--at", metavar="TIME", help="Default: now.")
     ] = None,
@@ -37,7 +37,7 @@ def add(
     reason: Annotated[str, typer.Option(metavar="TEXT")] = "",
     server: Server = DEFAULT_SERVER,
 ) -> None:
-    """Take a resource out of the plan."""
+    """Take a resource or an operator out of the plan."""
     from scheduler.domain.facts import optional_stamp
     from scheduler.tables.values import parse_duration
     from taktsight.moments import site_time
@@ -65,12 +65,12 @@ def add(
 @app.command()
 def end(
     which: Annotated[
-        str, typer.Argument(metavar="RESOURCE|DOWNTIME", help="A resource, or an id from the list.")
+        str, typer.Argument(metavar="NAME", help="A resource, an operator, or an id from the list.")
     ],
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
     server: Server = DEFAULT_SERVER,
 ) -> None:
-    """End a resource's present downtime, or the named one. One that has not begun is deleted."""
+    """End a present downtime, or the named one. One that has not begun is deleted."""
     from scheduler.tables.texts import printable
     from taktsight.moments import site_time
     from taktsight_api.client import Client
@@ -83,7 +83,7 @@ def end(
         present = [
             one
             for one in listed
-            if one.resource == which
+            if which == (one.resource or one.operator)
             and one.start_time.seconds <= end_s
             and (not one.HasField("end_time") or one.end_time.seconds > min(now, end_s))
         ]
@@ -92,7 +92,8 @@ def end(
         for downtime in named or present:
             if downtime.start_time.seconds >= end_s:
                 client.site.DeleteDowntime(DeleteDowntimeRequest(name=downtime.name))
-                print(printable(f"The downtime of {downtime.resource} is deleted."))
+                whose = downtime.resource or downtime.operator
+                print(printable(f"The downtime of {whose} is deleted."))
             elif not at and 0 < downtime.end_time.seconds <= now:
                 print("Nothing has changed: that downtime is over.")
             else:
