@@ -233,7 +233,10 @@ def _described(state):
     plain = ("revision", "alarms_raised", "delivered", "sight", "received")
     return {
         "site": MessageToDict(state.site),
-        "plan": [[*key, *place] for key, place in sorted(state.plan.items())],
+        "plan": [  # Format 1 has neither needs nor handovers.
+            [*key, *(place if place.needs or place.handovers else place[:6])]
+            for key, place in sorted(state.plan.items())
+        ],
         "silent_cameras": sorted(state.silent_cameras),
         **messages,
         **{name: getattr(state, name) for name in plain},

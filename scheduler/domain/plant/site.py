@@ -61,7 +61,7 @@ def calendar_named(site: Site, name: str) -> Calendar | None:
 
 def resource_calendar(site: Site, name: str) -> Calendar | None:
     """Its calendar with its own dates. None if it is always open."""
-    return _own_calendar(site, site.resources[name]) if name in site.resources else None
+    return _own_calendar(site, resource_named(site, name))
 
 
 def operator_calendar(site: Site, name: str) -> Calendar | None:

@@ -33,7 +33,7 @@ def awaited(operation: Operation, jobs: Mapping[str, Job]) -> tuple[tuple[str, .
 def circle_in(parents: Iterable[Job], others: Mapping[str, Job]) -> list[str]:
     """Jobs that wait for each other, with the first again at the end. Empty if there are none.
 
-    `parents` are new or changed, so they take the place of `others`, and any circle has one of them.
+    `parents` are new or changed, so they take the place of `others`.
     """
     parts = {id_of(job): parts_of(job) for job in parents}
     given = list(parts)

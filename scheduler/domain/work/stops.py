@@ -15,7 +15,7 @@ KEPT_S = 14 * DAY_S
 
 
 def operator_key(name: str) -> str:
-    """Stops are kept by a resource's name, and by this for an operator. No name has a line break."""
+    """Stops go by a resource's name, or by this for an operator: no name has a line break."""
     return f"\n{name}"
 
 
