@@ -25,6 +25,12 @@ DURATION_S = 5 * 365 * DAY_S
 QUANTITY = 10**12
 AMOUNT = 1e9
 """A weight, gain or penalty."""
+LEARNED = 20_000
+"""Durations, by part, step and machine. The one that was timed longest ago is forgotten first."""
+RUNS = 12
+"""The latest finished operations that a learned duration rests on."""
+MISSES = 200
+"""The latest finished operations that the site's spreads rest on."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

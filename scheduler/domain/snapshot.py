@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.fold.work import put_job
 from scheduler.domain.plans.moves import pack, placements_in
 from scheduler.domain.state import State
@@ -34,6 +35,9 @@ def dump(state: State) -> bytes:
         plan=pack([Move(key, MoveKind.PLACED, place) for key, place in state.plan.items()]),
         last_work=state.last_work,
         recent_work=[work for _, works in sorted(state.recent_work.items()) for work in works],
+        learned=state.learned.values(),
+        misses=state.misses.values(),
+        spreads=state.spreads if state.spreads.ByteSize() else None,
         alarms=state.alarms.values(),
         delivered=state.delivered,
         sight=state.sight,
@@ -60,6 +64,9 @@ def load(data: bytes) -> State:
         downtimes={downtime.name: downtime for downtime in snapshot.downtimes},
         plan=dict(placements_in(snapshot.plan)),
         last_work=dict(snapshot.last_work),
+        learned={(one.part, one.operation, one.resource): copy_of(one) for one in snapshot.learned},
+        misses={(miss.job, miss.operation): miss for miss in snapshot.misses},
+        spreads=snapshot.spreads,
         alarms={alarm.name: alarm for alarm in snapshot.alarms},
         delivered=dict(snapshot.delivered),
         sight=dict(snapshot.sight),

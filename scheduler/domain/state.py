@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from scheduler.domain.records import Archived
 from scheduler.planning.model.plan import Key, Plan
 from taktsight_api.v1.alarm_pb2 import Alarm
+from taktsight_api.v1.durations_pb2 import LearnedDuration, Miss, Spreads
 from taktsight_api.v1.observation_pb2 import SightObservation
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.snapshot_pb2 import LastWork, RecentWork
@@ -42,6 +43,12 @@ class State:
     last_work: dict[str, LastWork] = field(default_factory=dict)
     recent_work: dict[str, list[RecentWork]] = field(default_factory=dict)
     """By resource, the latest last: what `last_work` falls back on when a start is taken back."""
+
+    learned: dict[tuple[str, str, str], LearnedDuration] = field(default_factory=dict)
+    """By part, operation and resource. The one that was timed last is last."""
+    misses: dict[Key, Miss] = field(default_factory=dict)
+    """Of the latest operations that were timed."""
+    spreads: Spreads = field(default_factory=Spreads)
 
     plan: Plan = field(default_factory=dict)
     revision: int = 0

@@ -23,42 +23,47 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from taktsight_api.v1 import durations_pb2 as taktsight__api_dot_v1_dot_durations__pb2
 from taktsight_api.v1 import events_pb2 as taktsight__api_dot_v1_dot_events__pb2
 from taktsight_api.v1 import station_pb2 as taktsight__api_dot_v1_dot_station__pb2
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$taktsight_api/v1/event_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtaktsight_api/v1/events.proto\x1a\x1etaktsight_api/v1/station.proto\x1a\x1btaktsight_api/v1/work.proto\"a\n\x11ListEventsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\r\n\x05types\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"V\n\x12ListEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x8a\x01\n\x12WatchEventsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05types\x18\x02 \x03(\t\x12\x35\n\x11\x61\x66ter_record_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x94\x01\n\x13WatchEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Event\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"K\n\x18PruneObservationsRequest\x12/\n\x0b\x62\x65\x66ore_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"x\n\x18GetEstimateReportRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x9b\x01\n\x0e\x45stimateReport\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x07recipes\x18\x03 \x03(\x0b\x32\x1a.taktsight_api.v1.Accuracy\"\xac\x04\n\x08\x41\x63\x63uracy\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12/\n\rfinish_source\x18\x02 \x01(\x0e\x32\x18.taktsight_api.v1.Source\x12\x12\n\noperations\x18\x03 \x01(\x05\x12\x1c\n\x14\x63\x61mera_error_seconds\x18\x04 \x01(\x01\x12\x1e\n\x16standard_error_seconds\x18\x05 \x01(\x01\x12\x15\n\x08in_range\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x33\n\x07verdict\x18\x07 \x01(\x0e\x32\".taktsight_api.v1.Accuracy.Verdict\x12\x30\n\x06stages\x18\x08 \x03(\x0b\x32 .taktsight_api.v1.Accuracy.Stage\x1aT\n\x05Stage\x12\r\n\x05share\x18\x01 \x01(\x01\x12\x1c\n\x14\x63\x61mera_error_seconds\x18\x02 \x01(\x01\x12\x1e\n\x16standard_error_seconds\x18\x03 \x01(\x01\"\xab\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_CAMERA\x10\x01\x12\x19\n\x15VERDICT_STANDARD_TIME\x10\x02\x12\x1f\n\x1bVERDICT_NO_CLEAR_DIFFERENCE\x10\x03\x12\x1e\n\x1aVERDICT_TOO_FEW_OPERATIONS\x10\x04\x12\x17\n\x13VERDICT_UNCONFIRMED\x10\x05\x42\x0b\n\t_in_range\"w\n\x17GetStationReportRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa1\x01\n\rStationReport\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x08stations\x18\x03 \x03(\x0b\x32 .taktsight_api.v1.StationFigures2\xef\x03\n\x0c\x45ventService\x12W\n\nListEvents\x12#.taktsight_api.v1.ListEventsRequest\x1a$.taktsight_api.v1.ListEventsResponse\x12\\\n\x0bWatchEvents\x12$.taktsight_api.v1.WatchEventsRequest\x1a%.taktsight_api.v1.WatchEventsResponse0\x01\x12\x65\n\x11PruneObservations\x12*.taktsight_api.v1.PruneObservationsRequest\x1a$.taktsight_api.v1.ObservationsPruned\x12\x61\n\x11GetEstimateReport\x12*.taktsight_api.v1.GetEstimateReportRequest\x1a .taktsight_api.v1.EstimateReport\x12^\n\x10GetStationReport\x12).taktsight_api.v1.GetStationReportRequest\x1a\x1f.taktsight_api.v1.StationReportb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$taktsight_api/v1/event_service.proto\x12\x10taktsight_api.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a taktsight_api/v1/durations.proto\x1a\x1dtaktsight_api/v1/events.proto\x1a\x1etaktsight_api/v1/station.proto\x1a\x1btaktsight_api/v1/work.proto\"a\n\x11ListEventsRequest\x12\x16\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03\x12\r\n\x05types\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"V\n\x12ListEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x8a\x01\n\x12WatchEventsRequest\x12\x1b\n\x0e\x61\x66ter_position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05types\x18\x02 \x03(\t\x12\x35\n\x11\x61\x66ter_record_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x11\n\x0f_after_position\"\x94\x01\n\x13WatchEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.taktsight_api.v1.Event\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x12/\n\x0brecord_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"K\n\x18PruneObservationsRequest\x12/\n\x0b\x62\x65\x66ore_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"x\n\x18GetEstimateReportRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x9b\x01\n\x0e\x45stimateReport\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x07recipes\x18\x03 \x03(\x0b\x32\x1a.taktsight_api.v1.Accuracy\"\xac\x04\n\x08\x41\x63\x63uracy\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12/\n\rfinish_source\x18\x02 \x01(\x0e\x32\x18.taktsight_api.v1.Source\x12\x12\n\noperations\x18\x03 \x01(\x05\x12\x1c\n\x14\x63\x61mera_error_seconds\x18\x04 \x01(\x01\x12\x1e\n\x16standard_error_seconds\x18\x05 \x01(\x01\x12\x15\n\x08in_range\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x33\n\x07verdict\x18\x07 \x01(\x0e\x32\".taktsight_api.v1.Accuracy.Verdict\x12\x30\n\x06stages\x18\x08 \x03(\x0b\x32 .taktsight_api.v1.Accuracy.Stage\x1aT\n\x05Stage\x12\r\n\x05share\x18\x01 \x01(\x01\x12\x1c\n\x14\x63\x61mera_error_seconds\x18\x02 \x01(\x01\x12\x1e\n\x16standard_error_seconds\x18\x03 \x01(\x01\"\xab\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_CAMERA\x10\x01\x12\x19\n\x15VERDICT_STANDARD_TIME\x10\x02\x12\x1f\n\x1bVERDICT_NO_CLEAR_DIFFERENCE\x10\x03\x12\x1e\n\x1aVERDICT_TOO_FEW_OPERATIONS\x10\x04\x12\x17\n\x13VERDICT_UNCONFIRMED\x10\x05\x42\x0b\n\t_in_range\"w\n\x17GetStationReportRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa1\x01\n\rStationReport\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x08stations\x18\x03 \x03(\x0b\x32 .taktsight_api.v1.StationFigures\"Q\n\x14ListDurationsRequest\x12\x12\n\nwrong_only\x18\x01 \x01(\x08\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"i\n\x15ListDurationsResponse\x12\x37\n\tdurations\x18\x01 \x03(\x0b\x32$.taktsight_api.v1.DurationComparison\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xd1\x04\n\x0c\x45ventService\x12W\n\nListEvents\x12#.taktsight_api.v1.ListEventsRequest\x1a$.taktsight_api.v1.ListEventsResponse\x12\\\n\x0bWatchEvents\x12$.taktsight_api.v1.WatchEventsRequest\x1a%.taktsight_api.v1.WatchEventsResponse0\x01\x12\x65\n\x11PruneObservations\x12*.taktsight_api.v1.PruneObservationsRequest\x1a$.taktsight_api.v1.ObservationsPruned\x12\x61\n\x11GetEstimateReport\x12*.taktsight_api.v1.GetEstimateReportRequest\x1a .taktsight_api.v1.EstimateReport\x12^\n\x10GetStationReport\x12).taktsight_api.v1.GetStationReportRequest\x1a\x1f.taktsight_api.v1.StationReport\x12`\n\rListDurations\x12&.taktsight_api.v1.ListDurationsRequest\x1a\'.taktsight_api.v1.ListDurationsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taktsight_api.v1.event_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LISTEVENTSREQUEST']._serialized_start=183
-  _globals['_LISTEVENTSREQUEST']._serialized_end=280
-  _globals['_LISTEVENTSRESPONSE']._serialized_start=282
-  _globals['_LISTEVENTSRESPONSE']._serialized_end=368
-  _globals['_WATCHEVENTSREQUEST']._serialized_start=371
-  _globals['_WATCHEVENTSREQUEST']._serialized_end=509
-  _globals['_WATCHEVENTSRESPONSE']._serialized_start=512
-  _globals['_WATCHEVENTSRESPONSE']._serialized_end=660
-  _globals['_PRUNEOBSERVATIONSREQUEST']._serialized_start=662
-  _globals['_PRUNEOBSERVATIONSREQUEST']._serialized_end=737
-  _globals['_GETESTIMATEREPORTREQUEST']._serialized_start=739
-  _globals['_GETESTIMATEREPORTREQUEST']._serialized_end=859
-  _globals['_ESTIMATEREPORT']._serialized_start=862
-  _globals['_ESTIMATEREPORT']._serialized_end=1017
-  _globals['_ACCURACY']._serialized_start=1020
-  _globals['_ACCURACY']._serialized_end=1576
-  _globals['_ACCURACY_STAGE']._serialized_start=1305
-  _globals['_ACCURACY_STAGE']._serialized_end=1389
-  _globals['_ACCURACY_VERDICT']._serialized_start=1392
-  _globals['_ACCURACY_VERDICT']._serialized_end=1563
-  _globals['_GETSTATIONREPORTREQUEST']._serialized_start=1578
-  _globals['_GETSTATIONREPORTREQUEST']._serialized_end=1697
-  _globals['_STATIONREPORT']._serialized_start=1700
-  _globals['_STATIONREPORT']._serialized_end=1861
-  _globals['_EVENTSERVICE']._serialized_start=1864
-  _globals['_EVENTSERVICE']._serialized_end=2359
+  _globals['_LISTEVENTSREQUEST']._serialized_start=217
+  _globals['_LISTEVENTSREQUEST']._serialized_end=314
+  _globals['_LISTEVENTSRESPONSE']._serialized_start=316
+  _globals['_LISTEVENTSRESPONSE']._serialized_end=402
+  _globals['_WATCHEVENTSREQUEST']._serialized_start=405
+  _globals['_WATCHEVENTSREQUEST']._serialized_end=543
+  _globals['_WATCHEVENTSRESPONSE']._serialized_start=546
+  _globals['_WATCHEVENTSRESPONSE']._serialized_end=694
+  _globals['_PRUNEOBSERVATIONSREQUEST']._serialized_start=696
+  _globals['_PRUNEOBSERVATIONSREQUEST']._serialized_end=771
+  _globals['_GETESTIMATEREPORTREQUEST']._serialized_start=773
+  _globals['_GETESTIMATEREPORTREQUEST']._serialized_end=893
+  _globals['_ESTIMATEREPORT']._serialized_start=896
+  _globals['_ESTIMATEREPORT']._serialized_end=1051
+  _globals['_ACCURACY']._serialized_start=1054
+  _globals['_ACCURACY']._serialized_end=1610
+  _globals['_ACCURACY_STAGE']._serialized_start=1339
+  _globals['_ACCURACY_STAGE']._serialized_end=1423
+  _globals['_ACCURACY_VERDICT']._serialized_start=1426
+  _globals['_ACCURACY_VERDICT']._serialized_end=1597
+  _globals['_GETSTATIONREPORTREQUEST']._serialized_start=1612
+  _globals['_GETSTATIONREPORTREQUEST']._serialized_end=1731
+  _globals['_STATIONREPORT']._serialized_start=1734
+  _globals['_STATIONREPORT']._serialized_end=1895
+  _globals['_LISTDURATIONSREQUEST']._serialized_start=1897
+  _globals['_LISTDURATIONSREQUEST']._serialized_end=1978
+  _globals['_LISTDURATIONSRESPONSE']._serialized_start=1980
+  _globals['_LISTDURATIONSRESPONSE']._serialized_end=2085
+  _globals['_EVENTSERVICE']._serialized_start=2088
+  _globals['_EVENTSERVICE']._serialized_end=2681
 # @@protoc_insertion_point(module_scope)

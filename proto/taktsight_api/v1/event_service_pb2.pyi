@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from taktsight_api.v1 import durations_pb2 as _durations_pb2
 from taktsight_api.v1 import events_pb2 as _events_pb2
 from taktsight_api.v1 import station_pb2 as _station_pb2
 from taktsight_api.v1 import work_pb2 as _work_pb2
@@ -404,3 +405,58 @@ class StationReport(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StationReport: _TypeAlias = StationReport  # noqa: Y015
+
+@_typing.final
+class ListDurationsRequest(_message.Message):
+    """Asks for a page of learned durations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WRONG_ONLY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    wrong_only: _builtins.bool
+    """Only those whose standard is wrong."""
+    page_size: _builtins.int
+    """Default: 100. At most 5,000."""
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        wrong_only: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "wrong_only", b"wrong_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDurationsRequest: _TypeAlias = ListDurationsRequest  # noqa: Y015
+
+@_typing.final
+class ListDurationsResponse(_message.Message):
+    """A page of learned durations, by part, step and machine."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DURATIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def durations(self) -> _containers.RepeatedCompositeFieldContainer[_durations_pb2.DurationComparison]: ...
+    def __init__(
+        self,
+        *,
+        durations: _abc.Iterable[_durations_pb2.DurationComparison] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["durations", b"durations", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDurationsResponse: _TypeAlias = ListDurationsResponse  # noqa: Y015

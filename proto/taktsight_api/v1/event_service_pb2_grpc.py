@@ -61,6 +61,11 @@ class EventServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.StationReport.FromString,
                 _registered_method=True)
+        self.ListDurations = channel.unary_unary(
+                '/taktsight_api.v1.EventService/ListDurations',
+                request_serializer=taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsResponse.FromString,
+                _registered_method=True)
 
 
 class EventServiceServicer:
@@ -102,6 +107,13 @@ class EventServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDurations(self, request, context):
+        """Lists the durations that have been learned, beside their standards.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EventServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -129,6 +141,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.GetStationReport,
                     request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_event__service__pb2.StationReport.SerializeToString,
+            ),
+            'ListDurations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDurations,
+                    request_deserializer=taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -267,6 +284,33 @@ class EventService:
             '/taktsight_api.v1.EventService/GetStationReport',
             taktsight__api_dot_v1_dot_event__service__pb2.GetStationReportRequest.SerializeToString,
             taktsight__api_dot_v1_dot_event__service__pb2.StationReport.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDurations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.EventService/ListDurations',
+            taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_event__service__pb2.ListDurationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,6 +44,8 @@ class EventServiceStub:
     """Says for each recipe whether the cameras' estimates beat the standard time."""
     GetStationReport: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetStationReportRequest, _event_service_pb2.StationReport]
     """Gives each station's running time, stops, cycle times, availability and performance."""
+    ListDurations: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.ListDurationsRequest, _event_service_pb2.ListDurationsResponse]
+    """Lists the durations that have been learned, beside their standards."""
 
 @_typing.type_check_only
 class EventServiceAsyncStub(EventServiceStub):
@@ -60,6 +62,8 @@ class EventServiceAsyncStub(EventServiceStub):
     """Says for each recipe whether the cameras' estimates beat the standard time."""
     GetStationReport: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetStationReportRequest, _event_service_pb2.StationReport]  # type: ignore[assignment]
     """Gives each station's running time, stops, cycle times, availability and performance."""
+    ListDurations: _aio.UnaryUnaryMultiCallable[_event_service_pb2.ListDurationsRequest, _event_service_pb2.ListDurationsResponse]  # type: ignore[assignment]
+    """Lists the durations that have been learned, beside their standards."""
 
 class EventServiceServicer(metaclass=_abc_1.ABCMeta):
     """The log itself."""
@@ -103,5 +107,13 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_event_service_pb2.StationReport, _abc.Awaitable[_event_service_pb2.StationReport]]:
         """Gives each station's running time, stops, cycle times, availability and performance."""
+
+    @_abc_1.abstractmethod
+    def ListDurations(
+        self,
+        request: _event_service_pb2.ListDurationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_event_service_pb2.ListDurationsResponse, _abc.Awaitable[_event_service_pb2.ListDurationsResponse]]:
+        """Lists the durations that have been learned, beside their standards."""
 
 def add_EventServiceServicer_to_server(servicer: EventServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -10,6 +10,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from taktsight_api.v1 import alarm_pb2 as _alarm_pb2
+from taktsight_api.v1 import durations_pb2 as _durations_pb2
 from taktsight_api.v1 import observation_pb2 as _observation_pb2
 from taktsight_api.v1 import plan_pb2 as _plan_pb2
 from taktsight_api.v1 import site_pb2 as _site_pb2
@@ -88,6 +89,7 @@ class Event(_message.Message):
     BOOKING_TAKEN_BACK_FIELD_NUMBER: _builtins.int
     JOB_REOPENED_FIELD_NUMBER: _builtins.int
     JOB_RESTORED_FIELD_NUMBER: _builtins.int
+    DURATION_LEARNED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Counts from 1, without gaps."""
     type: _builtins.str
@@ -204,6 +206,8 @@ class Event(_message.Message):
     def job_reopened(self) -> Global___JobReopened: ...
     @_builtins.property
     def job_restored(self) -> Global___JobRestored: ...
+    @_builtins.property
+    def duration_learned(self) -> Global___DurationLearned: ...
     def __init__(
         self,
         *,
@@ -263,12 +267,13 @@ class Event(_message.Message):
         booking_taken_back: Global___BookingTakenBack | None = ...,
         job_reopened: Global___JobReopened | None = ...,
         job_restored: Global___JobRestored | None = ...,
+        duration_learned: Global___DurationLearned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "duration_learned", b"duration_learned", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "alarm_acknowledged", b"alarm_acknowledged", "alarm_closed", b"alarm_closed", "alarm_confirmed", b"alarm_confirmed", "alarm_escalated", b"alarm_escalated", "alarm_joined", b"alarm_joined", "alarm_left", b"alarm_left", "alarm_raised", b"alarm_raised", "alarm_returned", b"alarm_returned", "alarm_shelved", b"alarm_shelved", "alarm_unshelved", b"alarm_unshelved", "alarm_verified", b"alarm_verified", "batch_progressed", b"batch_progressed", "batch_staged", b"batch_staged", "booking_taken_back", b"booking_taken_back", "camera_retired", b"camera_retired", "clock_jumped", b"clock_jumped", "completion_estimated", b"completion_estimated", "cycles_counted", b"cycles_counted", "data", b"data", "downtime_removed", b"downtime_removed", "downtime_scheduled", b"downtime_scheduled", "duration_learned", b"duration_learned", "event_lost", b"event_lost", "job_cancelled", b"job_cancelled", "job_changed", b"job_changed", "job_closed", b"job_closed", "job_created", b"job_created", "job_held", b"job_held", "job_reopened", b"job_reopened", "job_restored", b"job_restored", "job_resumed", b"job_resumed", "log_rewound", b"log_rewound", "observation_erased", b"observation_erased", "observations_pruned", b"observations_pruned", "observations_received", b"observations_received", "observe_time", b"observe_time", "operation_finished", b"operation_finished", "operation_overran", b"operation_overran", "operation_pinned", b"operation_pinned", "operation_started", b"operation_started", "operation_unpinned", b"operation_unpinned", "pieces_counted", b"pieces_counted", "position", b"position", "progress_reported", b"progress_reported", "ratio_learned", b"ratio_learned", "record_time", b"record_time", "request_answered", b"request_answered", "schedule_revised", b"schedule_revised", "sight_changed", b"sight_changed", "site_configured", b"site_configured", "start_missed", b"start_missed", "start_withdrawn", b"start_withdrawn", "station_changed", b"station_changed", "type", b"type", "webhook_delivered", b"webhook_delivered", "work_advised", b"work_advised", "worker_observed", b"worker_observed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned", "clock_jumped", "log_rewound", "event_lost", "batch_staged", "batch_progressed", "booking_taken_back", "job_reopened", "job_restored"]  # noqa: Y015
+    _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["site_configured", "job_created", "job_changed", "job_held", "job_resumed", "job_cancelled", "job_closed", "operation_pinned", "operation_unpinned", "operation_started", "progress_reported", "operation_finished", "pieces_counted", "completion_estimated", "operation_overran", "start_missed", "downtime_scheduled", "downtime_removed", "schedule_revised", "observations_received", "worker_observed", "work_advised", "sight_changed", "alarm_raised", "alarm_joined", "alarm_left", "alarm_confirmed", "alarm_acknowledged", "alarm_returned", "alarm_shelved", "alarm_unshelved", "alarm_escalated", "alarm_closed", "request_answered", "observations_pruned", "observation_erased", "start_withdrawn", "alarm_verified", "webhook_delivered", "camera_retired", "station_changed", "cycles_counted", "ratio_learned", "clock_jumped", "log_rewound", "event_lost", "batch_staged", "batch_progressed", "booking_taken_back", "job_reopened", "job_restored", "duration_learned"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_data) -> _WhichOneofReturnType_data | None: ...
 
@@ -707,21 +712,27 @@ class Booked(_message.Message):
 
     BOOKING_FIELD_NUMBER: _builtins.int
     WORKED_FIELD_NUMBER: _builtins.int
+    PACE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def booking(self) -> _work_pb2.Booking:
         """Absent in the ProgressReported that gives the totals of a finish: the next event has it."""
 
     @_builtins.property
     def worked(self) -> _duration_pb2.Duration: ...
+    @_builtins.property
+    def pace(self) -> _work_pb2.Pace:
+        """Absent where the operation is finished afterwards."""
+
     def __init__(
         self,
         *,
         booking: _work_pb2.Booking | None = ...,
         worked: _duration_pb2.Duration | None = ...,
+        pace: _work_pb2.Pace | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "worked", b"worked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "worked", b"worked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -795,11 +806,19 @@ class PiecesCounted(_message.Message):
     OPERATION_FIELD_NUMBER: _builtins.int
     PIECES_FIELD_NUMBER: _builtins.int
     ASSUMED_FIELD_NUMBER: _builtins.int
+    PACE_FIELD_NUMBER: _builtins.int
+    OUTLOOK_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     operation: _builtins.str
     pieces: _builtins.int
     assumed: _builtins.bool
     """It rests on the assumption that a cycle is a piece."""
+    @_builtins.property
+    def pace(self) -> _work_pb2.Pace:
+        """What the count shows. Both are absent while a camera's own estimate holds."""
+
+    @_builtins.property
+    def outlook(self) -> _work_pb2.Outlook: ...
     def __init__(
         self,
         *,
@@ -807,14 +826,65 @@ class PiecesCounted(_message.Message):
         operation: _builtins.str = ...,
         pieces: _builtins.int = ...,
         assumed: _builtins.bool = ...,
+        pace: _work_pb2.Pace | None = ...,
+        outlook: _work_pb2.Outlook | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outlook", b"outlook", "pace", b"pace"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumed", b"assumed", "job", b"job", "operation", b"operation", "pieces", b"pieces"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumed", b"assumed", "job", b"job", "operation", b"operation", "outlook", b"outlook", "pace", b"pace", "pieces", b"pieces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PiecesCounted: _TypeAlias = PiecesCounted  # noqa: Y015
+
+@_typing.final
+class DurationLearned(_message.Message):
+    """A finished operation has been timed, or its time has been corrected or withdrawn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    DURATION_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    MISS_FIELD_NUMBER: _builtins.int
+    CHANGES_PLAN_FIELD_NUMBER: _builtins.int
+    SPREADS_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    changes_plan: _builtins.bool
+    """The plan's durations change. Small differences leave them as they were."""
+    @_builtins.property
+    def duration(self) -> _durations_pb2.LearnedDuration:
+        """Without its `runs`. Of a job that names no part, only the spreads are learned."""
+
+    @_builtins.property
+    def run(self) -> _durations_pb2.TimedRun:
+        """It takes the place of the job's earlier one. Absent where that is withdrawn."""
+
+    @_builtins.property
+    def miss(self) -> _durations_pb2.Miss:
+        """Present with `run`."""
+
+    @_builtins.property
+    def spreads(self) -> _durations_pb2.Spreads:
+        """Present where they change."""
+
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        duration: _durations_pb2.LearnedDuration | None = ...,
+        run: _durations_pb2.TimedRun | None = ...,
+        miss: _durations_pb2.Miss | None = ...,
+        changes_plan: _builtins.bool = ...,
+        spreads: _durations_pb2.Spreads | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration", "miss", b"miss", "run", b"run", "spreads", b"spreads"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes_plan", b"changes_plan", "duration", b"duration", "job", b"job", "miss", b"miss", "run", b"run", "spreads", b"spreads"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DurationLearned: _TypeAlias = DurationLearned  # noqa: Y015
 
 @_typing.final
 class CompletionEstimated(_message.Message):

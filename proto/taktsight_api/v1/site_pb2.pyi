@@ -593,6 +593,7 @@ class PlanningSettings(_message.Message):
     PLANNER_FIELD_NUMBER: _builtins.int
     FREEZE_MINUTES_FIELD_NUMBER: _builtins.int
     TOLERANCE_MINUTES_FIELD_NUMBER: _builtins.int
+    DURATIONS_FIELD_NUMBER: _builtins.int
     JUST_IN_TIME_FIELD_NUMBER: _builtins.int
     objective: _builtins.str
     """"tardiness" (default), "gain" or "makespan"."""
@@ -602,6 +603,8 @@ class PlanningSettings(_message.Message):
     """Work that starts this soon keeps its resource and its order. Default: 0."""
     tolerance_minutes: _builtins.float
     """A start that moves by no more than this causes no revision. Default: 5."""
+    durations: _builtins.str
+    """"learned" (default): history and pace correct the standard times. Or "standard"."""
     @_builtins.property
     def just_in_time(self) -> _duration_pb2.Duration:
         """Jobs start no sooner than is needed to end this long before they are due. Default: at once."""
@@ -613,11 +616,12 @@ class PlanningSettings(_message.Message):
         planner: _builtins.str = ...,
         freeze_minutes: _builtins.float | None = ...,
         tolerance_minutes: _builtins.float | None = ...,
+        durations: _builtins.str = ...,
         just_in_time: _duration_pb2.Duration | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "just_in_time", b"just_in_time", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "freeze_minutes", b"freeze_minutes", "just_in_time", b"just_in_time", "objective", b"objective", "planner", b"planner", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes", "_tolerance_minutes", b"_tolerance_minutes", "durations", b"durations", "freeze_minutes", b"freeze_minutes", "just_in_time", b"just_in_time", "objective", b"objective", "planner", b"planner", "tolerance_minutes", b"tolerance_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__freeze_minutes: _TypeAlias = _typing.Literal["freeze_minutes"]  # noqa: Y015
     _WhichOneofArgType__freeze_minutes: _TypeAlias = _typing.Literal["_freeze_minutes", b"_freeze_minutes"]  # noqa: Y015

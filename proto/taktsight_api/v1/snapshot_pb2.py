@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from taktsight_api.v1 import alarm_pb2 as taktsight__api_dot_v1_dot_alarm__pb2
+from taktsight_api.v1 import durations_pb2 as taktsight__api_dot_v1_dot_durations__pb2
 from taktsight_api.v1 import events_pb2 as taktsight__api_dot_v1_dot_events__pb2
 from taktsight_api.v1 import observation_pb2 as taktsight__api_dot_v1_dot_observation__pb2
 from taktsight_api.v1 import site_pb2 as taktsight__api_dot_v1_dot_site__pb2
@@ -30,7 +31,7 @@ from taktsight_api.v1 import station_pb2 as taktsight__api_dot_v1_dot_station__p
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftaktsight_api/v1/snapshot.proto\x12\x10taktsight_api.v1\x1a\x1ctaktsight_api/v1/alarm.proto\x1a\x1dtaktsight_api/v1/events.proto\x1a\"taktsight_api/v1/observation.proto\x1a\x1btaktsight_api/v1/site.proto\x1a\x1etaktsight_api/v1/station.proto\x1a\x1btaktsight_api/v1/work.proto\"\xaf\x08\n\x08Snapshot\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0brecorded_us\x18\x02 \x01(\x03\x12$\n\x04site\x18\x03 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12)\n\tsite_file\x18\x04 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12#\n\x04jobs\x18\x05 \x03(\x0b\x32\x15.taktsight_api.v1.Job\x12-\n\tdowntimes\x18\x06 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12+\n\x04plan\x18\x07 \x01(\x0b\x32\x1d.taktsight_api.v1.PackedMoves\x12\x10\n\x08revision\x18\x08 \x01(\x03\x12\x19\n\x11revision_position\x18\t \x01(\x03\x12\x19\n\x11reshaped_position\x18\n \x01(\x03\x12\x16\n\x0estart_missed_s\x18\x0b \x01(\x03\x12;\n\tlast_work\x18\x0c \x03(\x0b\x32(.taktsight_api.v1.Snapshot.LastWorkEntry\x12\'\n\x06\x61larms\x18\r \x03(\x0b\x32\x17.taktsight_api.v1.Alarm\x12\x15\n\ralarms_raised\x18\x0e \x01(\x03\x12\x34\n\x05sight\x18\x0f \x03(\x0b\x32%.taktsight_api.v1.Snapshot.SightEntry\x12\x16\n\x0esilent_cameras\x18\x10 \x03(\t\x12\x38\n\x08received\x18\x11 \x03(\x0b\x32&.taktsight_api.v1.ObservationsReceived\x12<\n\tdelivered\x18\x12 \x03(\x0b\x32).taktsight_api.v1.Snapshot.DeliveredEntry\x12\x31\n\x08stations\x18\x13 \x03(\x0b\x32\x1f.taktsight_api.v1.StationStatus\x12.\n\npast_stops\x18\x14 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x31\n\x0brecent_work\x18\x1e \x03(\x0b\x32\x1c.taktsight_api.v1.RecentWork\x12\x1a\n\x12\x63onfirmed_position\x18< \x01(\x03\x1aK\n\rLastWorkEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.LastWork:\x02\x38\x01\x1aV\n\nSightEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x37\n\x05value\x18\x02 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State:\x02\x38\x01\x1a\x30\n\x0e\x44\x65liveredEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"h\n\nRecentWork\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12(\n\x04work\x18\x04 \x01(\x0b\x32\x1a.taktsight_api.v1.LastWork\":\n\x08LastWork\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x0f\n\x07start_s\x18\x02 \x01(\x03\x12\r\n\x05\x65nd_s\x18\x03 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftaktsight_api/v1/snapshot.proto\x12\x10taktsight_api.v1\x1a\x1ctaktsight_api/v1/alarm.proto\x1a taktsight_api/v1/durations.proto\x1a\x1dtaktsight_api/v1/events.proto\x1a\"taktsight_api/v1/observation.proto\x1a\x1btaktsight_api/v1/site.proto\x1a\x1etaktsight_api/v1/station.proto\x1a\x1btaktsight_api/v1/work.proto\"\xb7\t\n\x08Snapshot\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0brecorded_us\x18\x02 \x01(\x03\x12$\n\x04site\x18\x03 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12)\n\tsite_file\x18\x04 \x01(\x0b\x32\x16.taktsight_api.v1.Site\x12#\n\x04jobs\x18\x05 \x03(\x0b\x32\x15.taktsight_api.v1.Job\x12-\n\tdowntimes\x18\x06 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12+\n\x04plan\x18\x07 \x01(\x0b\x32\x1d.taktsight_api.v1.PackedMoves\x12\x10\n\x08revision\x18\x08 \x01(\x03\x12\x19\n\x11revision_position\x18\t \x01(\x03\x12\x19\n\x11reshaped_position\x18\n \x01(\x03\x12\x16\n\x0estart_missed_s\x18\x0b \x01(\x03\x12;\n\tlast_work\x18\x0c \x03(\x0b\x32(.taktsight_api.v1.Snapshot.LastWorkEntry\x12\'\n\x06\x61larms\x18\r \x03(\x0b\x32\x17.taktsight_api.v1.Alarm\x12\x15\n\ralarms_raised\x18\x0e \x01(\x03\x12\x34\n\x05sight\x18\x0f \x03(\x0b\x32%.taktsight_api.v1.Snapshot.SightEntry\x12\x16\n\x0esilent_cameras\x18\x10 \x03(\t\x12\x38\n\x08received\x18\x11 \x03(\x0b\x32&.taktsight_api.v1.ObservationsReceived\x12<\n\tdelivered\x18\x12 \x03(\x0b\x32).taktsight_api.v1.Snapshot.DeliveredEntry\x12\x31\n\x08stations\x18\x13 \x03(\x0b\x32\x1f.taktsight_api.v1.StationStatus\x12.\n\npast_stops\x18\x14 \x03(\x0b\x32\x1a.taktsight_api.v1.Downtime\x12\x31\n\x0brecent_work\x18\x1e \x03(\x0b\x32\x1c.taktsight_api.v1.RecentWork\x12\x32\n\x07learned\x18\x32 \x03(\x0b\x32!.taktsight_api.v1.LearnedDuration\x12&\n\x06misses\x18\x33 \x03(\x0b\x32\x16.taktsight_api.v1.Miss\x12*\n\x07spreads\x18\x34 \x01(\x0b\x32\x19.taktsight_api.v1.Spreads\x12\x1a\n\x12\x63onfirmed_position\x18< \x01(\x03\x1aK\n\rLastWorkEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.taktsight_api.v1.LastWork:\x02\x38\x01\x1aV\n\nSightEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x37\n\x05value\x18\x02 \x01(\x0e\x32(.taktsight_api.v1.SightObservation.State:\x02\x38\x01\x1a\x30\n\x0e\x44\x65liveredEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"h\n\nRecentWork\x12\x10\n\x08resource\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x11\n\toperation\x18\x03 \x01(\t\x12(\n\x04work\x18\x04 \x01(\x0b\x32\x1a.taktsight_api.v1.LastWork\":\n\x08LastWork\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x0f\n\x07start_s\x18\x02 \x01(\x03\x12\r\n\x05\x65nd_s\x18\x03 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,16 +44,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SNAPSHOT_SIGHTENTRY']._serialized_options = b'8\001'
   _globals['_SNAPSHOT_DELIVEREDENTRY']._loaded_options = None
   _globals['_SNAPSHOT_DELIVEREDENTRY']._serialized_options = b'8\001'
-  _globals['_SNAPSHOT']._serialized_start=241
-  _globals['_SNAPSHOT']._serialized_end=1312
-  _globals['_SNAPSHOT_LASTWORKENTRY']._serialized_start=1099
-  _globals['_SNAPSHOT_LASTWORKENTRY']._serialized_end=1174
-  _globals['_SNAPSHOT_SIGHTENTRY']._serialized_start=1176
-  _globals['_SNAPSHOT_SIGHTENTRY']._serialized_end=1262
-  _globals['_SNAPSHOT_DELIVEREDENTRY']._serialized_start=1264
-  _globals['_SNAPSHOT_DELIVEREDENTRY']._serialized_end=1312
-  _globals['_RECENTWORK']._serialized_start=1314
-  _globals['_RECENTWORK']._serialized_end=1418
-  _globals['_LASTWORK']._serialized_start=1420
-  _globals['_LASTWORK']._serialized_end=1478
+  _globals['_SNAPSHOT']._serialized_start=275
+  _globals['_SNAPSHOT']._serialized_end=1482
+  _globals['_SNAPSHOT_LASTWORKENTRY']._serialized_start=1269
+  _globals['_SNAPSHOT_LASTWORKENTRY']._serialized_end=1344
+  _globals['_SNAPSHOT_SIGHTENTRY']._serialized_start=1346
+  _globals['_SNAPSHOT_SIGHTENTRY']._serialized_end=1432
+  _globals['_SNAPSHOT_DELIVEREDENTRY']._serialized_start=1434
+  _globals['_SNAPSHOT_DELIVEREDENTRY']._serialized_end=1482
+  _globals['_RECENTWORK']._serialized_start=1484
+  _globals['_RECENTWORK']._serialized_end=1588
+  _globals['_LASTWORK']._serialized_start=1590
+  _globals['_LASTWORK']._serialized_end=1648
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from taktsight_api.v1 import alarm_pb2 as _alarm_pb2
+from taktsight_api.v1 import durations_pb2 as _durations_pb2
 from taktsight_api.v1 import events_pb2 as _events_pb2
 from taktsight_api.v1 import observation_pb2 as _observation_pb2
 from taktsight_api.v1 import site_pb2 as _site_pb2
@@ -114,6 +115,9 @@ class Snapshot(_message.Message):
     STATIONS_FIELD_NUMBER: _builtins.int
     PAST_STOPS_FIELD_NUMBER: _builtins.int
     RECENT_WORK_FIELD_NUMBER: _builtins.int
+    LEARNED_FIELD_NUMBER: _builtins.int
+    MISSES_FIELD_NUMBER: _builtins.int
+    SPREADS_FIELD_NUMBER: _builtins.int
     CONFIRMED_POSITION_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     recorded_us: _builtins.int
@@ -151,6 +155,12 @@ class Snapshot(_message.Message):
     def past_stops(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Downtime]: ...
     @_builtins.property
     def recent_work(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecentWork]: ...
+    @_builtins.property
+    def learned(self) -> _containers.RepeatedCompositeFieldContainer[_durations_pb2.LearnedDuration]: ...
+    @_builtins.property
+    def misses(self) -> _containers.RepeatedCompositeFieldContainer[_durations_pb2.Miss]: ...
+    @_builtins.property
+    def spreads(self) -> _durations_pb2.Spreads: ...
     def __init__(
         self,
         *,
@@ -175,11 +185,14 @@ class Snapshot(_message.Message):
         stations: _abc.Iterable[_station_pb2.StationStatus] | None = ...,
         past_stops: _abc.Iterable[_work_pb2.Downtime] | None = ...,
         recent_work: _abc.Iterable[Global___RecentWork] | None = ...,
+        learned: _abc.Iterable[_durations_pb2.LearnedDuration] | None = ...,
+        misses: _abc.Iterable[_durations_pb2.Miss] | None = ...,
+        spreads: _durations_pb2.Spreads | None = ...,
         confirmed_position: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "site", b"site", "site_file", b"site_file"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "site", b"site", "site_file", b"site_file", "spreads", b"spreads"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "confirmed_position", b"confirmed_position", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recent_work", b"recent_work", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarms", b"alarms", "alarms_raised", b"alarms_raised", "confirmed_position", b"confirmed_position", "delivered", b"delivered", "downtimes", b"downtimes", "jobs", b"jobs", "last_work", b"last_work", "learned", b"learned", "misses", b"misses", "past_stops", b"past_stops", "plan", b"plan", "position", b"position", "received", b"received", "recent_work", b"recent_work", "recorded_us", b"recorded_us", "reshaped_position", b"reshaped_position", "revision", b"revision", "revision_position", b"revision_position", "sight", b"sight", "silent_cameras", b"silent_cameras", "site", b"site", "site_file", b"site_file", "spreads", b"spreads", "start_missed_s", b"start_missed_s", "stations", b"stations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -593,6 +593,7 @@ class Progress(_message.Message):
     WORKED_FIELD_NUMBER: _builtins.int
     LOST_QUANTITY_FIELD_NUMBER: _builtins.int
     PASSED_QUANTITY_FIELD_NUMBER: _builtins.int
+    PACE_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
     SETUP_LEFT_FIELD_NUMBER: _builtins.int
     state: Global___Progress.State.ValueType
@@ -641,6 +642,10 @@ class Progress(_message.Message):
         """The working time in the stretches that have ended."""
 
     @_builtins.property
+    def pace(self) -> Global___Pace:
+        """How fast it goes, once it has been booked."""
+
+    @_builtins.property
     def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]:
         """What the present or last stretch holds beside its resource."""
 
@@ -671,16 +676,60 @@ class Progress(_message.Message):
         worked: _duration_pb2.Duration | None = ...,
         lost_quantity: _builtins.float = ...,
         passed_quantity: _builtins.float = ...,
+        pace: Global___Pace | None = ...,
         needs: _abc.Iterable[Global___Need] | None = ...,
         setup_left: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "report_time", b"report_time", "setup_left", b"setup_left", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "pace", b"pace", "report_time", b"report_time", "setup_left", b"setup_left", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "needs", b"needs", "operator", b"operator", "outlook", b"outlook", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "setup_left", b"setup_left", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "needs", b"needs", "operator", b"operator", "outlook", b"outlook", "pace", b"pace", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "setup_left", b"setup_left", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
+class Pace(_message.Message):
+    """The time that an operation's remaining pieces are expected to take: its standard, its part's
+    history and its own counts, weighed by their uncertainty.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    PIECE_SECONDS_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    STANDARD_PIECE_SECONDS_FIELD_NUMBER: _builtins.int
+    COUNTED_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    piece_seconds: _builtins.float
+    """The median working time for a piece there. Work without a quantity is one piece."""
+    spread: _builtins.float
+    """The standard deviation of the logarithm of the time that is left."""
+    weight: _builtins.float
+    """How far history and counts outweigh the standard, from 0 to 1."""
+    standard_piece_seconds: _builtins.float
+    """The standard time for a piece, when this was worked out."""
+    counted: _builtins.bool
+    """Its own counts are among what decides it."""
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str = ...,
+        piece_seconds: _builtins.float = ...,
+        spread: _builtins.float = ...,
+        weight: _builtins.float = ...,
+        standard_piece_seconds: _builtins.float = ...,
+        counted: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted", b"counted", "piece_seconds", b"piece_seconds", "resource", b"resource", "spread", b"spread", "standard_piece_seconds", b"standard_piece_seconds", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pace: _TypeAlias = Pace  # noqa: Y015
 
 @_typing.final
 class Booking(_message.Message):
@@ -731,6 +780,7 @@ class Booking(_message.Message):
     TAKEN_BACK_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
     CORRECTS_FIELD_NUMBER: _builtins.int
+    SETUP_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
     SETUP_LEFT_FIELD_NUMBER: _builtins.int
     kind: Global___Booking.Kind.ValueType
@@ -753,6 +803,8 @@ class Booking(_message.Message):
     """Output only. It came by ReportStart or ReportFinish: it corrects one of its kind that is next
     to it in time, and as a finish without `good` it leaves the total as it was.
     """
+    setup: _builtins.bool
+    """For a start or a stretch: its time goes into the setup. A start without it begins the work."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """Default: now."""
@@ -784,12 +836,13 @@ class Booking(_message.Message):
         taken_back: _builtins.bool = ...,
         live: _builtins.bool = ...,
         corrects: _builtins.bool = ...,
+        setup: _builtins.bool = ...,
         needs: _abc.Iterable[Global___Need] | None = ...,
         setup_left: _duration_pb2.Duration | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "good", b"good", "scrap", b"scrap", "setup_left", b"setup_left", "start_time", b"start_time", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "corrects", b"corrects", "good", b"good", "kind", b"kind", "live", b"live", "needs", b"needs", "operator", b"operator", "reason", b"reason", "resource", b"resource", "scrap", b"scrap", "setup_left", b"setup_left", "source", b"source", "start_time", b"start_time", "taken_back", b"taken_back", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_scrap", b"_scrap", "corrects", b"corrects", "good", b"good", "kind", b"kind", "live", b"live", "needs", b"needs", "operator", b"operator", "reason", b"reason", "resource", b"resource", "scrap", b"scrap", "setup", b"setup", "setup_left", b"setup_left", "source", b"source", "start_time", b"start_time", "taken_back", b"taken_back", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__good: _TypeAlias = _typing.Literal["good"]  # noqa: Y015
     _WhichOneofArgType__good: _TypeAlias = _typing.Literal["_good", b"_good"]  # noqa: Y015
@@ -857,7 +910,9 @@ class Outlook(_message.Message):
     BASIS_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     basis: _builtins.str
-    """From a camera: "match", "pace" or "clock". Otherwise "standard", "reported" or "overrun"."""
+    """From a camera: "match", "pace" or "clock". From a count: "reported" or "counted".
+    Otherwise "standard", "learned" or "overrun".
+    """
     @_builtins.property
     def observe_time(self) -> _timestamp_pb2.Timestamp:
         """The moment that it speaks of."""

@@ -9,10 +9,12 @@ from bisect import bisect_left
 from scheduler.domain import alarms, limits
 from scheduler.domain.alarms import sight
 from scheduler.domain.cameras.stations import lose_stations, observe_station
+from scheduler.domain.durations.learning import learning_from
+from scheduler.domain.durations.pace import at_the_start, by_the_count
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
-from scheduler.domain.work.outlooks import by_the_standard, expected_end
+from scheduler.domain.work.outlooks import expected_end
 from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import events_pb2 as events
@@ -138,10 +140,10 @@ def _estimate(state: State, camera: str, seen: EstimateObservation, at: int, now
         return
     progress, advisory = operation.progress, state.site.resources[seen.resource].advise_only
     runs_here = progress.state == Progress.STATE_RUNNING and progress.resource == seen.resource
-    # An overrun is only a guess made for want of news, so even older news replaces it.
+    # An overrun or a bare count is a guess for want of an estimate, so even an older one wins.
     latest = (
         progress.start_time
-        if progress.outlook.basis == "overrun"
+        if progress.outlook.basis in ("overrun", "counted")
         else progress.outlook.observe_time
     )
     remaining_s, low_s, high_s, lifetime_s = map(
@@ -195,12 +197,18 @@ def _work(state: State, camera: str, seen: WorkObservation, at: int) -> Facts:
             count = events.PiecesCounted(
                 job=seen.job, operation=seen.operation, pieces=seen.pieces, assumed=seen.assumed
             )
+            if paced := by_the_count(state, state.jobs[seen.job], operation, seen, at):
+                count.pace.CopyFrom(paced[0])
+                count.outlook.CopyFrom(paced[1])
             yield Fact(count, at)
         if seen.kind == WorkObservation.KIND_FINISHED:
             finish = events.OperationFinished(
                 job=seen.job, operation=seen.operation, source=SOURCE_CAMERA, resource=seen.resource
             )
-            yield Fact(finish, at) if station.camera_finishes and not seen.assumed else advice
+            if station.camera_finishes and not seen.assumed:
+                yield from learning_from(state, (seen.job, seen.operation), [Fact(finish, at)])
+            else:
+                yield advice
 
 
 def _start(state: State, operation: Operation, seen: WorkObservation, at: int) -> Fact | None:
@@ -219,6 +227,6 @@ def _start(state: State, operation: Operation, seen: WorkObservation, at: int) -
         resource=seen.resource,
         operator=state.plan.get((seen.job, seen.operation), Placement()).operator,
         source=SOURCE_CAMERA,
-        outlook=by_the_standard(operation, seen.resource, operation.progress.good_quantity, at),
+        outlook=at_the_start(state, state.jobs[seen.job], operation, seen.resource, at),
     )
     return Fact(event, at)

@@ -37,6 +37,9 @@ def tidied(site: Site, given: Booking, now: float) -> Booking:
     limits.refuse(limits.text_faults(given.reason, "reason"))
     booking = Booking(kind=given.kind, resource=given.resource, operator=given.operator)
     booking.reason, booking.source = given.reason, SOURCE_REPORT
+    if given.setup and given.kind not in (START, STRETCH):
+        raise BadInput("only a start or a stretch can be a setup", "setup")
+    booking.setup = given.setup
     for total in TOTALS:
         if given.HasField(total):
             if given.kind == START:

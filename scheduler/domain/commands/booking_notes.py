@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 
 from scheduler.domain.commands.booking_checks import named
-from scheduler.domain.work.jobs import id_of, quantity_of, standard_s
-from scheduler.domain.work.remainders import amount_text, good_of, scrap_of, share_left_s, to_make
+from scheduler.domain.work.jobs import id_of, quantity_of
+from scheduler.domain.work.remainders import (
+    amount_text,
+    expected_s,
+    good_of,
+    scrap_of,
+    share_left_s,
+    to_make,
+)
 from scheduler.domain.work.timeline import FINISH, PAUSE, START, kind_name
 from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1.work_pb2 import SOURCE_LATER_STEP, Booking, Job, Operation, Progress
@@ -50,7 +57,7 @@ def standing_of(operation: Operation) -> str:
         verb = f"is running on {progress.resource}"
     else:
         verb = "is paused" if progress.stretches else "is waiting"
-        left_s = share_left_s(operation, standard_s(operation, progress.resource))
+        left_s = share_left_s(operation, expected_s(operation, progress.resource))
         counts.append(f"{duration_text(left_s)} left")
     return f"{verb}, with {', '.join(counts)}" if counts else verb
 

@@ -15,6 +15,8 @@ from scheduler.domain.commands import booking_checks as checks
 from scheduler.domain.commands import station_checks
 from scheduler.domain.commands.booking_notes import note_on, why_unchanged
 from scheduler.domain.commands.job_changes import operation_in
+from scheduler.domain.durations.learning import learning_from
+from scheduler.domain.durations.pace import pace_of
 from scheduler.domain.facts import Fact, Facts, span
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import resource_named
@@ -22,7 +24,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of, quantity_of
 from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
-from scheduler.domain.work.settling import add_booking, settle, take_back
+from scheduler.domain.work.settling import add_booking, settle, take_back, take_measures
 from scheduler.domain.work.timeline import (
     FINISH,
     PAUSE,
@@ -157,7 +159,7 @@ class Ledger:
                 yield Fact(events.JobRestored(job=self.closed[key[0]]))
             if booking:
                 yield from _for_the_camera(state, key, booking)
-            yield from told
+            yield from learning_from(state, key, told)
 
     def _refuse_foreign(self, job: Job, operation: Operation, booking: Booking) -> None:
         if self.stations:
@@ -181,9 +183,13 @@ class Ledger:
     def _settle(self, job: Job, operation: Operation, booking: Booking) -> events.Booked:
         """Working time needs the calendars, which the fold does not read, so the event holds it."""
         progress = operation.progress
-        stretches = timeline_of(progress.bookings, to_make(operation)).stretches
-        progress.worked.seconds = WorkingHours(self.state).stretches_s(operation, stretches)
-        booked = events.Booked(booking=booking, worked=span(progress.worked.seconds))
+        timeline = timeline_of(progress.bookings, to_make(operation))
+        booked = events.Booked(
+            booking=booking,
+            worked=span(WorkingHours(self.state).stretches_s(operation, timeline.work)),
+            pace=pace_of(self.state, job, operation, timeline),
+        )
+        take_measures(progress, booked)
         settle(job)
         return booked
 
@@ -193,7 +199,7 @@ class Ledger:
         def essence(one: Booking) -> tuple[object, ...]:
             totals = (getattr(one, n) if one.HasField(n) else None for n in TOTALS)
             where = given.resource and one.resource, given.operator and one.operator
-            return one.kind, one.start_time.seconds, one.reason, *where, *totals
+            return one.kind, one.setup, one.start_time.seconds, one.reason, *where, *totals
 
         for other in reversed(() if booking.live else bookings_of(progress)):
             counts = other.source == SOURCE_REPORT and (self.history_until or not other.taken_back)
@@ -328,7 +334,7 @@ def _summaries(job: Job) -> list[Progress]:
     """What a booking may change, beyond being listed."""
     summaries = [copy_of(operation.progress) for operation in job.operations]
     for summary in summaries:
-        for name in ("bookings", "report_time", "outlook"):
+        for name in ("bookings", "report_time", "outlook", "pace"):
             summary.ClearField(name)
     return summaries
 

@@ -18,7 +18,6 @@ from scheduler.domain.work.jobs import (
     job_faults,
     pin_faults,
     set_quantity,
-    standard_s,
 )
 from scheduler.domain.work.listings import (
     ListingBooker,
@@ -27,7 +26,7 @@ from scheduler.domain.work.listings import (
     listing_of,
 )
 from scheduler.domain.work.outlooks import is_by_the_standard
-from scheduler.domain.work.remainders import share_left_s
+from scheduler.domain.work.remainders import expected_s, share_left_s
 from scheduler.domain.work.routings import route
 from scheduler.planning.checks.pins import clashing_pins
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
@@ -377,7 +376,7 @@ def _restate(before: Operation, after: Operation) -> None:
     progress, remaining = after.progress, after.progress.outlook.remaining
     if progress.state == Progress.STATE_RUNNING and is_by_the_standard(progress.outlook):
         old_s, new_s = (
-            share_left_s(step, standard_s(step, progress.resource)) for step in (before, after)
+            share_left_s(step, expected_s(step, progress.resource)) for step in (before, after)
         )
         remaining.seconds = max(remaining.seconds + new_s - old_s, 0)
 

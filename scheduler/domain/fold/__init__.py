@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 from google.protobuf.message import Message
 
-from scheduler.domain.fold import alarms, cameras, clock, plant, work
+from scheduler.domain.fold import alarms, cameras, clock, durations, plant, work
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
 
@@ -29,7 +29,7 @@ IGNORED = frozenset(
 
 HANDLERS: dict[str, list[Callable[[State, Any, Record], None]]] = {}
 """By type of event, in the order in which they run. `plant` reads an alarm before it is closed."""
-for module in (plant, alarms, cameras, clock, work):
+for module in (plant, alarms, cameras, clock, work, durations):
     for step in module.STEPS:
         HANDLERS.setdefault(get_type_hints(step)["event"].__name__, []).append(step)
 

@@ -11,7 +11,7 @@ from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
 from scheduler.domain.work.assemblies import parts_of
 from scheduler.domain.work.jobs import id_of, set_speeds
-from scheduler.domain.work.settling import add_booking, settle, take_back
+from scheduler.domain.work.settling import add_booking, settle, take_back, take_measures
 from scheduler.domain.work.timeline import FINISH, START
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, Booking, Job, Operation, Outlook, Progress
@@ -158,6 +158,7 @@ def start_withdrawn(state: State, event: events.StartWithdrawn, record: Record) 
         "start_time",
         "start_source",
         "counted_quantity",
+        "pace",
     ):
         progress.ClearField(field)
     progress.count_assumed = False
@@ -203,13 +204,16 @@ def operation_finished(state: State, event: events.OperationFinished, record: Re
 def booking_taken_back(state: State, event: events.BookingTakenBack, record: Record) -> None:
     operation = state.operations[event.job, event.operation]
     take_back(operation.progress, event.index)
-    operation.progress.worked.seconds = event.booked.worked.seconds
+    take_measures(operation.progress, event.booked)
     _settle(state, state.jobs[event.job], record, operation)
 
 
 def pieces_counted(state: State, event: events.PiecesCounted, record: Record) -> None:
     progress = state.operations[event.job, event.operation].progress
     progress.counted_quantity, progress.count_assumed = event.pieces, event.assumed
+    if event.HasField("pace"):
+        progress.pace.CopyFrom(event.pace)
+        progress.outlook.CopyFrom(event.outlook)
 
 
 def completion_estimated(state: State, event: events.CompletionEstimated, record: Record) -> None:
@@ -271,7 +275,7 @@ def _book(
         add_booking(operation.progress, seen)
     else:
         add_booking(operation.progress, event.booked.booking)
-        operation.progress.worked.seconds = event.booked.worked.seconds
+        take_measures(operation.progress, event.booked)
     _settle(state, state.jobs[event.job], record, operation)
 
 

@@ -35,6 +35,13 @@ def cause_of(state: State, event: Message) -> Cause | None:
     """For the event that `state` has just applied. None if it has no bearing on the plan."""
     if isinstance(event, events.CompletionEstimated) and not event.advisory:
         return _drift(state, event.job, event.operation)
+    if isinstance(event, events.PiecesCounted) and event.HasField("outlook"):
+        return _drift(state, event.job, event.operation)
+    if isinstance(event, events.DurationLearned) and event.changes_plan:
+        learned = event.duration
+        step = step_named(learned.part, learned.operation)
+        text = f"The usual time for {step} on {learned.resource} has changed"
+        return Cause(state.position, "", text, 0.75)
     if isinstance(event, events.OperationOverran):
         return _on_operation(state, event.job, event.operation, "has passed its expected end", 1)
     if isinstance(event, events.StartMissed):

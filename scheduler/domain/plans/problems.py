@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from scheduler.calendars import LATEST_S
+from scheduler.domain.durations.history import setup_for, spread_left, work_for
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import (
@@ -26,6 +27,7 @@ from scheduler.domain.work.jobs import (
 from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
 from scheduler.domain.work.remainders import good_of, share_left_s, to_make
 from scheduler.domain.work.stops import busy_since, operator_key, present_stops, stops_on
+from scheduler.domain.work.timeline import has_been_set_up
 from scheduler.planning.model import problem
 from scheduler.planning.model.problem import Objective, Problem
 from taktsight_api.v1.site_pb2 import Site
@@ -103,7 +105,7 @@ def _planned_operation(
     has_max_lag = step.HasField("max_lag") and not has_begun
     return problem.Operation(
         name=name,
-        modes=tuple(_mode(step, option) for option in step.options),
+        modes=tuple(_mode(state, job, step, option) for option in step.options),
         after=after[name],
         lag_s=step.lag.seconds if step.HasField("lag") else 0,
         splittable=not step.uninterrupted,
@@ -118,6 +120,7 @@ def _planned_operation(
         max_lag_s=step.max_lag.seconds if has_max_lag else None,
         after_jobs=parts,
         withheld=withheld,
+        spread=spread_left(state, job, step),
     )
 
 
@@ -131,7 +134,7 @@ def _transfer(
     made = max(good_of(progress), progress.counted_quantity, progress.passed_quantity)
     first = (step.transfer - made) / (pieces - made) if made < step.transfer else 0.0
     setup_s, left_s = progress.setup_left.seconds, progress.outlook.remaining.seconds
-    if progress.outlook.basis == "standard" and 0 < setup_s < left_s:
+    if progress.outlook.basis in ("standard", "learned") and 0 < setup_s < left_s:
         first += (1 - first) * setup_s / left_s
     later_lots = (
         s for s in job.operations if s.lot_of and step.operation_id in after[s.operation_id]
@@ -140,11 +143,11 @@ def _transfer(
     return problem.Transfer(first, min(step.transfer / quantity, 1.0))
 
 
-def _mode(step: Operation, option: ResourceOption) -> problem.Mode:
-    work_s, setup_s = option_s(option), option.setup.seconds if option.HasField("setup") else 0
+def _mode(state: State, job: Job, step: Operation, option: ResourceOption) -> problem.Mode:
+    work_s, setup_s = work_for(state, job, step, option), setup_for(state, job, step, option)
     if step.HasField("progress"):
         work_s = share_left_s(step, work_s)
-        if good_of(step.progress) or step.progress.state:  # It has been set up.
+        if good_of(step.progress) or step.progress.state or has_been_set_up(step.progress):
             setup_s = 0
     if not work_s:  # The setup is all of its work.
         work_s, setup_s = setup_s, 0

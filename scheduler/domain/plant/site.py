@@ -287,7 +287,11 @@ def _output_faults(site: Site) -> Faults:
 
 def _setting_faults(site: Site) -> Faults:
     planning = site.planning
-    for field, choices in (("objective", tuple(Objective)), ("planner", tuple(Planner))):
+    for field, choices in (
+        ("objective", tuple(Objective)),
+        ("planner", tuple(Planner)),
+        ("durations", ("learned", "standard")),
+    ):
         if (choice := getattr(planning, field)) and choice not in choices:
             yield BadInput(f"{choice!r} is none of {', '.join(choices)}", f"planning.{field}")
     for field in ("freeze_minutes", "tolerance_minutes"):

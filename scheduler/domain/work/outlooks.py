@@ -2,29 +2,42 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import exp
 
 from scheduler.domain.facts import span, stamp
 from scheduler.domain.plant.site import resource_calendar, resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
-from scheduler.domain.work.jobs import standard_s
-from scheduler.domain.work.remainders import share_left_s
+from scheduler.domain.work.remainders import expected_s, share_left_s
 from taktsight_api.v1.events_pb2 import WorkLeft
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Operation, Outlook
 
+Z_80 = 1.2815515655
+"""The standard deviations to either end of an 80% range."""
+
 
 def by_the_standard(operation: Operation, resource: str, good: float, at: int) -> Outlook:
-    remaining_s = share_left_s(operation, standard_s(operation, resource), good)
-    progress = operation.progress
+    """By the standard time, as far as the operation's pace has not corrected that."""
+    remaining_s = share_left_s(operation, expected_s(operation, resource), good)
+    progress, pace = operation.progress, operation.progress.pace
     if not good and (setup_s := progress.setup_left.seconds):
         remaining_s += max(setup_s - (at - progress.start_time.seconds), 0)
-    basis = "reported" if good else "standard"
-    return Outlook(observe_time=stamp(at), remaining=span(remaining_s), basis=basis)
+    basis = "reported" if good else "learned" if pace.weight else "standard"
+    outlook = Outlook(observe_time=stamp(at), remaining=span(remaining_s), basis=basis)
+    if pace.spread:
+        outlook.low.seconds = round(remaining_s * exp(-Z_80 * pace.spread))
+        outlook.high.seconds = round(remaining_s * exp(Z_80 * pace.spread))
+    return outlook
 
 
 def is_by_the_standard(outlook: Outlook) -> bool:
-    return outlook.basis in ("standard", "reported")
+    return outlook.basis in ("standard", "learned", "reported")
+
+
+def is_estimated(outlook: Outlook) -> bool:
+    """Whether it comes from a camera's estimate or count."""
+    return outlook.basis in ("match", "pace", "clock", "counted")
 
 
 def expected_end(outlook: Outlook, resource: str, site: Site) -> int | None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from scheduler.domain.facts import seconds_of, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.work.jobs import predecessors, quantity_of
-from scheduler.domain.work.outlooks import by_the_standard, is_by_the_standard
+from scheduler.domain.work.outlooks import by_the_standard, is_by_the_standard, is_estimated
 from scheduler.domain.work.remainders import good_of
 from scheduler.domain.work.timeline import (
     FINISH,
@@ -22,6 +22,7 @@ from scheduler.domain.work.timeline import (
     bookings_of,
     timeline_of,
 )
+from taktsight_api.v1.events_pb2 import Booked
 from taktsight_api.v1.work_pb2 import (
     SOURCE_CAMERA,
     SOURCE_LATER_STEP,
@@ -79,6 +80,14 @@ def take_back(progress: Progress, index: int) -> None:
     progress.bookings[index].taken_back = True
 
 
+def take_measures(progress: Progress, booked: Booked) -> None:
+    """Takes what the calendars and the history have made of the bookings."""
+    progress.worked.seconds = booked.worked.seconds
+    progress.ClearField("pace")
+    if booked.HasField("pace"):
+        progress.pace.CopyFrom(booked.pace)
+
+
 def _adopt(progress: Progress) -> None:
     if not progress.bookings and (adopted := bookings_of(progress)):
         progress.bookings.extend(adopted)
@@ -128,11 +137,11 @@ def _standing(operation: Operation) -> Iterator[Booking]:
 
 
 def _evidence_of(operation: Operation, timeline: Timeline) -> _Evidence:
-    """A camera's guesses show nothing."""
+    """A camera's guesses show nothing, and nor does a setup, which needs no pieces."""
     times = [
         seconds_of(time)
         for booking in _standing(operation)
-        if booking.source != SOURCE_CAMERA and booking.reason != SKIPPED
+        if booking.source != SOURCE_CAMERA and booking.reason != SKIPPED and not booking.setup
         for time in (booking.time, booking.start_time)
         if time.seconds
     ]
@@ -196,6 +205,8 @@ def _restate(operation: Operation, new: Progress, timeline: Timeline) -> bool:
     new.bookings.extend(old.bookings)
     if old.worked.seconds and new.stretches:
         new.worked.seconds = old.worked.seconds
+    if old.HasField("pace") and new.stretches:
+        new.pace.CopyFrom(old.pace)
     same_count = (good_of(old), old.report_time) == (good_of(new), new.report_time)
     if same_count and (new.stretches or not old.HasField("start_time")):
         new.counted_quantity, new.count_assumed = old.counted_quantity, old.count_assumed
@@ -229,5 +240,15 @@ def _outlook_holds(operation: Operation, new: Progress, as_of: int) -> bool:
         counted_s = progress.report_time.seconds if quantity_of(operation) else 0
         return progress.start_time.seconds, counted_s, *pieces
 
-    by_camera = not is_by_the_standard(old.outlook) and old.outlook.basis != "overrun"
-    return grounds(old) == grounds(new) or (by_camera and old.outlook.observe_time.seconds > as_of)
+    by_camera = is_estimated(old.outlook)
+    stands = grounds(old) == grounds(new) and not _is_outpaced(operation, as_of)
+    return stands or (by_camera and old.outlook.observe_time.seconds > as_of)
+
+
+def _is_outpaced(operation: Operation, as_of: int) -> bool:
+    """A booking that is late, or taken back, may change the pace and leave the totals."""
+    progress = operation.progress
+    if not (progress.pace.counted and is_by_the_standard(progress.outlook)):
+        return False
+    fresh = by_the_standard(operation, progress.resource, good_of(progress), as_of)
+    return progress.outlook.observe_time.seconds == as_of and progress.outlook != fresh

@@ -39,7 +39,16 @@ class Timeline:
     report_s: int | None = None
     count_s: int | None = None
     """When `good` was last stated."""
+    begun: list[tuple[Stretch, Booking]] = field(default_factory=list)
+    """Each stretch, with the booking that began it."""
+    counts: list[tuple[Booking, float]] = field(default_factory=list)
+    """Each booking that stated a count, with the good and scrapped pieces until then."""
     _ended_by_finish: Stretch | None = None
+
+    @property
+    def work(self) -> list[Stretch]:
+        """The stretches that were not booked as a setup."""
+        return [stretch for stretch, booking in self.begun if not booking.setup]
 
     @property
     def means_all(self) -> bool:
@@ -81,7 +90,10 @@ class Timeline:
         if running and self.start:
             if self.start.source != SOURCE_REPORT or running.start_time.seconds == _second(start):
                 self.stretches = [one for one in self.stretches if one is not running]
-            elif (start.resource, start.operator) == (running.resource, running.operator):
+                self.begun = [pair for pair in self.begun if pair[0] is not running]
+            elif start.setup == self.start.setup and (
+                (start.resource, start.operator) == (running.resource, running.operator)
+            ):
                 return
             self._stop(start)
         self.running = self._begin(start, _second(start))
@@ -113,6 +125,7 @@ class Timeline:
         self.report_s = _second(booking)
         if booking.HasField("good"):
             self.count_s = self.report_s
+            self.counts.append((booking, self.good + self.scrap))
 
     def _take_totals(self, booking: Booking) -> None:
         self.report_s = _second(booking)
@@ -121,12 +134,15 @@ class Timeline:
             self.good, self.count_s = max(booking.good, least), self.report_s
         if booking.HasField("scrap"):
             self.scrap = booking.scrap
+        if booking.HasField("good"):
+            self.counts.append((booking, self.good + self.scrap))
 
     def _begin(self, booking: Booking, start_s: int) -> Stretch:
         self.start = booking
         self.stretches.append(
             Stretch(start_time=stamp(start_s), resource=booking.resource, operator=booking.operator)
         )
+        self.begun.append((self.stretches[-1], booking))
         return self.stretches[-1]
 
     def _stop(self, booking: Booking) -> None:
@@ -154,7 +170,7 @@ def _standing(bookings: Iterable[Booking]) -> list[Booking]:
     kept: list[tuple[int, Booking]] = []
     arrivals = [(number, one) for number, one in enumerate(bookings) if not one.taken_back]
     for arrival in sorted(arrivals, key=lambda pair: _second(pair[1])):
-        if kept and kept[-1][1].kind == arrival[1].kind:
+        if kept and (kept[-1][1].kind, kept[-1][1].setup) == (arrival[1].kind, arrival[1].setup):
             newer = max(kept[-1], arrival, key=lambda pair: pair[0])
             if newer[1].corrects:
                 kept[-1] = newer
@@ -195,6 +211,11 @@ def is_guessed(progress: Progress) -> bool:
     return by_camera and progress.report_time.seconds < progress.start_time.seconds
 
 
+def has_been_set_up(progress: Progress) -> bool:
+    """Whether a setup has been booked."""
+    return any(booking.setup and not booking.taken_back for booking in progress.bookings)
+
+
 def _second(booking: Booking) -> int:
     return booking.time.seconds
 
@@ -205,4 +226,6 @@ def _sum(total: float, more: float) -> float:
 
 
 def kind_name(booking: Booking) -> str:
+    if booking.setup:
+        return "setup"
     return "count" if booking.kind == PROGRESS else Booking.Kind.Name(booking.kind)[5:].lower()

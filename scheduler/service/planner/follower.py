@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
+from scheduler.domain.durations.history import jobs_affected_by
 from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
 from scheduler.domain.plans.causes import DECIDED, Cause, cause_of
@@ -27,7 +28,12 @@ from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Proposal
 from scheduler.planning.model.problem import Operator, Problem, Resource
 from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
-from taktsight_api.v1.events_pb2 import OperationFinished, ScheduleRevised, SiteConfigured
+from taktsight_api.v1.events_pb2 import (
+    DurationLearned,
+    OperationFinished,
+    ScheduleRevised,
+    SiteConfigured,
+)
 
 
 class Replica:
@@ -125,6 +131,8 @@ class Follower:
             apply(state, record, event)
             if isinstance(event, OperationFinished):
                 replica.overruns.note(state, state.operations[event.job, event.operation])
+            if isinstance(event, DurationLearned):
+                replica.changed_jobs.update(jobs_affected_by(state, event))
             if isinstance(event, ScheduleRevised):
                 self._accept()
             elif cause := cause_of(state, event):

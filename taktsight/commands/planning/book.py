@@ -24,6 +24,7 @@ CHECK_WAIT_S = 600
 class Action(StrEnum):
     """What is booked on an operation."""
 
+    SETUP = "setup"
     START = "start"
     PROGRESS = "progress"
     PAUSE = "pause"
@@ -78,8 +79,10 @@ def book(
             return
         entry = BookRequest.Entry(name=f"jobs/{job}", operation_id=operation or "", undo=True)
         if action and action != Action.UNDO:
-            kind = Booking.Kind.Value(f"KIND_{action.name}")
-            booking = Booking(kind=kind, good=done, scrap=scrap, reason=reason)
+            kind = Booking.Kind.Value(f"KIND_{'START' if action == Action.SETUP else action.name}")
+            booking = Booking(
+                kind=kind, setup=action == Action.SETUP, good=done, scrap=scrap, reason=reason
+            )
             booking.resource, booking.operator = resource, operator
             booking.MergeFrom(Booking(time=optional_stamp(site_time(client, at))))
             entry.booking.CopyFrom(booking)

@@ -1,0 +1,75 @@
+"""The pace of an operation that has begun, from its counts, whether booked or seen."""
+
+from scheduler.domain.durations.estimator import Belief, paced
+from scheduler.domain.durations.history import learns, prior_of, spreads_of, standard_piece_s
+from scheduler.domain.durations.readings import readings_of
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.state import State
+from scheduler.domain.work.jobs import quantity_of
+from scheduler.domain.work.outlooks import by_the_standard, is_estimated
+from scheduler.domain.work.remainders import to_make
+from scheduler.domain.work.timeline import Timeline, bookings_of, timeline_of
+from taktsight_api.v1.observation_pb2 import WorkObservation
+from taktsight_api.v1.work_pb2 import Job, Operation, Outlook, Pace
+
+
+def pace_of(
+    state: State,
+    job: Job,
+    operation: Operation,
+    timeline: Timeline,
+    seen: tuple[int, float] | None = None,
+) -> Pace | None:
+    """None for work that has not begun, or is finished. `seen` is a camera's count, timed."""
+    if timeline.finish or not timeline.begun:
+        return None
+    resource = (timeline.running or timeline.stretches[-1]).resource
+    prior = prior_of(state, job, operation, resource)
+    reads = learns(state) and prior.median_s
+    intervals = readings_of(state, operation, timeline, seen).intervals if reads else []
+    left = to_make(operation) - (seen[1] if seen else timeline.good)
+    belief = paced(prior, intervals, max(left, 0), spreads_of(state).interval)
+    pace = _message(operation, resource, belief)
+    if intervals:
+        pace.counted, pace.weight = True, 1 - (1 - prior.weight) * (1 - belief.weight)
+    return pace
+
+
+def at_the_start(state: State, job: Job, operation: Operation, resource: str, at: int) -> Outlook:
+    """For a start that a camera has seen."""
+    if not operation.progress.pace.counted:
+        prior, operation = prior_of(state, job, operation, resource), copy_of(operation)
+        operation.progress.pace.CopyFrom(_message(operation, resource, prior))
+    return by_the_standard(operation, resource, operation.progress.good_quantity, at)
+
+
+def by_the_count(
+    state: State, job: Job, operation: Operation, seen: WorkObservation, at: int
+) -> tuple[Pace, Outlook] | None:
+    """What a camera's count shows. None where the camera gives estimates of its own.
+
+    A count that only assumes a piece for each cycle shows nothing.
+    """
+    progress, last = operation.progress, operation.progress.outlook
+    has_estimate = is_estimated(last) and last.basis != "counted"
+    if has_estimate or seen.assumed or not (quantity_of(operation) and learns(state)):
+        return None
+    timeline = timeline_of(bookings_of(progress), to_make(operation))
+    pace = pace_of(state, job, operation, timeline, (at, seen.pieces))
+    if pace is None or not pace.counted or seen.pieces >= to_make(operation):
+        return None
+    counted = copy_of(operation)
+    counted.progress.pace.CopyFrom(pace)
+    outlook = by_the_standard(counted, progress.resource, seen.pieces, at)
+    outlook.basis = "counted"
+    return pace, outlook
+
+
+def _message(operation: Operation, resource: str, belief: Belief) -> Pace:
+    return Pace(
+        resource=resource,
+        piece_seconds=belief.median_s,
+        spread=belief.spread,
+        weight=belief.weight,
+        standard_piece_seconds=standard_piece_s(operation, resource),
+    )
