@@ -37,7 +37,9 @@ def shop(*steps):
     """At 18:00, with 40 pieces to cut, weld and pack at a minute each."""
     routing = (("cut", "saw"), ("weld", "cell-1"), ("pack", "cell-2"))
     steps = steps or [step(name, resource, 40, quantity=40) for name, resource in routing]
-    plant = Plant(workshop(), job("J1", *steps))
+    by_the_standard = workshop()
+    by_the_standard.planning.durations = "standard"
+    plant = Plant(by_the_standard, job("J1", *steps))
     plant.now = at(18)
     return plant
 
@@ -57,6 +59,9 @@ def meaning(plant):
     progresses = [copy_of(operation.progress) for operation in plant.state.operations.values()]
     for progress in progresses:
         progress.ClearField("bookings")
+        progress.ClearField("pace")  # Its spread is the site's at the time of booking.
+        for end in ("low", "high") if progress.HasField("outlook") else ():
+            progress.outlook.ClearField(end)
     state = plant.state
     return progresses, state.jobs["J1"].state, set(state.running), state.last_work
 

@@ -97,6 +97,14 @@ def test_a_count_that_is_taken_back_leaves_no_trace_in_the_pace():
     assert plant.of().outlook.SerializeToString() == before
 
 
+def test_a_count_that_arrives_late_counts_by_its_own_time():
+    tidy, messy = started(), started()
+    count(tidy, (90, 10), (30, 20))
+    count(messy, (120, 20))
+    messy.book("progress", at=int(messy.now) - 30 * MINUTE, good=10)
+    assert messy.of().outlook == tidy.of().outlook
+
+
 def test_a_start_that_is_booked_with_the_first_count_shows_no_pace():
     plant = started()
     count(plant, (0.2, 50))

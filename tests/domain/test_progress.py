@@ -35,7 +35,7 @@ def plant():
 
 def test_14_of_34_done_leaves_20_however_often_it_is_reported(plant):
     plant.start(resource="cell-1")
-    plant.wait(10 * MINUTE)
+    plant.wait(17 * MINUTE)
     for _ in range(2):
         plant.progress(good_quantity=14, scrap_quantity=3)
         assert planned(plant).progress.remaining_s == 20 * MINUTE

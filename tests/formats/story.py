@@ -82,6 +82,7 @@ def _bookings(plant):
     plant.change(put(job("J4", *steps)))
     now = int(plant.now)
     plant.book("stretch", "J4", "mix", since=now - 900, at=now - 800, good=1, operator="welder")
+    plant.book("start", "J4", "dry", at=now - 750, setup=True)
     plant.book("start", "J4", "dry", at=now - 700)
     plant.book("pause", "J4", "dry", at=now - 600, good=2.5, scrap=0.5, reason="no material")
     plant.book("finish", "J4", "dry")

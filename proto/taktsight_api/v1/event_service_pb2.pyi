@@ -418,7 +418,6 @@ class ListDurationsRequest(_message.Message):
     wrong_only: _builtins.bool
     """Only those whose standard is wrong."""
     page_size: _builtins.int
-    """Default: 100. At most 5,000."""
     page_token: _builtins.str
     def __init__(
         self,

@@ -8,19 +8,21 @@ the evidence is from it, the less it counts.
 from collections.abc import Sequence
 from itertools import accumulate
 from math import exp, log, sqrt
-from statistics import NormalDist, median_low
+from statistics import NormalDist, median_low, quantiles
 from typing import NamedTuple
 
 from scheduler.domain.work.outlooks import Z_80
 
 STANDARD_SPREAD, REPEAT_SPREAD = 0.3, 0.2
 """How far work is from its standard, and from its own history, until the site has shown it."""
-ASSUMED_MISSES = 5
+ASSUMED_MISSES = 8
 """As how many operations those two count."""
 INTERVAL_SPREAD = 0.2
 """The scatter of the pace from one count to the next, until the site has shown it."""
 ASSUMED_INTERVALS = 4.0
 """As how many counts the site's scatter weighs against an operation's own."""
+ASSUMED_RUNS = 5
+"""As how many runs the site's scatter weighs against a part's own."""
 PIECE_SPREAD = 0.5
 """What a count of one piece is off by, since it may have been booked at any time of the next."""
 DRIFT = 0.5
@@ -125,18 +127,20 @@ def usual(
     gaps = [min(max(x - middle, -1.5 * repeat_spread), 1.5 * repeat_spread) for x in logs]
     usual_s = exp(middle + sum(gaps) / len(gaps))
     seen = sum(min((x - middle) ** 2, (2.5 * repeat_spread) ** 2) for x in logs)
-    scatter = (ASSUMED_MISSES * repeat_spread**2 + seen) / (ASSUMED_MISSES + len(logs) - 1)
+    scatter = (ASSUMED_RUNS * repeat_spread**2 + seen) / (ASSUMED_RUNS + len(logs) - 1)
     mean = weigh(standard, usual_s, scatter / len(logs))
     return usual_s, mean._replace(spread=sqrt(mean.spread**2 + scatter))
 
 
 def spread_of(errors: Sequence[float], assumed: float) -> float:
-    """The spread whose 80% range would have held 80% of these logarithmic errors."""
-    if not errors:
-        return assumed
-    seen = sorted(map(abs, errors))[int(0.8 * len(errors))] / Z_80
-    count = len(errors)
-    return sqrt((ASSUMED_MISSES * assumed**2 + count * seen**2) / (ASSUMED_MISSES + count))
+    """The spread whose 80% range would have held 80% of these logarithmic errors.
+
+    Errors of the assumed spread are mixed in, so that the first few decide little.
+    """
+    normal = NormalDist(0, assumed)
+    shares = ((number + 0.5) / ASSUMED_MISSES for number in range(ASSUMED_MISSES))
+    sizes = [*map(abs, errors), *(normal.inv_cdf((1 + share) / 2) for share in shares)]
+    return quantiles(sizes, n=5)[-1] / Z_80 if len(errors) >= 3 else assumed
 
 
 def beyond(overdue: Belief, worked_s: float) -> float:

@@ -16,6 +16,7 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import is_open, option_s, quantity_of, standard_s
 from scheduler.domain.work.outlooks import Z_80, is_estimated
 from scheduler.domain.work.remainders import expected_s
+from scheduler.planning.model.plan import Key
 from taktsight_api.v1.durations_pb2 import LearnedDuration, Spreads
 from taktsight_api.v1.events_pb2 import DurationLearned
 from taktsight_api.v1.work_pb2 import Job, Operation, ResourceOption
@@ -121,3 +122,13 @@ def _learned(state: State, job: Job, operation: Operation, resource: str) -> Lea
     if not (state.learned and job.part and learns(state)):
         return None
     return state.learned.get((job.part, step_of(operation), resource))
+
+
+def corrected_times(state: State, key: Key, resource: str) -> tuple[int, int] | None:
+    """The standard and the planned time for the whole quantity, where the two differ."""
+    job, operation = state.jobs[key[0]], state.operations[key]
+    if not ((job.part and state.learned) or operation.HasField("progress")):
+        return None
+    option = next((one for one in operation.options if one.resource == resource), None)
+    times_s = option and (option_s(option), work_for(state, job, operation, option))
+    return times_s if times_s and times_s[0] != times_s[1] else None

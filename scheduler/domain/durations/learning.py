@@ -3,7 +3,7 @@
 What is learned belongs to a part, a step and a machine. No operator is ever read.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import log
 
 from scheduler.domain import limits
@@ -53,6 +53,14 @@ def learning_from(state: State, key: Key, facts: Iterable[Fact]) -> Facts:
     after = finished_steps(job)
     for name in sorted((before ^ after) | (after & {key[1]})):
         yield from _learn(state, job, state.operations[key[0], name])
+
+
+def comparisons(
+    learned: Mapping[tuple[str, str, str], LearnedDuration], wrong_only: bool
+) -> list[DurationComparison]:
+    """By part, step and machine."""
+    rows = (comparison(learned[key]) for key in sorted(learned))
+    return [row for row in rows if row.standard_is_wrong or not wrong_only]
 
 
 def comparison(learned: LearnedDuration) -> DurationComparison:

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from scheduler.domain.durations.estimator import Interval, piece_s
+from scheduler.domain.durations.history import standard_piece_s
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import quantity_of, standard_s
+from scheduler.domain.work.jobs import quantity_of
 from scheduler.domain.work.outlooks import stretches_s, worked_s
 from scheduler.domain.work.remainders import to_make
 from scheduler.domain.work.timeline import FINISH, Timeline
@@ -42,16 +43,16 @@ def readings_of(
     if seen:
         counts.append(_Count(seen[0], seen[1] + timeline.scrap, Booking()))
     resource = timeline.begun[-1][0].resource
-    standard_piece_s = standard_s(operation, resource) / (quantity_of(operation) or 1)
+    standard_s = standard_piece_s(operation, resource)
     # An export's start says that work runs, and not since when.
     timed = timeline.begun[0][1].source != SOURCE_EXPORT
     intervals, done_s, made = list[Interval](), 0.0, 0.0
-    for count in counts:
-        seconds, pieces = clock.until(count.time) - done_s, count.pieces - made
-        if count.booking.setup or pieces < 0:
+    for count in _uncontradicted(counts):
+        seconds, pieces = max(clock.until(count.time) - done_s, 0), count.pieces - made
+        if count.booking.setup:
             made = count.pieces
         elif pieces and not (seconds and count.booking.source == SOURCE_EXPORT):
-            is_instant = seconds < min(LATE_START_S, pieces * standard_piece_s / LATE_START_FACTOR)
+            is_instant = seconds < min(LATE_START_S, pieces * standard_s / LATE_START_FACTOR)
             if timed and seconds and not is_instant:
                 intervals.append(Interval(seconds, pieces))
             elif timed and intervals and count.booking.source != SOURCE_EXPORT:
@@ -59,7 +60,7 @@ def readings_of(
             done_s, made, timed = done_s + seconds, count.pieces, timed or bool(seconds)
     last = counts[-1] if counts else None
     if intervals and last and last.booking.kind != FINISH and last.booking.source != SOURCE_EXPORT:
-        idle_s = clock.until(last.time) - done_s
+        idle_s = max(clock.until(last.time) - done_s, 0)
         intervals[-1] = intervals[-1]._replace(seconds=intervals[-1].seconds + idle_s)
     return _with_setup(state, operation, timeline, intervals)
 
@@ -73,6 +74,15 @@ def _counts(operation: Operation, timeline: Timeline) -> list[_Count]:
         pieces = max(to_make(operation), timeline.good) + timeline.scrap if quantity else 1
         counts.append(_Count(finish.time.seconds, pieces, finish))
     return counts
+
+
+def _uncontradicted(counts: list[_Count]) -> list[_Count]:
+    """A total that a later one undercuts was a typing error."""
+    kept: list[_Count] = []
+    for count in reversed(counts):
+        if not kept or count.pieces <= kept[-1].pieces:
+            kept.append(count)
+    return kept[::-1]
 
 
 def _with_setup(

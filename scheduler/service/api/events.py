@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from scheduler.domain import limits
+from scheduler.domain.durations.learning import comparisons
 from scheduler.domain.facts import Fact, stamp_us
 from scheduler.domain.records import EVENT_FIELDS, Record
 from scheduler.service.api.calls import numbers_in, page_size, uninterrupted, watch
@@ -60,6 +61,16 @@ class EventService:
     ) -> api.StationReport:
         async with self._writer.reading_history:
             return await asyncio.to_thread(station_report, self._writer.log, request)
+
+    async def list_durations(
+        self, request: api.ListDurationsRequest, actor: str
+    ) -> api.ListDurationsResponse:
+        [offset], size = numbers_in(request.page_token, 1), page_size(request.page_size)
+        learned = dict(self._writer.state.learned)
+        rows = await asyncio.to_thread(comparisons, learned, request.wrong_only)
+        token = str(offset + size) if offset + size < len(rows) else ""
+        page = rows[offset : offset + size]
+        return api.ListDurationsResponse(durations=page, next_page_token=token)
 
     async def prune_observations(
         self, request: api.PruneObservationsRequest, actor: str

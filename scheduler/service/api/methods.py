@@ -44,6 +44,7 @@ ROLES = {
     "HoldJob": _WRITERS,
     "ListAlarms": _READERS,
     "ListDowntimes": _READERS,
+    "ListDurations": _READERS,
     "ListEvents": _READERS,
     "ListJobs": _READERS,
     "ListRevisions": _READERS,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from scheduler.domain.durations.history import corrected_times
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import placement_message
@@ -31,6 +32,12 @@ class PlanView:
         self.due = {name: optional_seconds(job, "due_time") for name, job in jobs.items()}
         self.outlooks = {key: copy_of(step.progress.outlook) for key, step in state.running.items()}
         self.finished = set(state.finished)
+        self.corrected = {
+            key: times_s
+            for key in (self.places)
+            if key not in self.finished
+            and (times_s := corrected_times(state, key, self.places[key].resource))
+        }
         self.pinned = {key for key, operation in operations.items() if operation.HasField("pin")}
         self.resources = resources_of(state, {p.resource for p in self.places.values()} - {""})
         self._states = {name: job.state for name, job in jobs.items()}
@@ -73,6 +80,8 @@ class PlanView:
         key, message = row[0], placement_message(*row)
         if (due := self.due[key[0]]) is not None:
             message.due_time.seconds, message.late = due, key[0] in self.late
+        if times_s := self.corrected.get(key):
+            message.standard_duration.seconds, message.learned_duration.seconds = times_s
         if key in self.outlooks:
             message.state = Progress.STATE_RUNNING
             message.outlook.CopyFrom(self.outlooks[key])
