@@ -79,7 +79,7 @@ def _bookings(plant):
     """A closed job is reopened, and another has every kind of booking, in fractions."""
     plant.reopen("J3")
     steps = (step(name, "cell-2", exact_quantity=12.5) for name in ("mix", "dry", "weld", "pack"))
-    plant.change(put(job("J4", *steps)))
+    plant.change(put(job("J4", *steps, part="resin")))
     now = int(plant.now)
     plant.book("stretch", "J4", "mix", since=now - 900, at=now - 800, good=1, operator="welder")
     plant.book("start", "J4", "dry", at=now - 750, setup=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from scheduler.domain.durations.estimator import Interval, piece_s
 from scheduler.domain.durations.history import standard_piece_s
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import quantity_of
-from scheduler.domain.work.outlooks import stretches_s, worked_s
 from scheduler.domain.work.remainders import to_make
 from scheduler.domain.work.timeline import FINISH, Timeline
 from taktsight_api.v1.work_pb2 import SOURCE_EXPORT, Booking, Operation, Stretch
@@ -39,7 +39,7 @@ def readings_of(
     """`seen` is a camera's count of the good pieces, with its time."""
     if not timeline.begun:
         return Readings([], None)
-    clock, counts = _WorkClock(state, timeline), _counts(operation, timeline)
+    clock, counts = _WorkClock(state, operation, timeline), _counts(operation, timeline)
     if seen:
         counts.append(_Count(seen[0], seen[1] + timeline.scrap, Booking()))
     resource = timeline.begun[-1][0].resource
@@ -90,7 +90,7 @@ def _with_setup(
 ) -> Readings:
     """A setup is timed by its own bookings, or by what the first count took beyond the pace."""
     if setups := [stretch for stretch, booking in timeline.begun if booking.setup]:
-        return Readings(intervals, stretches_s(state, setups) or None)
+        return Readings(intervals, WorkingHours(state).stretches_s(operation, setups) or None)
     allowed_s = timeline.begun[0][1].setup_left.seconds
     if not allowed_s or len(intervals) < 3:
         return Readings(intervals, None)
@@ -102,10 +102,10 @@ def _with_setup(
 class _WorkClock:
     """The working time that has gone into pieces until any moment."""
 
-    def __init__(self, state: State, timeline: Timeline) -> None:
-        self._state = state
+    def __init__(self, state: State, operation: Operation, timeline: Timeline) -> None:
+        self._hours, self._operation = WorkingHours(state), operation
         self._stretches = [
-            (stretch, booking.setup_left.seconds, stretches_s(state, [stretch]))
+            (stretch, booking.setup_left.seconds, self._hours.stretches_s(operation, [stretch]))
             for stretch, booking in timeline.begun
             if not booking.setup
         ]
@@ -120,4 +120,4 @@ class _WorkClock:
         start = stretch.start_time.seconds
         if 0 < stretch.end_time.seconds <= time:
             return whole_s
-        return worked_s(self._state, stretch, start, time) if start < time else 0
+        return self._hours.worked_s(self._operation, start, time, stretch) if start < time else 0

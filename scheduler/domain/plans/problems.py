@@ -19,7 +19,6 @@ from scheduler.domain.work.jobs import (
     id_of,
     is_open,
     needs_in,
-    option_s,
     predecessors,
     quantity_of,
     set_speeds,
