@@ -57,11 +57,11 @@ def _follow(
     def shifted(at: float) -> float:
         return max(at + to_s - from_s, trusted.state.recorded_us / 1e6)
 
-    before, corrections = _times_of(trusted.state), []
+    corrections = []
     for place, at in _times_of(state).items():
         right: float | None = restored.get(place, at)
-        if place[1] == "promise_time":  # It lies ahead by nature. The next plan gives a new one.
-            right = before.get(place) if abs(to_s - from_s) >= DAY_S else at
+        if place[1] == "promise_time":  # Like a due time, it was given and not read off the clock.
+            right = at
         elif is_wrong(at) or (restored and place not in restored):
             right = shifted(at)
         if right != at:

@@ -20,6 +20,7 @@ _NUMBERS = (
     "recorded_us",
     "revision",
     "revision_position",
+    "confirmed_position",
     "reshaped_position",
     "start_missed_s",
     "alarms_raised",

@@ -53,6 +53,8 @@ class State:
     plan: Plan = field(default_factory=dict)
     revision: int = 0
     revision_position: int = 0
+    confirmed_position: int = 0
+    """Of the last revision that a person has confirmed in a preview."""
     reshaped_position: int = 0
     """The last event that makes a proposal from before it void. Estimates do not."""
     start_missed_s: int = 0

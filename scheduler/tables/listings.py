@@ -29,7 +29,7 @@ def revisions(records: Iterable[Record], zone: tzinfo) -> Listing:
     rows: list[tuple[Cell, ...]] = []
     for record in records:
         revision = revision_message(record, show_moves=False)
-        when, causes = _time(revision, "record_time", zone), _ranges(revision.cause_positions)
+        when, causes = local_time(revision, "record_time", zone), _ranges(revision.cause_positions)
         rows.append(
             (revision.number, record.position, when, revision.clustering, causes, revision.summary)
         )
@@ -43,7 +43,7 @@ def moves(records: Iterable[Record], zone: tzinfo) -> Listing:
         revision = revision_message(record, show_moves=True)
         for move in revision.moves:
             place, kind = move.after, _word(MoveKind.Name(move.kind))
-            times = _time(place, "start_time", zone), _time(place, "end_time", zone)
+            times = local_time(place, "start_time", zone), local_time(place, "end_time", zone)
             what = (revision.number, place.job, place.operation, kind, place.resource)
             rows.append((*what, *times, move.cause_position or None, place.note))
     return columns, rows
@@ -54,7 +54,7 @@ def jobs(state: State, zone: tzinfo) -> Listing:
     rows: list[tuple[Cell, ...]] = []
     for name, job in state.jobs.items():
         due, promised, finished = (
-            _time(job, f"{date}_time", zone) for date in ("due", "promise", "finish")
+            local_time(job, f"{date}_time", zone) for date in ("due", "promise", "finish")
         )
         end = None if finished else planned_finish(job, state.plan)
         planned = datetime.fromtimestamp(end, zone) if end else None
@@ -80,7 +80,7 @@ def alarms(listed: Iterable[Alarm], zone: tzinfo) -> Listing:
     rows: list[tuple[Cell, ...]] = [
         (
             int(alarm.name.removeprefix("alarms/")),
-            _time(alarm, "raise_time", zone),
+            local_time(alarm, "raise_time", zone),
             _word(Priority.Name(alarm.priority)),
             _word(Alarm.State.Name(alarm.state)),
             alarm.kind,
@@ -88,7 +88,7 @@ def alarms(listed: Iterable[Alarm], zone: tzinfo) -> Listing:
             alarm.zone,
             alarm.text,
             alarm.acknowledger,
-            _time(alarm.shelf, "end_time", zone),
+            local_time(alarm.shelf, "end_time", zone),
         )
         for alarm in listed
     ]
@@ -98,7 +98,7 @@ def alarms(listed: Iterable[Alarm], zone: tzinfo) -> Listing:
 def downtimes(listed: Iterable[Downtime], zone: tzinfo) -> Listing:
     rows: list[tuple[Cell, ...]] = []
     for one in listed:
-        times = _time(one, "start_time", zone), _time(one, "end_time", zone)
+        times = local_time(one, "start_time", zone), local_time(one, "end_time", zone)
         rows.append(
             (one.name.removeprefix("downtimes/"), one.resource, *times, one.reason, one.operator)
         )
@@ -126,7 +126,7 @@ def export_remarks(answer: BatchChangeJobsResponse) -> list[str]:
     return lines + ["and perhaps more"] * (len(answer.differences) >= DIFFERENCES)
 
 
-def _time(message: Message, field: str, zone: tzinfo) -> datetime | None:
+def local_time(message: Message, field: str, zone: tzinfo) -> datetime | None:
     seconds = optional_seconds(message, field)
     return None if seconds is None else datetime.fromtimestamp(seconds, zone)
 

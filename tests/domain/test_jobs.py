@@ -176,10 +176,20 @@ def test_a_planners_pin_survives_an_import_and_a_files_pin_goes_with_its_cell():
     assert not plant.state.operations["J2", "weld"].HasField("pin")
 
 
-def test_the_first_plan_that_places_a_whole_job_is_its_promise():
-    plant = Plant(workshop(), job("J1", step("cut", "saw"), step("weld")))
-    plant.plan({("J1", "cut"): ("saw", MONDAY, MONDAY + HOUR), ("J1", "weld"): ()})
+def test_a_promise_comes_from_no_plan_outlasts_an_export_and_is_withdrawn_by_name():
+    plant = Plant(workshop(), job("J1"))
+    plant.plan({("J1", "weld"): ("cell-1", MONDAY, MONDAY + HOUR)})
     assert not plant.state.jobs["J1"].HasField("promise_time")
-    plant.plan({("J1", "weld"): ("cell-1", MONDAY + HOUR, MONDAY + 2 * HOUR)})
-    plant.plan({("J1", "weld"): ("cell-1", MONDAY + 5 * HOUR, MONDAY + 6 * HOUR)})
-    assert plant.state.jobs["J1"].promise_time.seconds == MONDAY + 2 * HOUR
+    plant.change(put(job("J1", promise_time=stamp(MONDAY + DAY))))
+    assert plant.change(put(job("J1"))) == ["unchanged"]
+    assert problem_of(plant.state, MONDAY).jobs[0].promise == MONDAY + DAY
+    withdrawal = {"job": {"name": "jobs/J1"}, "update_mask": {"paths": ["promise_time"]}}
+    plant.change(api.JobChange(update=withdrawal))
+    assert problem_of(plant.state, MONDAY).jobs[0].promise is None
+
+
+def test_a_pin_in_the_minute_of_the_planned_start_is_a_pin_at_that_start():
+    plant = Plant(workshop(), job("J1"))
+    plant.plan({("J1", "weld"): ("cell-1", MONDAY + HOUR + 37, MONDAY + 2 * HOUR + 37)})
+    pin(plant, "J1", MONDAY + HOUR)
+    assert plant.state.operations["J1", "weld"].pin.start_time.seconds == MONDAY + HOUR + 37

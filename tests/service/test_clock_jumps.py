@@ -44,7 +44,6 @@ def check_that_all_is_right_again(running):
     assert plan["J2", "weld"].start == MONDAY + 4 * HOUR
     assert MONDAY <= plan["J3", "weld"].start <= now <= plan["J4", "weld"].start < now + HOUR
     assert len(writer.state.downtimes) == 1
-    assert all(now < j.promise_time.seconds < now + DAY for j in writer.state.jobs.values())
     notices = [a.text for a in writer.state.alarms.values() if a.kind == "clock_jumped"]
     assert "by 365 days" in notices[-1]
 

@@ -82,7 +82,7 @@ def test_replay_shows_the_past_and_leaves_its_source_alone(running, ask, taktsig
     assert {row["cause"] for row in rows(replay("--moves")) if row["revision"] == "2"} == {
         second["causes"]
     }
-    assert [row["promised"][11:16] for row in rows(replay("--jobs"))] == ["09:30", "08:45"]
+    assert [row["promised"] for row in rows(replay("--jobs"))] == ["", ""]
     assert replay("--until", head + 1).returncode == 2
     assert running.head == head
 

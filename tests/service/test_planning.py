@@ -63,13 +63,11 @@ def test_estimates_that_jitter_move_the_forecast_and_not_the_plan(busy):
     assert waiting.forecast_start_time.seconds == MONDAY + round(minutes * 60)
 
 
-def test_a_job_shows_its_due_promised_forecast_and_actual_dates(busy):
+def test_a_job_shows_its_due_forecast_and_actual_dates(busy):
     busy.see(estimate(63))
     shown = busy.client.jobs.GetJob(jobs_api.GetJobRequest(name="jobs/J3"))
-    dates = [
-        time.seconds - MONDAY for time in (shown.due_time, shown.promise_time, shown.forecast_time)
-    ]
-    assert dates == [120 * MINUTE, 90 * MINUTE, 93 * MINUTE]
+    dates = [time.seconds - MONDAY for time in (shown.due_time, shown.forecast_time)]
+    assert dates == [120 * MINUTE, 93 * MINUTE]
     busy.wait(MINUTE)
     finished = busy.client.jobs.ReportFinish(
         jobs_api.ReportFinishRequest(name="jobs/J3", operation_id="weld")

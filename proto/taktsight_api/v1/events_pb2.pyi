@@ -1037,8 +1037,11 @@ class ScheduleRevised(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     BASIS_POSITION_FIELD_NUMBER: _builtins.int
     MOVES_FIELD_NUMBER: _builtins.int
+    LEAVES_PROMISES_FIELD_NUMBER: _builtins.int
     basis_position: _builtins.int
     """The last event that the planner knew of."""
+    leaves_promises: _builtins.bool
+    """Absent in the first release, which took a job's finish in its first plan as its `promise_time`."""
     @_builtins.property
     def revision(self) -> _plan_pb2.Revision:
         """Without its position, time and moves."""
@@ -1051,10 +1054,11 @@ class ScheduleRevised(_message.Message):
         revision: _plan_pb2.Revision | None = ...,
         basis_position: _builtins.int = ...,
         moves: Global___PackedMoves | None = ...,
+        leaves_promises: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["moves", b"moves", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["basis_position", b"basis_position", "moves", b"moves", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["basis_position", b"basis_position", "leaves_promises", b"leaves_promises", "moves", b"moves", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

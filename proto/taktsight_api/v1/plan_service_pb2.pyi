@@ -547,6 +547,7 @@ class ConfirmPreviewRequest(_message.Message):
     preview: _builtins.str
     """From an Evaluation, a Quote or a Remedy. The scheduler keeps the latest 100 until it restarts."""
     request_id: _builtins.str
+    """Default: the preview's own, so that it is carried out once."""
     def __init__(
         self,
         *,

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class PlanServiceStub:
-    """The plan, its history, and plans that might be. Nothing here is recorded.
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything.
     """
 
     def __init__(self, channel):
@@ -70,6 +70,21 @@ class PlanServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.QuoteJobRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.Quote.FromString,
                 _registered_method=True)
+        self.ListRemedies = channel.unary_unary(
+                '/taktsight_api.v1.PlanService/ListRemedies',
+                request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesResponse.FromString,
+                _registered_method=True)
+        self.ConfirmPreview = channel.unary_unary(
+                '/taktsight_api.v1.PlanService/ConfirmPreview',
+                request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.ConfirmPreviewRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.Confirmation.FromString,
+                _registered_method=True)
+        self.ListChances = channel.unary_unary(
+                '/taktsight_api.v1.PlanService/ListChances',
+                request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesResponse.FromString,
+                _registered_method=True)
         self.WatchRevisions = channel.unary_stream(
                 '/taktsight_api.v1.PlanService/WatchRevisions',
                 request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.WatchRevisionsRequest.SerializeToString,
@@ -78,7 +93,7 @@ class PlanServiceStub:
 
 
 class PlanServiceServicer:
-    """The plan, its history, and plans that might be. Nothing here is recorded.
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything.
     """
 
     def GetPlan(self, request, context):
@@ -130,6 +145,27 @@ class PlanServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRemedies(self, request, context):
+        """Tries what would make a job on time, and says what each way costs the others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmPreview(self, request, context):
+        """Makes a preview's changes and publishes its plan, unless something that matters has changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListChances(self, request, context):
+        """Says how likely jobs are to meet their dates.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchRevisions(self, request, context):
         """Streams revisions, as WatchEvents streams events.
         """
@@ -175,6 +211,21 @@ def add_PlanServiceServicer_to_server(servicer, server):
                     request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.QuoteJobRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.Quote.SerializeToString,
             ),
+            'ListRemedies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRemedies,
+                    request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesResponse.SerializeToString,
+            ),
+            'ConfirmPreview': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmPreview,
+                    request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.ConfirmPreviewRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.Confirmation.SerializeToString,
+            ),
+            'ListChances': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListChances,
+                    request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesResponse.SerializeToString,
+            ),
             'WatchRevisions': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchRevisions,
                     request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.WatchRevisionsRequest.FromString,
@@ -189,7 +240,7 @@ def add_PlanServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PlanService:
-    """The plan, its history, and plans that might be. Nothing here is recorded.
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything.
     """
 
     @staticmethod
@@ -371,6 +422,87 @@ class PlanService:
             '/taktsight_api.v1.PlanService/QuoteJob',
             taktsight__api_dot_v1_dot_plan__service__pb2.QuoteJobRequest.SerializeToString,
             taktsight__api_dot_v1_dot_plan__service__pb2.Quote.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRemedies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.PlanService/ListRemedies',
+            taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_plan__service__pb2.ListRemediesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmPreview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.PlanService/ConfirmPreview',
+            taktsight__api_dot_v1_dot_plan__service__pb2.ConfirmPreviewRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_plan__service__pb2.Confirmation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListChances(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.PlanService/ListChances',
+            taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_plan__service__pb2.ListChancesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PlanServiceStub:
-    """The plan, its history, and plans that might be. Nothing here is recorded."""
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -47,12 +47,18 @@ class PlanServiceStub:
     """Says what the plan would be after some changes."""
     QuoteJob: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.QuoteJobRequest, _plan_service_pb2.Quote]
     """Says when a new order could ship, and what it would do to the others."""
+    ListRemedies: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.ListRemediesRequest, _plan_service_pb2.ListRemediesResponse]
+    """Tries what would make a job on time, and says what each way costs the others."""
+    ConfirmPreview: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.ConfirmPreviewRequest, _plan_service_pb2.Confirmation]
+    """Makes a preview's changes and publishes its plan, unless something that matters has changed."""
+    ListChances: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.ListChancesRequest, _plan_service_pb2.ListChancesResponse]
+    """Says how likely jobs are to meet their dates."""
     WatchRevisions: _grpc.UnaryStreamMultiCallable[_plan_service_pb2.WatchRevisionsRequest, _plan_service_pb2.WatchRevisionsResponse]
     """Streams revisions, as WatchEvents streams events."""
 
 @_typing.type_check_only
 class PlanServiceAsyncStub(PlanServiceStub):
-    """The plan, its history, and plans that might be. Nothing here is recorded."""
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetPlan: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.GetPlanRequest, _plan_service_pb2.Plan]  # type: ignore[assignment]
@@ -69,11 +75,17 @@ class PlanServiceAsyncStub(PlanServiceStub):
     """Says what the plan would be after some changes."""
     QuoteJob: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.QuoteJobRequest, _plan_service_pb2.Quote]  # type: ignore[assignment]
     """Says when a new order could ship, and what it would do to the others."""
+    ListRemedies: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.ListRemediesRequest, _plan_service_pb2.ListRemediesResponse]  # type: ignore[assignment]
+    """Tries what would make a job on time, and says what each way costs the others."""
+    ConfirmPreview: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.ConfirmPreviewRequest, _plan_service_pb2.Confirmation]  # type: ignore[assignment]
+    """Makes a preview's changes and publishes its plan, unless something that matters has changed."""
+    ListChances: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.ListChancesRequest, _plan_service_pb2.ListChancesResponse]  # type: ignore[assignment]
+    """Says how likely jobs are to meet their dates."""
     WatchRevisions: _aio.UnaryStreamMultiCallable[_plan_service_pb2.WatchRevisionsRequest, _plan_service_pb2.WatchRevisionsResponse]  # type: ignore[assignment]
     """Streams revisions, as WatchEvents streams events."""
 
 class PlanServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The plan, its history, and plans that might be. Nothing here is recorded."""
+    """The plan, its history, and plans that might be. Only ConfirmPreview records anything."""
 
     @_abc_1.abstractmethod
     def GetPlan(
@@ -130,6 +142,30 @@ class PlanServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_plan_service_pb2.Quote, _abc.Awaitable[_plan_service_pb2.Quote]]:
         """Says when a new order could ship, and what it would do to the others."""
+
+    @_abc_1.abstractmethod
+    def ListRemedies(
+        self,
+        request: _plan_service_pb2.ListRemediesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plan_service_pb2.ListRemediesResponse, _abc.Awaitable[_plan_service_pb2.ListRemediesResponse]]:
+        """Tries what would make a job on time, and says what each way costs the others."""
+
+    @_abc_1.abstractmethod
+    def ConfirmPreview(
+        self,
+        request: _plan_service_pb2.ConfirmPreviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plan_service_pb2.Confirmation, _abc.Awaitable[_plan_service_pb2.Confirmation]]:
+        """Makes a preview's changes and publishes its plan, unless something that matters has changed."""
+
+    @_abc_1.abstractmethod
+    def ListChances(
+        self,
+        request: _plan_service_pb2.ListChancesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plan_service_pb2.ListChancesResponse, _abc.Awaitable[_plan_service_pb2.ListChancesResponse]]:
+        """Says how likely jobs are to meet their dates."""
 
     @_abc_1.abstractmethod
     def WatchRevisions(

@@ -100,7 +100,6 @@ class Job(_message.Message):
     QUANTITY_FIELD_NUMBER: _builtins.int
     LISTING_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
-    CHANCE_FIELD_NUMBER: _builtins.int
     PROMISED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"jobs/" and then your own id, exactly as you gave it."""
@@ -164,10 +163,6 @@ class Job(_message.Message):
     def listing(self) -> Global___Listing:
         """What the ERP says of the whole order. It holds for each operation that has no such word."""
 
-    @_builtins.property
-    def chance(self) -> Global___Chance:
-        """Output only. Present while it is open and all of its work has a place."""
-
     def __init__(
         self,
         *,
@@ -191,12 +186,11 @@ class Job(_message.Message):
         quantity: _builtins.float = ...,
         listing: Global___Listing | None = ...,
         note: _builtins.str = ...,
-        chance: Global___Chance | None = ...,
         promised: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "chance", b"chance", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "penalty", b"penalty", "promise_time", b"promise_time", "release_time", b"release_time", "weight", b"weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "chance", b"chance", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "note", b"note", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "promised", b"promised", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gain", b"_gain", "_penalty", b"_penalty", "_weight", b"_weight", "create_time", b"create_time", "due_time", b"due_time", "end_record_time", b"end_record_time", "etag", b"etag", "finish_time", b"finish_time", "forecast_time", b"forecast_time", "gain", b"gain", "listing", b"listing", "name", b"name", "note", b"note", "operations", b"operations", "part", b"part", "penalty", b"penalty", "position", b"position", "promise_time", b"promise_time", "promised", b"promised", "quantity", b"quantity", "reason", b"reason", "release_time", b"release_time", "state", b"state", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gain: _TypeAlias = _typing.Literal["gain"]  # noqa: Y015
     _WhichOneofArgType__gain: _TypeAlias = _typing.Literal["_gain", b"_gain"]  # noqa: Y015

@@ -29,15 +29,16 @@ from scheduler.domain.work.outlooks import is_by_the_standard
 from scheduler.domain.work.remainders import expected_s, share_left_s
 from scheduler.domain.work.routings import route
 from scheduler.planning.checks.pins import clashing_pins
+from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
-from taktsight_api.v1.work_pb2 import Job, Listing, Operation, Progress
+from taktsight_api.v1.work_pb2 import Job, Listing, Operation, Pin, Progress
 
 Outcome = api.BatchChangeJobsResponse.Outcome
 
 _WRITABLE = (
-    *("operations", "release_time", "due_time", "weight", "gain", "penalty"),
+    *("operations", "release_time", "due_time", "promise_time", "weight", "gain", "penalty"),
     *("part", "quantity", "listing"),
 )
 
@@ -148,6 +149,7 @@ def after_cameras(state: State, event: Message) -> Facts:
             if operation.operation_id not in kept and operation.progress.state:
                 yield Fact(events.StartWithdrawn(job=name, operation=operation.operation_id))
         job = updated(live, event.job, _WRITABLE, _WRITABLE)
+        job.promised = event.job.promised
         for operation in job.operations:
             operation.ClearField("progress")
         _carry_over(live, job)
@@ -167,13 +169,21 @@ def pin(state: State, request: api.PinOperationRequest, now: float) -> Facts:
         raise Failure(f"{operation.operation_id} of job {id_of(job)} has started", "operation_id")
     operation.pin.CopyFrom(request.pin)
     operation.pin.manual = True
+    _snap(operation.pin, state.plan.get((id_of(job), operation.operation_id), Placement()))
     limits.refuse(pin_faults(operation))
-    if request.pin.start_time.seconds < int(now):
+    if operation.pin.start_time.seconds < int(now):
         raise BadInput("the pin is in the past", "pin.start_time")
     _refuse_clashes(state, [job], now, "pin")
     name, step = id_of(job), operation.operation_id
     if operation.pin != state.operations[name, step].pin:
         yield Fact(events.OperationPinned(job=name, operation=step, pin=operation.pin))
+
+
+def _snap(pin: Pin, planned: Placement) -> None:
+    """People see times to the minute, so the minute in which work is planned means its place."""
+    is_there = pin.resource in ("", planned.resource)
+    if planned.start and is_there and pin.start_time.seconds == planned.start // 60 * 60:
+        pin.start_time.seconds = planned.start
 
 
 def unpin(state: State, request: api.UnpinOperationRequest) -> Facts:
@@ -229,6 +239,7 @@ def _create(batch: _Batch, job_id: str, given: Job) -> Decision:
         field.name: value for field, value in given.ListFields() if field.name in _WRITABLE
     }
     event = events.JobCreated(job=Job(name=f"jobs/{job_id}", **definition))
+    event.job.promised = given.HasField("promise_time")
     _tidy(batch, event.job)
     if is_listed_as_cancelled(event.job):
         raise BadInput(f"job {job_id} is listed as cancelled", "job.listing")
@@ -285,6 +296,7 @@ def _cancel_as_listed(batch: _Batch, old: Job) -> Decision:
 
 def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:
     new = updated(old, request.job, request.update_mask.paths, _WRITABLE)
+    _settle_promise(old, new, "promise_time" in request.update_mask.paths)
     is_another_order = (new.part, new.quantity) != (old.part, old.quantity)
     if new.part and is_another_order and not request.job.operations:
         del new.operations[:]
@@ -292,6 +304,14 @@ def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:
     _carry_over(old, new)
     batch.listings.book(old, new)
     return new
+
+
+def _settle_promise(old: Job, new: Job, is_named: bool) -> None:
+    """An export that knows nothing of a promise leaves it, although it replaces all else."""
+    if is_named or (new.HasField("promise_time") and new.promise_time != old.promise_time):
+        new.promised = new.HasField("promise_time")
+    elif old.HasField("promise_time"):
+        new.promise_time.CopyFrom(old.promise_time)
 
 
 def _hold(state: State, request: api.HoldJobRequest) -> Decision:

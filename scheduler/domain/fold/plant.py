@@ -11,6 +11,7 @@ from scheduler.domain.records import Archived, ArchiveKind, Record
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import set_speeds
 from scheduler.domain.work.stops import downtime_of, keep_past_part
+from scheduler.planning.model.plan import Plan
 from taktsight_api.v1 import events_pb2 as events
 
 
@@ -53,18 +54,25 @@ def schedule_revised(state: State, event: events.ScheduleRevised, record: Record
 def unpack_revision(basis: State, event: events.ScheduleRevised) -> Callable[[State, Record], None]:
     """Does the slow part of folding a revision, which only reads, and returns the rest."""
     moved = dict(placements_in(event.moves))
-    jobs = (basis.jobs[name] for name in {job for job, _ in moved})
-    new = [job for job in jobs if not job.HasField("promise_time")]
-    plan = ChainMap(moved, basis.plan)
-    promises = [(job.name, end) for job in new if (end := planned_finish(job, plan))]
+    promises = [] if event.leaves_promises else _first_finishes(basis, moved)
 
     def finish(state: State, record: Record) -> None:
         state.plan.update(moved)
         state.revision, state.revision_position = event.revision.number, record.position
+        if event.revision.confirmed:
+            state.confirmed_position = record.position
         for name, end in promises:
             state.jobs[name.removeprefix("jobs/")].promise_time.seconds = end
 
     return finish
+
+
+def _first_finishes(basis: State, moved: Plan) -> list[tuple[str, int]]:
+    """What the first release showed as promises. The planner does not defend them."""
+    jobs = (basis.jobs[name] for name in {job for job, _ in moved})
+    new = [job for job in jobs if not job.HasField("promise_time")]
+    plan = ChainMap(moved, basis.plan)
+    return [(job.name, end) for job in new if (end := planned_finish(job, plan))]
 
 
 def start_missed(state: State, event: events.StartMissed, record: Record) -> None:

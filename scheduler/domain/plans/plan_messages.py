@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from scheduler.domain.facts import optional_seconds, stamp_us
-from scheduler.domain.plans.moves import placements_in
+from scheduler.domain.plans.moves import KINDS, placements_in
 from scheduler.domain.plans.views import Row, in_order
 from scheduler.domain.records import Record
 from scheduler.domain.work.jobs import needs_in
-from scheduler.planning.model.plan import Key, Placement, Plan
+from scheduler.planning.model.plan import Key, Move, Placement, Plan, kind_of_move
 from taktsight_api.v1 import plan_pb2
 from taktsight_api.v1.events_pb2 import ScheduleRevised
 
@@ -62,21 +62,19 @@ def revision_message(
     return revision
 
 
-def differences(before: Plan, after: Plan) -> Iterator[plan_pb2.Move]:
-    """A move for each operation whose place differs, by its new start."""
-    reordered = _out_of_order(before, after)
+def moves_between(before: Plan, after: Plan) -> list[Move]:
+    """A move for each operation of `after` whose place differs, by its new start."""
+    reordered, moves = _out_of_order(before, after), []
     for key, new in in_order(row for row in after.items() if row[1] != before.get(row[0])):
-        old = before.get(key)
-        if new.start is None:
-            kind = plan_pb2.MOVE_KIND_UNPLACED
-        elif old is None or old.start is None:
-            kind = plan_pb2.MOVE_KIND_PLACED
-        elif (old.resource, old.operator, old.needs) != (new.resource, new.operator, new.needs):
-            kind = plan_pb2.MOVE_KIND_REASSIGNED
-        else:
-            kind = plan_pb2.MOVE_KIND_REORDERED if key in reordered else plan_pb2.MOVE_KIND_RETIMED
-        was = placement_message(key, old) if old else None
-        yield plan_pb2.Move(kind=kind, before=was, after=placement_message(key, new))
+        moves.append(Move(key, kind_of_move(before.get(key), new, key in reordered), new))
+    return moves
+
+
+def differences(before: Plan, after: Plan) -> Iterator[plan_pb2.Move]:
+    """The moves between two plans, and then the operations that have left."""
+    for key, kind, new, _ in moves_between(before, after):
+        was = placement_message(key, before[key]) if key in before else None
+        yield plan_pb2.Move(kind=KINDS[kind], before=was, after=placement_message(key, new))
     for key in sorted(before.keys() - after.keys()):
         yield plan_pb2.Move(
             kind=plan_pb2.MOVE_KIND_UNPLACED, before=placement_message(key, before[key])

@@ -20,6 +20,7 @@ from scheduler.domain.work.jobs import (
     is_open,
     needs_in,
     predecessors,
+    promise_of,
     quantity_of,
     set_speeds,
 )
@@ -87,6 +88,7 @@ def planned_job(state: State, job: Job) -> problem.Job:
         due=optional_seconds(job, "due_time"),
         weight=job.weight if job.HasField("weight") else 1.0,
         gain=job.gain,
+        promise=promise_of(job),
         penalty=job.penalty,
         withheld=hold if job.state == Job.STATE_HELD else "",
     )

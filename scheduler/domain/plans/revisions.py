@@ -38,7 +38,9 @@ def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> Schedule
         recovered_jobs=proposal.recovered_jobs,
     )
     moves = pack(proposal.moves, numbers)
-    return ScheduleRevised(revision=revision, basis_position=state.position, moves=moves)
+    return ScheduleRevised(
+        revision=revision, basis_position=state.position, moves=moves, leaves_promises=True
+    )
 
 
 def is_current(state: State, event: ScheduleRevised) -> bool:

@@ -35,6 +35,7 @@ def _values(job: Job, zone: tzinfo) -> dict[str, dict[str, str]]:
         "quantity": _number(job.quantity),
         "release": _time(job, "release_time", zone),
         "due": _time(job, "due_time", zone),
+        "promise": _time(job, "promise_time", zone),
         "weight": f"{job.weight:.12g}" if job.HasField("weight") else "",
         "gain": _number(job.gain),
         "penalty": _number(job.penalty),

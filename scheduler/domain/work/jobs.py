@@ -30,6 +30,11 @@ def id_of(job: Job) -> str:
     return job.name.removeprefix("jobs/")
 
 
+def promise_of(job: Job) -> int | None:
+    """The date that a quote or a person has given to the customer."""
+    return job.promise_time.seconds if job.promised else None
+
+
 def is_open(job: Job) -> bool:
     """Whether it has work to plan. A held job has."""
     return job.state not in (Job.STATE_FINISHED, Job.STATE_CANCELLED)
@@ -165,6 +170,7 @@ def job_faults(job: Job, capabilities: Capabilities) -> Faults:
 def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
     yield from limits.time_faults(job, "release_time")
     yield from limits.time_faults(job, "due_time")
+    yield from limits.time_faults(job, "promise_time")
     for amount in ("weight", "gain", "penalty"):
         yield from limits.range_faults(getattr(job, amount), amount, limits.AMOUNT)
     if job.quantity:

@@ -149,6 +149,10 @@ class LivePlanner:
         schedule, model = self._reviser.foresee(self._follow(now)), self._live.model
         return read_plan(model, read_times(model, schedule))
 
+    def problem(self) -> Problem:
+        """Returns the problem as it was last planned or forecast."""
+        return self._live.model.problem()
+
     def explain(self, job: str) -> list[Delay]:
         """Returns what holds the job up in the forecast, the longest delay first."""
         if job not in self._live.model.work.jobs:

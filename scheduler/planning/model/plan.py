@@ -56,6 +56,16 @@ class MoveKind(StrEnum):
     UNPLACED = "unplaced"
 
 
+def kind_of_move(old: Placement | None, new: Placement, reordered: bool) -> MoveKind:
+    if new.start is None:
+        return MoveKind.UNPLACED
+    if old is None or old.start is None:
+        return MoveKind.PLACED
+    if (new.resource, new.operator, new.needs) != (old.resource, old.operator, old.needs):
+        return MoveKind.REASSIGNED
+    return MoveKind.REORDERED if reordered else MoveKind.RETIMED
+
+
 class Move(NamedTuple):
     """One operation's new place in a revision."""
 

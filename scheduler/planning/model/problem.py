@@ -211,6 +211,8 @@ class Job:
     penalty: float = 0.0
     withheld: str = ""
     """Why its waiting work is not to be placed ("on hold: no steel"). Running work goes on."""
+    promise: int | None = None
+    """The date given to the customer. Missing it costs far more than missing `due`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "weight": _BOTH,
         "gain": _BOTH,
         "penalty": _BOTH,
+        "promise": _NONE,
         "withheld": _INTERCHANGEABLE,
     },
     Operation: {

@@ -15,14 +15,22 @@ from scheduler.domain.state import State
 from scheduler.domain.work.jobs import resource_faults, unfinished_predecessors
 from scheduler.planning.model.plan import Key
 from scheduler.service.api import archive
-from scheduler.service.api.calls import PAGE_BYTES, fitting, numbers_in, page_size, watch
+from scheduler.service.api.calls import (
+    MOST_PAGE_SIZE,
+    PAGE_BYTES,
+    fitting,
+    numbers_in,
+    page_size,
+    watch,
+)
 from scheduler.service.api.comparison import comparison
 from scheduler.service.api.plan_view import PlanView
+from scheduler.service.api.previews import Previews
 from scheduler.service.feed import Feed
 from scheduler.service.planner.supervisor import Replanner
 from scheduler.service.writer import Writer
 from scheduler.store.replay import load_state
-from taktsight_api.errors import BadInput, Forbidden
+from taktsight_api.errors import BadInput, Forbidden, NotFound
 from taktsight_api.v1 import plan_service_pb2 as api
 from taktsight_api.v1.plan_pb2 import Delay, Placement
 from taktsight_api.v1.work_pb2 import Job
@@ -33,13 +41,14 @@ UNPACKED_AT_ONCE_BYTES = 10_000
 _REVISIONS = ("ScheduleRevised",)
 
 
-class PlanService:
+class PlanService(Previews):
     """Reads the plan and its revisions, now or in the past, and asks the planner questions."""
 
     DESCRIPTOR = api.DESCRIPTOR.services_by_name["PlanService"]
 
     def __init__(self, writer: Writer, feed: Feed, replanner: Replanner) -> None:
-        self._writer, self._feed, self._replanner = writer, feed, replanner
+        super().__init__(writer, replanner)
+        self._feed = feed
         self._views: dict[int, PlanView] = {}
 
     async def get_plan(self, request: api.GetPlanRequest, actor: str) -> api.Plan:
@@ -147,17 +156,15 @@ class PlanService:
             ],
         )
 
-    async def evaluate_scenario(
-        self, request: api.EvaluateScenarioRequest, actor: str
-    ) -> api.Evaluation:
+    async def list_chances(
+        self, request: api.ListChancesRequest, actor: str
+    ) -> api.ListChancesResponse:
+        size = page_size(request.page_size, MOST_PAGE_SIZE)
+        for name in set(request.jobs) - self._writer.state.jobs.keys():
+            raise NotFound(f"there is no open job {name[: limits.NAME_LENGTH]}", "jobs")
         await self._replanner.catch_up(self._writer.position)
-        evaluation: api.Evaluation = await self._replanner.ask("evaluate", request)
-        return evaluation
-
-    async def quote_job(self, request: api.QuoteJobRequest, actor: str) -> api.Quote:
-        await self._replanner.catch_up(self._writer.position)
-        quote: api.Quote = await self._replanner.ask("quote", request)
-        return quote
+        chances: api.ListChancesResponse = await self._replanner.ask("chances", (request, size))
+        return chances
 
     async def view(self, request: api.GetPlanRequest) -> PlanView:
         """The whole plan, at the moment that a request names."""

@@ -23,10 +23,12 @@ from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import is_open
 from scheduler.domain.work.overruns import Overruns
+from scheduler.planning.live.chances import MOST_SAMPLES, odds_of
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Proposal
 from scheduler.planning.model.problem import Operator, Problem, Resource
+from scheduler.planning.risk.odds import Odds
 from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
 from taktsight_api.v1.events_pb2 import (
     DurationLearned,
@@ -121,7 +123,10 @@ class Follower:
 
     @property
     def can_improve(self) -> bool:
-        return self.replica.planner is not None and not self.replica.planner.settled
+        """A plan that a person has confirmed stays as it is until something changes."""
+        state, planner = self.state, self.replica.planner
+        is_confirmed = state.confirmed_position == state.revision_position > state.reshaped_position
+        return planner is not None and not (planner.settled or is_confirmed)
 
     def take(self, records: list[Record], now: int) -> None:
         """Applies committed events, and notes what they mean for the plan."""
@@ -133,7 +138,9 @@ class Follower:
                 replica.overruns.note(state, state.operations[event.job, event.operation])
             if isinstance(event, DurationLearned):
                 replica.changed_jobs.update(jobs_affected_by(state, event))
-            if isinstance(event, ScheduleRevised):
+            if isinstance(event, ScheduleRevised) and event.revision.confirmed:
+                replica.planner, self.needs_repair, self._causes, self._freed = None, True, [], []
+            elif isinstance(event, ScheduleRevised):
                 self._accept()
             elif cause := cause_of(state, event):
                 self._causes.append(cause)
@@ -183,6 +190,14 @@ class Follower:
         if self._forecast is None or self._forecast[0] != moment:
             self._forecast = moment, self.replica.synced(self._now).forecast(now)
         return self._forecast[1]
+
+    def problem(self) -> Problem:
+        return self.replica.synced(self._now).problem()
+
+    def odds(self, now: int, samples: int = MOST_SAMPLES) -> dict[str, Odds]:
+        """Of each job whose work all has a place."""
+        plan = self.forecast(now)
+        return odds_of(self.problem(), plan, samples)
 
     def explain(self, job: str) -> list[Delay]:
         return self.replica.synced(self._now).explain(job)

@@ -29,7 +29,17 @@ class Question(NamedTuple):
     """Asks for an `Answer` with the same number."""
 
     number: int
-    kind: Literal["forecast", "finishes", "explain", "evaluate", "quote"]
+    kind: Literal[
+        "forecast",
+        "finishes",
+        "explain",
+        "chances",
+        "evaluate",
+        "quote",
+        "remedies",
+        "approve",
+        "request",
+    ]
     subject: Any
     now: int
 

@@ -5,18 +5,17 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 
 from scheduler.domain import snapshot
 from scheduler.domain.plans.views import is_late, planned_finish
-from scheduler.planning.model.plan import Plan
 from scheduler.planning.warm import warm_live
-from scheduler.service.planner import scenarios
-from scheduler.service.planner.follower import Follower, Replica
-from scheduler.service.planner.isolation import Aside
+from scheduler.service.planner.chances import Chances
+from scheduler.service.planner.follower import Follower
 from scheduler.service.planner.messages import (
     Answer,
     Changes,
@@ -27,6 +26,8 @@ from scheduler.service.planner.messages import (
     Settled,
     Start,
 )
+from scheduler.service.planner.previews.desk import PreviewDesk
+from scheduler.service.planner.previews.trial import Basis
 from taktsight_api.errors import Failure, Unavailable
 
 SLICE_S = 0.005
@@ -39,7 +40,8 @@ class PlannerProcess:
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
         self._sending = threading.Lock()
-        self._scenarios = ThreadPoolExecutor(1)
+        self._previewing, self._sampling = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._desk, self._chances = PreviewDesk(), Chances()
         self._follower: Follower | None = None
         self._reported, self._after_crash = -1, False
 
@@ -114,23 +116,26 @@ class PlannerProcess:
                         is_late(job, forecast),
                         follower.explain(subject),
                     )
-                case "evaluate" | "quote":
-                    # On a thread, with a copy of the state: a scenario must not delay a repair.
-                    copy = snapshot.dump(follower.state), dict(follower.replica.aside)
-                    self._scenarios.submit(self._try_scenario, question, *copy, forecast)
+                case "chances":
+                    self._chances.follow(follower, now)
+                    page = partial(self._chances.page, *subject)
+                    self._sampling.submit(self._reply, number, page)
                     return
+                case "evaluate" | "quote" | "remedies":
+                    # On a thread, with a copy of the state: a preview must not delay a repair.
+                    closed, *arguments = subject
+                    method, basis = getattr(self._desk, kind), Basis.of(follower, now, closed)
+                    self._previewing.submit(self._reply, number, partial(method, basis, *arguments))
+                    return
+                case "approve":  # Not on a thread, since any revision in between would void it.
+                    value = self._desk.approve(Basis.of(follower, now), subject)
+                case "request":
+                    value = self._desk.request_of(subject)
             self._send(Answer(number, value))
 
-    def _try_scenario(
-        self, question: Question, dumped: bytes, aside: dict[str, Aside], forecast: Plan
-    ) -> None:
-        with self._reporting_errors(question.number):
-            replica = Replica(snapshot.load(dumped))
-            replica.aside = aside
-            trial = scenarios.quote if question.kind == "quote" else scenarios.evaluate
-            self._send(
-                Answer(question.number, trial(replica, forecast, question.subject, question.now))
-            )
+    def _reply(self, number: int, work: Callable[[], object]) -> None:
+        with self._reporting_errors(number):
+            self._send(Answer(number, work()))
 
     @contextmanager
     def _reporting_errors(self, number: int) -> Iterator[None]:

@@ -84,6 +84,7 @@ class Replanner:
         self._late_drafts, self._first_late_s = 0, 0.0
         self._unhurried = asyncio.Event()
         self._unhurried.set()
+        self._confirming = asyncio.Lock()
         writer.on_commit.append(self._committed)
         writer.on_reload.append(self._reloaded)
 
@@ -121,8 +122,16 @@ class Replanner:
         """Before a write that would void the draft in hand. Writes that come faster than a repair
         would otherwise keep any plan from being published.
         """
+        if self._confirming.locked():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(GIVE_WAY_S), self._confirming:
+                    pass
         if not self._unhurried.is_set() and not await wait_for(self._unhurried, GIVE_WAY_S):
             self._let_writes_go()
+
+    def holding_writes(self) -> asyncio.Lock:
+        """While it is held, writes to jobs give way to the confirmation of a preview."""
+        return self._confirming
 
     async def ask(self, kind: Any, subject: object) -> Any:
         if self._pipe is None:

@@ -29,7 +29,7 @@ from taktsight_common.faults import MAX_FAULTS_SHOWN, Fault, fault_of
 from taktsight_common.sheets import Sheet
 from taktsight_common.workbooks.cells import UNCALCULATED, Formatted
 
-_TIMES = ("release", "due", "pin", "not_before")
+_TIMES = ("release", "due", "promise", "pin", "not_before")
 _COUNTS = ("quantity", "done", "base_quantity", "transfer", "lots")
 _NUMBERS = (*SPANS, "weight", "gain", "penalty", *_COUNTS)
 _COUNTED_IN = re.compile(
@@ -92,9 +92,10 @@ class Cells:
 
     def _parser(self, name: str) -> Callable[..., object]:
         match name:
-            case "release" | "due" | "pin" | "not_before":
+            case "release" | "due" | "promise" | "pin" | "not_before":
                 zone = zone_of(self._site)
-                return partial(parse_time, zone=zone, dates=self._dates, end_of_day=name == "due")
+                is_deadline = name in ("due", "promise")
+                return partial(parse_time, zone=zone, dates=self._dates, end_of_day=is_deadline)
             case "duration" | "setup" | "lag" | "max_lag" | "wait_after":
                 return partial(self._seconds, self._columns[name])
             case "unit" | "setup_unit" | "wait_after_unit":

@@ -22,7 +22,7 @@ from scheduler.tables.values import UNITS_S
 from taktsight_common.faults import BadFile, Fault
 from taktsight_common.sheets import Sheet
 
-OF_JOBS = ("release", "due", "weight", "gain", "penalty", "order_status", "sub_assembly")
+OF_JOBS = ("release", "due", "promise", "weight", "gain", "penalty", "order_status", "sub_assembly")
 """The columns whose value holds for a whole job."""
 UNIT_COLUMNS = {
     "duration": ("unit",),

@@ -23,6 +23,7 @@ SYNONYMS = {
     "unit": "time unit, duration unit, run time unit of meas. code, zeiteinheit",
     "release": "release date, release time, earliest start, ready date",
     "due": "due date, due time, due by, deadline, delivery date",
+    "promise": "promised, promise date, promised date, promise time, promised delivery date",
     "weight": "tardiness weight",
     "gain": "benefit, profit",
     "penalty": "late penalty",

@@ -35,6 +35,7 @@ _COLUMN_OF_FIELD = {
     "name": "job",
     "release_time": "release",
     "due_time": "due",
+    "promise_time": "promise",
     "operation_id": "operation",
     "options": "resources",
     "resource": "resources",
@@ -216,8 +217,9 @@ class JobBuilder:
         for name in self._of_job:
             if (value := self._agreed(name, rows, "job")) is None:
                 continue
-            if name in ("release", "due"):
+            if name in ("release", "due", "promise"):
                 getattr(job, f"{name}_time").seconds = value
+                job.promised |= name == "promise"
             elif name == "order_status":
                 job.listing.status = value
             elif name != "sub_assembly":  # It only has to agree: each is a job of its own.

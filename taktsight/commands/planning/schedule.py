@@ -1,11 +1,14 @@
 """`taktsight schedule`: the running scheduler's plan."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from taktsight.options import DEFAULT_SERVER, Format, Out, OutputFormat, Server
+
+if TYPE_CHECKING:
+    from taktsight_api.client import Client
 
 app = typer.Typer()
 
@@ -25,6 +28,9 @@ def schedule(
         list[str] | None, typer.Option(metavar="ID", help="Only this job. Repeatable.")
     ] = None,
     late: Annotated[bool, typer.Option("--late", help="Only jobs that end late.")] = False,
+    at_risk: Annotated[
+        bool, typer.Option("--at-risk", help="Only jobs whose dates are at risk.")
+    ] = False,
     finished: Annotated[
         bool, typer.Option("--finished", help="Also finished operations, as they ran.")
     ] = False,
@@ -36,7 +42,7 @@ def schedule(
     from scheduler.tables.plans import write_plan
     from taktsight.moments import parse_moment
     from taktsight_api.client import Client, pages
-    from taktsight_api.errors import Failure
+    from taktsight_api.errors import BadInput, Failure
     from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
     from taktsight_api.v1.site_pb2 import Site
     from taktsight_api.v1.site_service_pb2 import GetSiteRequest
@@ -51,6 +57,10 @@ def schedule(
                 request.position = moment.position or 0
             else:
                 request.time.CopyFrom(stamp_us(moment.recorded_us))
+        if at_risk and at is not None:
+            raise BadInput("--at-risk is for the present plan, so it takes no --at")
+        if at_risk:
+            request.jobs[:] = _at_risk(client, job) or [""]
         plan = list(pages(client.plans.GetPlan, request))
     rows = (row_of(placement) for page in plan for placement in page.placements)
     write_plan(
@@ -58,3 +68,11 @@ def schedule(
     )
     if plan[0].stale_reason:
         raise Failure(plan[0].stale_reason)
+
+
+def _at_risk(client: "Client", jobs: list[str] | None) -> list[str]:
+    from taktsight_api.client import pages
+    from taktsight_api.v1.plan_service_pb2 import ListChancesRequest
+
+    listed = pages(client.plans.ListChances, ListChancesRequest(jobs=jobs, at_risk_only=True))
+    return [entry.job for page in listed for entry in page.entries]

@@ -1,0 +1,1 @@
+"""How likely jobs are to be on time, when durations are uncertain."""
