@@ -7,6 +7,7 @@ from scheduler.planning.model.problem import (
     Finished,
     Job,
     Mode,
+    Need,
     Objective,
     Operation,
     Operator,
@@ -15,6 +16,7 @@ from scheduler.planning.model.problem import (
     Problem,
     Resource,
     Running,
+    Transfer,
     modes_on,
 )
 from tests.planning.making import at, shifts
@@ -113,6 +115,65 @@ def with_facts(random, job, resources, operators, now=NOW):
     steps[number] = replace(
         steps[number], progress=random.choice((running, running, Finished(began), None))
     )
+    return replace(job, operations=tuple(steps))
+
+
+def any_plant_with_all_rules(seed, jobs=12):
+    """`any_plant`, with needs, batches, attention, transfers, longest waits and assemblies."""
+    plant, random = any_plant(seed, jobs), Random(-seed)
+    tools = [replace(any_resource(random, name), setups_s={}) for name in ("jig", "crew")]
+    machines = [
+        replace(one, batch=True) if one.capacity > 1 and random.random() < 0.5 else one
+        for one in plant.resources
+    ]
+    machines = [
+        replace(one, setups_s={**one.setups_s, ("*", "b"): 1200})
+        if (one.batch or one.capacity == 1) and random.random() < 0.3
+        else one
+        for one in machines
+    ]
+    operators = [replace(o, outages=any_resource(random, "").outages) for o in plant.operators]
+    plant = replace(
+        plant,
+        resources=(*machines, *tools),
+        operators=tuple(operators),
+        just_in_time_s=random.choice((None, None, None, 0, 7200)),
+    )
+    work = [with_rules(random, job, plant, plant.jobs[:n]) for n, job in enumerate(plant.jobs)]
+    return replace(plant, jobs=tuple(work))
+
+
+def with_rules(random, job, plant, parts):
+    def sometimes(share, *values):
+        return random.choice(values) if random.random() < share else None
+
+    def needs(beside):
+        free = [one for one in plant.resources[1:] if not one.batch and one.name != beside]
+        taken = random.sample(free, random.choice((0, 0, 0, 1, 1, 2)) % (len(free) + 1))
+        return tuple(Need(one.name, random.randint(1, one.capacity)) for one in taken)
+
+    steps = []
+    for step in job.operations:
+        modes = [mode._replace(needs=needs(mode.resource)) for mode in (*step.modes, step.modes[0])]
+        fact = step.progress
+        if isinstance(fact, Running):
+            fact = replace(fact, needs=needs(fact.resource))
+        steps.append(
+            replace(
+                step,
+                modes=tuple(
+                    {(mode.resource, frozenset(mode.needs)): mode for mode in modes}.values()
+                ),
+                progress=fact,
+                attention=random.choice((100, 100, 50, 30)),
+                attends_setup=random.random() < 0.2,
+                transfer=sometimes(0.3, Transfer(0.1, 0.1), Transfer(0, 0.5), Transfer(1 / 3, 0.3)),
+                not_before=sometimes(0.1, soon(random)),
+                max_lag_s=sometimes(0.15, step.lag_s, 7200),
+                after_jobs=(parts and sometimes(0.1, (random.choice(parts).name,))) or (),
+                withheld=sometimes(0.02, "waits for a job that is cancelled") or "",
+            )
+        )
     return replace(job, operations=tuple(steps))
 
 

@@ -30,9 +30,14 @@ def test_any_plant_gets_a_valid_plan_and_every_late_job_a_reason(seed, planner):
     problem = any_plant(seed)
     plan = solve(problem, planner=planner, iterations=200, seed=seed)
     assert validate(problem, plan) == []
-    assert all(
-        "late by" in place.note for place in DelayExplainer(problem, plan).late_notes().values()
-    )
+    explainer = DelayExplainer(problem, plan)
+    for (name, _), place in explainer.late_notes().items():
+        assert "late by" in place.note
+        delays = explainer.delays(name)
+        due = next(job.due for job in problem.jobs if job.name == name)
+        assert sum(delay.duration_s for delay in delays) == place.end - due
+        waits = [d for d in delays if d.operation and d.kind != "overrun"]
+        assert sum(delay.duration_s for delay in waits) <= place.end - problem.now
 
 
 @settings(max_examples=80)

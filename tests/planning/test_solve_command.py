@@ -32,7 +32,10 @@ def test_late_work_is_planned_in_the_sites_time_and_says_why(solve):
     done, (row,) = solve(orders, "--site", "site.toml", *NOW, "--seconds", "600")
     assert done.returncode == 0
     assert (row["start"], row["end"]) == ("2027-01-08T08:00:00+01:00", "2027-01-11T10:00:00+01:00")
-    assert row["note"] == "late by 2 d 10 h: operation turn loses 2 d 16 h while lathe is closed"
+    assert row["note"] == (
+        "late by 2 d 10 h: operation turn loses 2 d 16 h while lathe is closed; "
+        "its due date allows for 6 h of waiting"
+    )
     assert "late jobs: 1" in done.stdout
 
 

@@ -1,13 +1,16 @@
 """Open time in plain Python, for reading a finished plan. The placer has its own, apart from it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import TypeAlias
 
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar
 from scheduler.planning.model.plan import Placement, Plan
 from scheduler.planning.model.problem import Need, Operation, Operator, Outage, Problem, Resource
+
+Party: TypeAlias = Resource | Operator
 
 FOREVER = 1 << 62
 _BLOCK_S = 28 * DAY_S
@@ -37,6 +40,14 @@ class Hours:
         at = bisect_left(self._before_s, total_s) - 1
         if work_s == 0 or at == len(self._opens):
             return FOREVER if work_s else start
+        return self._opens[at] + total_s - self._before_s[at]
+
+    def retreat(self, end: int, work_s: int) -> int:
+        """The latest time with that much open time before `end`; -FOREVER if there is none."""
+        total_s = self._until(end) - work_s
+        if work_s <= 0 or total_s < 0:
+            return -FOREVER if work_s > 0 else end
+        at = bisect_right(self._before_s, total_s) - 1
         return self._opens[at] + total_s - self._before_s[at]
 
     def opening(self, start: int, length_s: int) -> int:
@@ -96,16 +107,17 @@ class PlanHours:
         """When the resource, the operator and all of the needs can work."""
         if (hours := self._known.get((resource, operator, needs))) is None:
             parties = self.parties(resource, operator, needs)
-            calendars = frozenset(one.calendar for one in parties if one.calendar)
-            outages = tuple(outage for one in parties for outage in one.outages)
-            until = self._shifts_until if calendars else self._until
-            hours = open_time(calendars, outages, self.since, until)
-            self._known[resource, operator, needs] = hours
+            hours = self._known[resource, operator, needs] = self.joint(parties, parties)
         return hours
 
-    def parties(
-        self, resource: str, operator: str, needs: tuple[Need, ...]
-    ) -> list[Resource | Operator]:
+    def joint(self, rostered: Sequence[Party], fallible: Sequence[Party]) -> Hours:
+        """The time within the calendars of the first, and outside the outages of the second."""
+        calendars = frozenset(one.calendar for one in rostered if one.calendar)
+        outages = tuple(outage for one in fallible for outage in one.outages)
+        until = self._shifts_until if calendars else self._until
+        return open_time(calendars, outages, self.since, until)
+
+    def parties(self, resource: str, operator: str, needs: tuple[Need, ...]) -> list[Party]:
         """Those of them that the site has. Running work may name others."""
         found = [self.resources.get(name) for name in (resource, *(n.resource for n in needs))]
         return [one for one in (*found, self.operators.get(operator)) if one]

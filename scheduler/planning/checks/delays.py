@@ -1,55 +1,50 @@
 """Why a job ends when it does: the waits along its own critical path through a plan."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
+from typing import NamedTuple
 
-from scheduler.planning.checks.calendar import PlanHours
-from scheduler.planning.model.plan import Delay, Placement, Plan, duration_text
+from scheduler.planning.checks.index import IndexedPlan
+from scheduler.planning.checks.job_rules import first_batch_done
+from scheduler.planning.checks.waits import Wait, Waits
+from scheduler.planning.model.plan import Delay, Key, Plan, duration_text
 from scheduler.planning.model.problem import Finished, Job, Operation, Problem, Running
 
-_NAMED = 3
-_EXPECTED = ("predecessor", "release")
-"""Delays that the order itself asks for."""
+_IN_A_NOTE = 2
+"""Waits that a late job's note names. The others are summed up."""
 
 
-class _Queue:
-    """The bookings of one resource or operator."""
+class _Link(NamedTuple):
+    """What lets an operation start, and when."""
 
-    def __init__(self, bookings: list[tuple[int, int, str]]) -> None:
-        self._bookings = sorted(bookings)
-        self._starts = [start for start, _, _ in self._bookings]
-        self._over = list(accumulate((end for _, end, _ in self._bookings), max))
-
-    def busy_until(self, time: int) -> int:
-        """When all that starts before `time` is over, but no later than that."""
-        at = bisect_left(self._starts, time)
-        return min(self._over[at - 1], time) if at else 0
-
-    def jobs(self, start: int, end: int) -> str:
-        """The last few that hold it in that span."""
-        first, last = bisect_right(self._over, start), bisect_left(self._starts, end)
-        named = dict.fromkeys(job for _, _, job in self._bookings[max(first, last - _NAMED) : last])
-        more = last - first - _NAMED
-        return ", ".join(named) + (f" and {more} more" if more > 0 else "")
+    ready: int
+    before: Key | None = None
+    """The operation that the critical path goes on with."""
+    until: int = 0
+    """The time up to which that one is on the path."""
+    waits: tuple[Wait, ...] = ()
 
 
 class DelayExplainer:
-    """Walks back along a job's critical path in a plan, and names the cause of each wait."""
+    """Walks back along a job's critical path in a plan, and names the cause of each wait.
+
+    No second is counted twice. For a late job, a last entry sets the waits against the time that
+    its due date allows, so that all entries add up to how late it is.
+    """
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
-        self._now, self._plan = problem.now, plan
+        self._problem, self._now, self._plan = problem, problem.now, plan
         self._jobs = {job.name: job for job in problem.jobs}
-        self._resources = {resource.name: resource for resource in problem.resources}
-        self._hours = PlanHours(problem, plan)
-        bookings: dict[tuple[str, str], list[tuple[int, int, str]]] = defaultdict(list)
-        for (job, _), place in plan.items():
-            if place.start is not None and place.end is not None and place.end > place.start:
-                bookings["resource", place.resource].append((place.start, place.end, job))
-                if place.operator:
-                    bookings["operator", place.operator].append((place.start, place.end, job))
-        self._queues = {holder: _Queue(held) for holder, held in bookings.items()}
+        self._index = index = IndexedPlan(problem, plan)
+        self._waits = Waits(index)
+        self._work = {work[2]: work for work in (*index.waiting, *(w for w, _ in index.running))}
+        self._operations = {(j.name, o.name): o for j in problem.jobs for o in j.operations}
+        self._hurried = {
+            (job, before): name
+            for (job, name), operation in self._operations.items()
+            if operation.max_lag_s is not None
+            for before in operation.after
+        }
+        """For each operation, a successor that has a longest wait."""
 
     def delays(self, name: str) -> list[Delay]:
         """The longest first. For a job that cannot be placed in full, the reasons for that."""
@@ -59,139 +54,154 @@ class DelayExplainer:
             Delay(o, "unplaced", 0, p.note) for o, p in places.items() if p.end is None
         ]:
             return unplaced
-        operations = {operation.name: operation for operation in job.operations}
-        ends = {o.name: o.progress.end for o in job.operations if isinstance(o.progress, Finished)}
-        ends |= {o: place.end or 0 for o, place in places.items()}
-        found: list[Delay] = []
-        at = max(reversed(places), key=ends.__getitem__, default=None)
-        while at in places:
-            operation, place = operations[at], places[at]
-            if isinstance(operation.progress, Running):
-                found += self._of_running(operation, place)
-                break
-            before = max(operation.after, key=ends.__getitem__, default=None)
-            after = self._now if before is None else ends[before] + operation.lag_s
-            ready = max(self._now, job.release or 0, after)
-            found += self._of_waiting(operation, place, ready)
-            found += self._of_routing(job, operation, before, places, after)
-            at = before if after == ready else None
-        return sorted((d for d in found if d.duration_s > 0), key=lambda d: -d.duration_s)
+        if not places:
+            return []
+        last = self._last_of(job)
+        found = [delay for delay in self._along_path(last) if delay.duration_s > 0]
+        found.sort(key=lambda delay: -delay.duration_s)
+        if job.due is not None and (late_s := last.until - job.due) > 0:
+            found += self._balance(job.due, late_s - sum(delay.duration_s for delay in found))
+        return found
 
     def late_notes(self) -> Plan:
         """The last operation of each late job, with a note of how late it is and why."""
         noted = {}
         for job in self._jobs.values():
-            keys = [key for o in job.operations if (key := (job.name, o.name)) in self._plan]
-            ends = [end for key in keys if (end := self._plan[key].end) is not None]
-            if job.due is not None and keys and len(ends) == len(keys) and max(ends) > job.due:
-                key = max(zip(ends, range(len(keys)), keys, strict=True))[2]
-                waits = [d.text for d in self.delays(job.name) if d.kind not in _EXPECTED][:2]
-                why = "; ".join(waits) or "its own operations take longer than its due date allows"
-                note = f"late by {duration_text(max(ends) - job.due)}: {why}"
+            _, key, end, _ = self._last_of(job)
+            if job.due is None or end <= job.due or key not in self._plan:
+                continue
+            if (delays := self.delays(job.name))[0].kind != "unplaced":
+                note = f"late by {duration_text(end - job.due)}: {_summary(delays)}"
                 place = self._plan[key]
                 noted[key] = place._replace(note=f"{place.note}; {note}" if place.note else note)
         return noted
 
-    def _of_running(self, operation: Operation, place: Placement) -> Iterator[Delay]:
-        assert place.start is not None and place.end is not None
-        name, resource = operation.name, place.resource
-        paused_s = self._closed_s(place, max(place.start, self._now), place.end)
-        yield Delay(
-            name,
-            "closed",
-            paused_s,
-            f"operation {name} pauses for {duration_text(paused_s)} of closed time on {resource}",
-        )
-        worked_s = place.end - place.start - self._closed_s(place, place.start, place.end)
-        over_s = worked_s - operation.durations_s.get(resource, worked_s)
-        yield Delay(
-            name,
-            "overrun",
-            over_s,
-            f"operation {name} runs {duration_text(over_s)} over its time on {resource}",
-        )
-
-    def _of_routing(
-        self,
-        job: Job,
-        operation: Operation,
-        before: str | None,
-        places: dict[str, Placement],
-        after: int,
-    ) -> Iterator[Delay]:
-        name = operation.name
-        if job.release is not None and job.release > max(after, self._now):
-            wait_s = job.release - self._now
+    def _balance(self, due: int, rest_s: int) -> Iterator[Delay]:
+        """What the waits leave unexplained of the lateness, or what the due date absorbs."""
+        if rest_s < 0:
+            text = f"its due date allows for {duration_text(-rest_s)} of waiting"
+            yield Delay("", "slack", rest_s, text)
+        if (overdue_s := max(min(self._now - due, rest_s), 0)) > 0:
             yield Delay(
-                name,
-                "release",
-                wait_s,
-                f"operation {name} waits {duration_text(wait_s)} for the job's release",
+                "", "overdue", overdue_s, f"it is overdue by {duration_text(overdue_s)} already"
             )
-        elif before is not None and after > self._now:
-            since = places[before].start if before in places else None
-            wait_s = after - max(since or 0, self._now)
-            lag = f" and a lag of {duration_text(operation.lag_s)}" if operation.lag_s else ""
-            yield Delay(
-                name,
-                "predecessor",
-                wait_s,
-                f"operation {name} waits {duration_text(wait_s)} for operation {before}{lag}",
+        if (work_s := rest_s - overdue_s) > 0:
+            text = (
+                f"its own operations take {duration_text(work_s)} longer than its due date allows"
             )
+            yield Delay("", "work", work_s, text)
 
-    def _of_waiting(self, operation: Operation, place: Placement, ready: int) -> Iterator[Delay]:
-        assert place.start is not None and place.end is not None
-        name, start = operation.name, place.start
+    def _end(self, job: str, operation: Operation) -> int:
+        if isinstance(operation.progress, Finished):
+            return operation.progress.end
+        place = self._plan.get((job, operation.name))
+        return (place and place.end) or 0
 
-        def waits(kind: str, seconds: int, text: str) -> Delay:
-            return Delay(
-                name, kind, seconds, f"operation {name} waits {duration_text(seconds)} for {text}"
-            )
+    def _last_of(self, job: Job) -> _Link:
+        ends = [(self._end(job.name, o), n, o.name) for n, o in enumerate(job.operations)]
+        end, _, name = max(ends, default=(0, 0, ""))
+        return _Link(end, (job.name, name), end)
 
-        if operation.pin and operation.pin.start > ready:
-            yield waits("pin", operation.pin.start - ready, "its pin")
-            ready = operation.pin.start
-        if place.end == start:
-            return
-        # The wait is cut where its resource comes free, and then where its operator does.
-        holders = ("resource", place.resource), ("operator", place.operator)
-        at, closed_s = ready, self._closed_s(place, ready, place.end)
-        for kind, holder in holders:
-            queue = self._queues.get((kind, holder))
-            if queue and (free := queue.busy_until(start)) > at:
-                open_s = free - at - self._closed_s(place, at, free)
-                yield waits(kind, open_s, f"{holder}, which is busy with {queue.jobs(at, free)}")
-                at = free
-        rest_s = start - at - self._closed_s(place, at, start)
-        if place.setup_start is not None:
-            since = max(at, place.setup_start)
-            setup_s = start - since - self._closed_s(place, since, start)
-            yield waits("setup", setup_s, f"the setup of {place.resource}")
-            rest_s -= setup_s
-        if operation.splittable:
-            yield waits("resource", rest_s, f"a long enough gap on {place.resource}")
-        else:
-            yield waits(
-                "closed", rest_s, f"a stretch on {place.resource} that it can run without a pause"
-            )
-        yield Delay(
-            name,
-            "closed",
-            closed_s,
-            f"operation {name} loses {duration_text(closed_s)} while {self._closure(place, ready)}",
-        )
-
-    def _closure(self, place: Placement, since: int) -> str:
-        assert place.end is not None
-        for outage in self._resources[place.resource].outages:
-            if outage.start < place.end and (outage.end is None or outage.end > since):
-                return f"{place.resource} is down" + (
-                    f" ({outage.reason})" if outage.reason else ""
+    def _along_path(self, link: _Link) -> Iterator[Delay]:
+        """In a part that the job waits for, the work counts as a wait too."""
+        own, assembly = (link.before or ("", ""))[0], ""
+        while (key := link.before) and key in self._work:
+            until, link = link.until, self._link_of(key)
+            waits = [*link.waits, *self._standstills(key, link.ready, until)]
+            subject = f"operation {key[1]}"
+            if key[0] == own:
+                assembly = key[1]
+            else:
+                subject = f"it waits for job {key[0]}, whose {subject}"
+                work_s = (
+                    until - min(link.until or self._now, until) - sum(w.duration_s for w in waits)
                 )
-        away = f" or {place.operator} is off" if place.operator else ""
-        return f"{place.resource} is closed{away}"
+                waits.append(Wait("part", work_s, "works for {}"))
+            for kind, seconds, text in waits:
+                words = text.replace("{}", duration_text(seconds), 1)
+                yield Delay(assembly, kind, seconds, f"{subject} {words}")
 
-    def _closed_s(self, place: Placement, start: int, end: int) -> int:
-        if end <= start or place.resource not in self._resources:
-            return 0
-        return end - start - self._hours.of(place.resource, place.operator).seconds(start, end)
+    def _link_of(self, key: Key) -> _Link:
+        """The latest of all that the operation has to wait for."""
+        job, operation, now = self._jobs[key[0]], self._work[key][3], self._now
+        if operation.progress:
+            return _Link(now)
+        links = [_Link(now)]
+        links += (self._after(key, self._operations[job.name, name]) for name in operation.after)
+        links += (self._last_of(self._jobs[name]) for name in operation.after_jobs)
+        for time, what in (
+            (job.release, "the job's release"),
+            (operation.not_before, "its earliest start"),
+        ):
+            if time is not None:
+                links.append(
+                    _Link(time, waits=(Wait("release", time - now, f"waits {{}} for {what}"),))
+                )
+        link = max(links, key=lambda link: link.ready)
+        if operation.pin and operation.pin.start > link.ready:
+            pin = Wait("pin", operation.pin.start - link.ready, "waits {} for its pin")
+            return link._replace(ready=operation.pin.start, waits=(*link.waits, pin))
+        return link
+
+    def _after(self, key: Key, before: Operation) -> _Link:
+        start, _, _, operation, place, mode = self._work[key]
+        until, earlier = self._end(key[0], before), (key[0], before.name)
+        waits = []
+        if before.transfer and mode:
+            hours = self._index.hours
+            first = max(first_batch_done(hours, before, self._plan.get(earlier)), self._now)
+            ahead_s = mode.duration_s - round(before.transfer.last * mode.duration_s)
+            fed = hours.working(operation, place).retreat(until + operation.lag_s, ahead_s)
+            until = min(max(first, fed - operation.lag_s), start - operation.lag_s, until)
+            if earlier in self._work:
+                open_s = self._waits.open_s(before, self._plan[earlier], first, until)
+                text = f"waits {{}} so as not to run out of pieces from operation {before.name}"
+                waits.append(Wait("transfer", open_s, text))
+        ready = until + operation.lag_s
+        text = f"waits {{}} for the lag after operation {before.name}"
+        waits.append(Wait("predecessor", max(ready - max(until, self._now), 0), text))
+        return _Link(ready, earlier, max(until, self._now), tuple(waits))
+
+    def _standstills(self, key: Key, ready: int, until: int) -> Iterator[Wait]:
+        """What the operation loses between being ready and `until`."""
+        start, end, _, operation, place, mode = self._work[key]
+        if start == end:
+            return
+        yield from self._waits.shut(operation, place, ready, until)
+        if isinstance(fact := operation.progress, Running):
+            worked_s = self._waits.open_s(operation, place, fact.start, end)
+            standards_s = [m.duration_s for m in operation.modes if m.resource == fact.resource]
+            over_s = worked_s - min(standards_s, default=worked_s)
+            yield Wait("overrun", max(over_s, 0), f"runs {{}} over its time on {fact.resource}")
+        elif mode:
+            yield from self._waits.queueing(operation, place, ready, self._idling(key))
+            if until == end:
+                longer_s = self._waits.open_s(operation, place, start, end) - mode.duration_s
+                yield Wait(
+                    "batch", longer_s, f"stays {{}} longer in {mode.resource}, for its batch"
+                )
+                slower_s = mode.duration_s - min(one.duration_s for one in operation.modes)
+                yield Wait("speed", slower_s, f"takes {{}} longer on {mode.resource} than it could")
+
+    def _idling(self, key: Key) -> Wait:
+        """The likeliest reason why the operation waits while all that it takes is open and free."""
+        _, _, _, operation, place, _ = self._work[key]
+        if successor := self._hurried.get(key):
+            text = f"waits {{}} so that operation {successor} can follow within its longest wait"
+            return Wait("max_lag", 0, text)
+        if self._index.hours.resources[place.resource].batch:
+            return Wait("batch", 0, f"waits {{}} for its batch in {place.resource}")
+        if self._problem.just_in_time_s is not None:
+            return Wait("just_in_time", 0, "waits {} so as to start no sooner than needed")
+        if not operation.splittable:
+            text = f"waits {{}} for a stretch on {place.resource} that it can run without a pause"
+            return Wait("closed", 0, text)
+        return Wait("resource", 0, f"waits {{}} for a long enough gap on {place.resource}")
+
+
+def _summary(delays: list[Delay]) -> str:
+    waits = [delay for delay in delays if delay.operation]
+    texts = [delay.text for delay in waits[:_IN_A_NOTE]]
+    if others_s := sum(delay.duration_s for delay in waits[_IN_A_NOTE:]):
+        texts.append(f"other waits take {duration_text(others_s)}")
+    return "; ".join(texts + [delay.text for delay in delays if not delay.operation])

@@ -130,13 +130,13 @@ class IndexedPlan:
         name, plan = job.name, self.plan
         for operation in job.operations:
             key, fact = (name, operation.name), operation.progress
-            if fact and isinstance(fact, Finished):
+            if fact is not None and isinstance(fact, Finished):
                 ends[operation.name] = fact.end
             elif (place := plan.get(key)) is None:
                 self.missing.append(key)
             else:
                 ends[operation.name] = end = place.end
-                if fact:
+                if fact is not None:
                     self._add_running(key, operation, fact, place)
                 elif (start := place.start) is None or end is None:
                     self.unplaced.append(key)

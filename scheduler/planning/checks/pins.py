@@ -1,27 +1,33 @@
 """Whether pins can all hold together. Plain Python, so that checking a request compiles nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from graphlib import TopologicalSorter
+from heapq import merge
 from typing import NamedTuple
 
 from scheduler.calendars import HORIZON_S, Calendar
 from scheduler.planning.model.plan import Key
-from scheduler.planning.model.problem import Job, Operation, Operator, Problem, Resource
+from scheduler.planning.model.problem import Job, Mode, Operation, Operator, Problem, Resource
 
 _TRIES = 20_000
 """Of assignments, for one knot of pins. If they run out, planning finds what cannot be kept."""
 
 
 class PinSlot(NamedTuple):
-    """A resource, an operator and an end with which a pinned operation can start on time."""
+    """A mode, an operator and an end with which a pinned operation can start on time."""
 
     key: Key
+    operation: Operation
+    mode: Mode
     resource: Resource
+    takes: dict[str, tuple[int, int]]
+    """The amount and the capacity of its main resource and of each need."""
     operator: str
     start: int
     end: int
-    family: str
-    setup_s: int
+    """The earliest, with every handover that is possible."""
+    attended_until: int
+    """When its first operator can hand it over."""
 
 
 def clashing_pins(problem: Problem) -> list[str]:
@@ -30,18 +36,18 @@ def clashing_pins(problem: Problem) -> list[str]:
     A pin that only facts, closed time or unpinned work stand in the way of is no clash: the plan
     says that it cannot be kept.
     """
-    return [*seat_pins(problem)[1], *(c for job in problem.jobs for c in _against_routing(job))]
+    return [*seat_pins(problem)[1], *_against_routings(problem)]
 
 
 def seat_pins(problem: Problem) -> tuple[list[PinSlot], list[str]]:
-    """A resource and an operator for each pin that can have them, and the clashes."""
+    """A mode and an operator for each pin that can have them, and the clashes."""
     resources = {resource.name: resource for resource in problem.resources}
     choices = [
         seats
         for job in problem.jobs
         if not job.withheld
         for operation in job.operations
-        if operation.pin and not operation.progress
+        if operation.pin and not (operation.progress or operation.withheld)
         if (seats := list(_seats(job, operation, resources, problem.operators)))
     ]
     seated: list[PinSlot] = []
@@ -71,32 +77,54 @@ def _seats(
     job: Job, operation: Operation, resources: dict[str, Resource], operators: tuple[Operator, ...]
 ) -> Iterator[PinSlot]:
     assert operation.pin
-    start = operation.pin.start
-    people = [o for o in operators if operation.skill in o.skills] if operation.skill else [None]
-    for name, work_s in sorted(operation.durations_s.items(), key=lambda pair: pair[1]):
-        if work_s > 0 and start >= (job.release or 0) and operation.pin.resource in ("", name):
-            for person in people:
-                calendars = resources[name].calendar, person.calendar if person else None
-                if (end := _end(start, work_s, *calendars)) is not None:
-                    who = person.name if person else ""
-                    key = job.name, operation.name
-                    setup = operation.family, operation.setups_s.get(name, 0)
-                    yield PinSlot(key, resources[name], who, start, end, *setup)
+    key, start = (job.name, operation.name), operation.pin.start
+    if start < max(job.release or 0, operation.not_before or 0):
+        return
+    attended = operation.skill and not operation.attends_setup
+    people = [o for o in operators if operation.skill in o.skills] if attended else []
+    rosters = list({person.calendar for person in people}) if attended else [None]
+    for mode in sorted(operation.modes, key=lambda mode: mode.duration_s):
+        if mode.duration_s == 0 or operation.pin.resource not in ("", mode.resource):
+            continue
+        amounts = {mode.resource: 1, **dict(mode.needs)}
+        calendars = list(filter(None, {resources[name].calendar for name in amounts}))
+        if (end := _end(start, mode.duration_s, calendars, rosters)) is None:
+            continue
+        takes = {name: (amount, resources[name].capacity) for name, amount in amounts.items()}
+        seat = PinSlot(key, operation, mode, resources[mode.resource], takes, "", start, end, end)
+        if not attended:
+            yield seat
+        for person in people:
+            if _end(start, mode.duration_s, calendars, [person.calendar]) == end:
+                yield seat._replace(operator=person.name)
+            elif person.calendar and person.calendar.open_s(start, start + 1):
+                _, leaves = next(person.calendar.windows(start, end))
+                yield seat._replace(operator=person.name, attended_until=leaves)
 
 
-def _end(start: int, work_s: int, first: Calendar | None, second: Calendar | None) -> int | None:
-    """When work that begins at `start` ends. None unless both calendars are open then."""
-    if any(calendar and not calendar.open_s(start, start + 1) for calendar in (first, second)):
+def _end(
+    start: int, work_s: int, calendars: Sequence[Calendar], rosters: Sequence[Calendar | None]
+) -> int | None:
+    """When work from `start` ends, if it needs all calendars and any roster. None if shut then."""
+    if not any(_windows(calendars, rosters, start, start + 1)):
         return None
-    if not first or not second:
-        only = first or second
-        return only.advance(start, work_s) if only else start + work_s
-    for span in first.windows(start, start + HORIZON_S):
-        for opens, closes in second.windows(*span):
-            if closes - opens >= work_s:
-                return opens + work_s
-            work_s -= closes - opens
+    for opens, closes in _windows(calendars, rosters, start, start + HORIZON_S):
+        if closes > (start := max(start, opens)):
+            if closes - start >= work_s:
+                return start + work_s
+            work_s, start = work_s - (closes - start), closes
     return None
+
+
+def _windows(
+    calendars: Sequence[Calendar], rosters: Sequence[Calendar | None], start: int, end: int
+) -> Iterator[tuple[int, int]]:
+    """In order of their starts. Those of different rosters may overlap."""
+    if calendars:
+        for span in calendars[0].windows(start, end):
+            yield from _windows(calendars[1:], rosters, *span)
+    else:
+        yield from merge(*(one.windows(start, end) if one else [(start, end)] for one in rosters))
 
 
 def _cleared(seat: PinSlot) -> int:
@@ -109,12 +137,12 @@ def _knots(choices: list[list[PinSlot]]) -> Iterator[list[list[PinSlot]]]:
     holders: dict[tuple[str, str], tuple[int, int]] = {}
     merged: dict[int, int] = {}
     for number, seats in enumerate(choices):
-        needs = {("resource", s.resource.name) for s in seats}
+        needs = {("resource", name) for s in seats for name in s.takes}
         needs |= {("operator", s.operator) for s in seats if s.operator}
         knot = [seats]
         for need in needs:
             other, until = holders.get(need, (number, 0))
-            if until > seats[0].start - max(seat.setup_s for seat in seats):
+            if until > seats[0].start - max(seat.mode.setup_s for seat in seats):
                 while other in merged:
                     other = merged[other]
                 if other != number:
@@ -126,22 +154,44 @@ def _knots(choices: list[list[PinSlot]]) -> Iterator[list[list[PinSlot]]]:
     return (sorted(knot, key=lambda seats: seats[0].start) for knot in knots.values())
 
 
-def _rivals(seat: PinSlot, earlier: list[PinSlot]) -> list[PinSlot]:
-    """The earlier pins that rule this one out, by capacity, setup or operator."""
+def _rivals(seat: PinSlot, earlier: list[PinSlot]) -> list[tuple[str, PinSlot]]:
+    """The earlier pins that rule this one out, each with the resource or operator at stake."""
+    busy = [other for other in earlier if other.end > seat.start]
+    for name, (amount, capacity) in seat.takes.items():
+        users = [other for other in busy if name in other.takes]
+        if amount + sum(other.takes[name][0] for other in users) > capacity:
+            return [(name, other) for other in users]
     here = [other for other in earlier if other.resource is seat.resource]
-    busy = [other for other in here if other.end > seat.start]
-    if len(busy) >= seat.resource.capacity:
-        return busy
-    follows = here and seat.resource.capacity == 1
-    if follows and (
-        setup_s := seat.resource.setups_s.get((here[-1].family, seat.family), seat.setup_s)
-    ):
-        calendar, span = seat.resource.calendar, (here[-1].end, seat.start)
-        if (calendar.open_s(*span) if calendar else span[1] - span[0]) < setup_s:
-            return here[-1:]
-    return [
-        o for o in earlier if seat.operator and o.operator == seat.operator and o.end > seat.start
+    if rivals := _other_batches(seat, here) or _too_close(seat, here):
+        return [(seat.resource.name, other) for other in rivals]
+    attended = [
+        other
+        for other in busy
+        if seat.operator and other.operator == seat.operator and other.attended_until > seat.start
     ]
+    overloaded = sum(one.operation.attention for one in (seat, *attended)) > 100
+    return [(seat.operator, other) for other in attended if overloaded]
+
+
+def _other_batches(seat: PinSlot, here: list[PinSlot]) -> list[PinSlot]:
+    """Those that are still in a batch resource, and that this one cannot join."""
+    batch = seat.start, seat.operation.family
+    return [
+        other
+        for other in (here if seat.resource.batch else ())
+        if other.end > seat.start and (other.start, other.operation.family) != batch
+    ]
+
+
+def _too_close(seat: PinSlot, here: list[PinSlot]) -> list[PinSlot]:
+    """The pin before it on its resource, if that leaves no time for the setup."""
+    resource, before = seat.resource, [other for other in here if other.start < seat.start]
+    if not before or (resource.capacity > 1 and not resource.batch):
+        return []
+    listed_s = resource.changeover_s(before[-1].operation.family, seat.operation.family)
+    span = before[-1].end, seat.start
+    open_s = resource.calendar.open_s(*span) if resource.calendar else span[1] - span[0]
+    return before[-1:] if open_s < (seat.mode.setup_s if listed_s is None else listed_s) else []
 
 
 def _reseat(choices: list[list[PinSlot]], tries: Iterator[int]) -> list[PinSlot] | None:
@@ -169,44 +219,64 @@ def _crowded(choices: list[list[PinSlot]]) -> bool:
     room = {s.resource.name: s.resource.capacity for s in wanted}
     people = {s.operator for s in wanted} - {""}
     on_resources = sum(all(s.resource.name in room for s in seats) for seats in at_once)
-    with_people = sum(all(s.operator in people for s in seats) for seats in at_once)
-    return on_resources > sum(room.values()) or with_people > len(people)
+    attention = sum(
+        seats[0].operation.attention
+        for seats in at_once
+        if all(s.operator in people and s.attended_until > wanted[0].start for s in seats)
+    )
+    return on_resources > sum(room.values()) or attention > 100 * len(people)
 
 
 def _sentence(seats: list[PinSlot], earlier: list[PinSlot]) -> str:
-    rivals = [(seat, rival) for seat in seats for rival in _rivals(seat, earlier)]
+    rivals = [rival for seat in seats for rival in _rivals(seat, earlier)]
     others = ", ".join(list(dict.fromkeys(_named(rival.key) for _, rival in rivals))[:5])
-    needs = dict.fromkeys(
-        seat.resource.name if rival.resource is seat.resource else seat.operator
-        for seat, rival in rivals
-    )
+    needs = list(dict.fromkeys(name for name, _ in rivals))
     return (
         f"the pin of {_named(seats[0].key)} clashes with the pin of {others}: "
-        f"they need {' or '.join(list(needs)[:5])} at the same time"
+        f"they need {' or '.join(needs[:5])} at the same time"
     )
 
 
-def _against_routing(job: Job) -> Iterator[str]:
-    """Pins that come before an earlier pinned step of their own job could be over."""
-    waiting = {o.name: o for o in job.operations if not o.progress}
-    if job.withheld or sum(o.pin is not None for o in waiting.values()) < 2:
-        return
-    over: dict[str, tuple[int, str]] = {}
-    for name in TopologicalSorter({o.name: o.after for o in waiting.values()}).static_order():
-        if operation := waiting.get(name):
-            bound = max(
-                (over[before] for before in operation.after if before in over), default=None
-            )
-            start = bound and (bound[0] + operation.lag_s, bound[1])
-            if operation.pin:
-                if start and start[0] > operation.pin.start:
-                    yield (
-                        f"the pin of {_named((job.name, name))} clashes with the pin of "
-                        f"{_named((job.name, start[1]))}, which has to be over first"
-                    )
-                start = operation.pin.start, name
-            if start:
-                over[name] = start[0] + min(operation.durations_s.values(), default=0), start[1]
+def _against_routings(problem: Problem) -> Iterator[str]:
+    """Pins that come before a pinned step that they wait for could be over."""
+    jobs = {j.name: j for j in problem.jobs if not j.withheld and any(o.pin for o in j.operations)}
+    waiting = {(j.name, o.name): o for j in jobs.values() for o in j.operations if not o.progress}
+    befores = {
+        key: [(key[0], name) for name in operation.after]
+        + [
+            (name, o.name)
+            for name in operation.after_jobs
+            if name in jobs
+            for o in jobs[name].operations
+        ]
+        for key, operation in waiting.items()
+    }
+    starts: dict[Key, tuple[int, Key]] = {}
+    """The earliest start of each operation that follows a pin, and that pin."""
+    for key in filter(waiting.__contains__, TopologicalSorter(befores).static_order()):
+        operation = waiting[key]
+        bounds = [
+            (starts[one][0] + _lead_s(waiting[one], operation, one[0] == key[0]), starts[one][1])
+            for one in befores[key]
+            if one in starts
+        ]
+        if operation.pin:
+            if bounds and max(bounds)[0] > operation.pin.start:
+                yield (
+                    f"the pin of {_named(key)} clashes with the pin of "
+                    f"{_named(max(bounds)[1])}, which has to be over first"
+                )
+            starts[key] = operation.pin.start, key
+        elif bounds:
+            starts[key] = max(bounds)
+
+
+def _lead_s(before: Operation, operation: Operation, same_job: bool) -> int:
+    """The least time from a predecessor's start to the operation's."""
+    work_s = min((mode.duration_s for mode in before.modes), default=0)
+    if not same_job:
+        return work_s
+    return round(work_s * (before.transfer.first if before.transfer else 1)) + operation.lag_s
 
 
 def _named(key: Key) -> str:
