@@ -290,7 +290,7 @@ Global___Revision: _TypeAlias = Revision  # noqa: Y015
 
 @_typing.final
 class Delay(_message.Message):
-    """One reason why a job ends as late as it does."""
+    """One reason why a job ends as late as it does. The durations of a late job's reasons add up to how late it is."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -299,9 +299,13 @@ class Delay(_message.Message):
     DURATION_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     operation: _builtins.str
-    """The job's operation that waited."""
+    """The job's operation that waited. Empty for "slack", "overdue" and "work", which concern the whole job."""
     kind: _builtins.str
-    """"resource", "operator", "predecessor", "closed", "setup", "release", "pin" or "overrun"."""
+    """A wait: "resource", "need", "operator", "closed", "downtime", "setup", "release", "pin", "predecessor" (a lag),
+    "transfer", "part", "batch", "max_lag", "just_in_time", "speed", "overrun" or "unplaced".
+    Or the balance: "slack" (the waiting that the due date allows, with a negative duration), "overdue" (the time
+    since the due date) or "work" (by how much the job's own work exceeds the time left).
+    """
     text: _builtins.str
     """In a sentence, with the name of what held it."""
     @_builtins.property
