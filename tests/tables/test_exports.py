@@ -162,6 +162,18 @@ def test_an_export_of_operations_needs_no_options(erp):
     assert f"has the headings of {erp.partition(',')[0]}; not read: " in order_note(orders)
 
 
+def test_epicors_sub_assemblies_become_jobs_that_their_parents_wait_for():
+    top, frame, bracket = read(
+        "JobNum,AssemblySeq,JobAsmbl_Parent,JobAsmbl_RelatedOperation,OprSeq,ResourceGrpID,"
+        "EstProdHours,ReqDueDate\n"
+        "A,0,0,0,10,saw,1,3/25/2027\nA,0,0,0,20,drill,1,3/25/2027\n"
+        "A,1,0,20,10,saw,1,3/25/2027\nA,2,1,0,10,saw,1,3/25/2027"
+    )
+    assert [list(step.after_jobs) for step in top.operations] == [[], ["A asm 1"]]
+    assert list(frame.operations[0].after_jobs) == ["A asm 2"]
+    assert (bracket.name, bracket.HasField("due_time")) == ("jobs/A asm 2", False)
+
+
 PLAIN = "part,operation,resources,duration\nDesk,1,saw,3\nDesk,2,drill,9"
 PAIRS = {
     "Odoo": (

@@ -8,6 +8,7 @@ from scheduler.tables.orders import layouts
 from scheduler.tables.orders.columns import Column, find_columns
 from scheduler.tables.orders.frepple import joined_routings
 from scheduler.tables.orders.headings import Headings
+from scheduler.tables.orders.sub_assemblies import as_linked_jobs
 from scheduler.tables.reading import Reading
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_common.sheets import Sheet, parse_sheet
@@ -37,6 +38,7 @@ class TableFinder:
         sheet = joined or parse_sheet(data, name, self.is_header, tab, self._reading.encoding)
         headings, reading, kept = self._headings(header := sheet.header)
         sheet, notes = layouts.one_row_a_step(sheet, headings, self._site)
+        sheet = as_linked_jobs(sheet, headings)
         headings = Headings(reading, sheet.header, self._of_routings)
         sheet, columns, more = find_columns(sheet, headings)
         sheet = replace(sheet, rows=layouts.plain_rows(sheet, columns, bool(headings.erp)))
