@@ -1,1 +1,1 @@
-"""The planner beside CP-SAT, and with and without its clustering."""
+"""The planner beside CP-SAT: on public instances, on generated plants, and at scale."""

@@ -4,6 +4,7 @@ from random import Random
 from typing import NamedTuple
 
 from benchmarks.planning.cpsat import peer
+from benchmarks.planning.runs import Options, Rows
 from scheduler.calendars import Calendar
 from scheduler.planning.checks.scores import score
 from scheduler.planning.model.plan import Plan
@@ -24,6 +25,7 @@ from scheduler.planning.solver import solve
 
 NOW = MONDAY + 3 * 3_600
 """09:00."""
+ITERATIONS = 10_000
 _HORIZON = 3 * 1_440
 _QUARTER_S = 900
 
@@ -49,6 +51,19 @@ class Comparison(NamedTuple):
     def matched(self) -> bool:
         """A note means that a rule was given up, which the optimum did not need to do."""
         return self.ours <= self.optimum and not any(place.note for place in self.plan.values())
+
+
+def optima(options: Options) -> Rows:
+    """How often the plan is as good as the proven optimum, within a fixed number of iterations."""
+    seeds = range(100, 200 if options.short else 1_100)
+    compared = {seed: one for seed in seeds if (one := compare(small_plant(seed), ITERATIONS))}
+    missed = [seed for seed, one in compared.items() if not one.matched]
+    yield {
+        "plants": len(seeds),
+        "with a proven optimum": len(compared),
+        "matched %": 100 * (1 - len(missed) / len(compared)),
+        "first seeds missed": missed[:12],
+    }
 
 
 def compare(problem: Problem, iterations: int) -> Comparison | None:

@@ -19,15 +19,19 @@ class PeerResult(NamedTuple):
     """Building the model included."""
 
 
-def peer_result(name: str, run: Callable[[float], Outcome], reuse: bool) -> PeerResult:
-    stored = _read()
-    if not (reuse and name in stored):
-        began = time.process_time()
-        outcome = run(PEER_SECONDS)
-        stored = _read() | {name: [*outcome[:2], round(time.process_time() - began, 1)]}
-        lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
-        _FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    return PeerResult(*stored[name])
+def kept(name: str) -> PeerResult | None:
+    return PeerResult(*result) if (result := _read().get(name)) else None
+
+
+def run_and_keep(name: str, run: Callable[[float], Outcome]) -> PeerResult:
+    began = time.process_time()
+    outcome = run(PEER_SECONDS)
+    result = PeerResult(outcome.value, outcome.optimal, round(time.process_time() - began, 1))
+    lines = (
+        f"{json.dumps(key)}: {json.dumps(one)}" for key, one in (_read() | {name: result}).items()
+    )
+    _FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    return result
 
 
 def _read() -> dict[str, Any]:
