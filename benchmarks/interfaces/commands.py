@@ -13,6 +13,7 @@ from benchmarks.interfaces.history import DAYS
 from benchmarks.interfaces.plant import Figures, Plant, Timings, refuse_gaps
 from scheduler.domain.work.jobs import id_of
 from taktsight_api.v1.job_service_pb2 import ListJobsRequest
+from taktsight_api.v1.plan_service_pb2 import EvaluateScenarioRequest
 from taktsight_api.v1.work_pb2 import Job
 from tests.interfaces.offered import commands
 
@@ -36,6 +37,9 @@ WITH_SERVER = (
     "alarms retire {camera}",
     "book {job} {step} pause --done 1",
     "book {job} {step} undo",
+    "job chances",
+    "job promise {job} 2100-01-01",
+    "job remedies {job}",
     "job hold {job}",
     "job resume {job}",
     "job cancel {job}",
@@ -43,6 +47,8 @@ WITH_SERVER = (
     "downtime add press-0a",
     "downtime list",
     "downtime end press-0a",
+    "quote more.csv",
+    "confirm {preview}",
     "import orders.csv",
     "import more.csv",
     "doctor --db log.db --server {server}",
@@ -88,6 +94,10 @@ def with_server(plant: Plant) -> Timings:
     (plant.folder / "resources.csv").write_text("resource,capacity\noven-0,5\n")
     for line in WITH_SERVER:
         plant.settle()
+        if "{preview}" in line:
+            named["preview"] = plant.client.plans.EvaluateScenario(
+                EvaluateScenarioRequest()
+            ).preview
         filled = line.format(alarm=alarm, server=plant.address, **named)
         filled += "" if "--server" in line else f" --server {plant.address}"
         # The doctor finds faults here: no camera of this plant is running.

@@ -12,6 +12,7 @@ from scheduler.calendars import DAY_S
 from scheduler.domain.facts import stamp
 from scheduler.tables.orders import import_request, read_orders
 from taktsight_api.client import pages
+from taktsight_api.v1.plan_service_pb2 import EvaluateScenarioRequest
 from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 from tests.interfaces.offered import rpcs
 
@@ -98,6 +99,14 @@ def _reads(plant: Plant) -> Iterator[Case]:
     yield Case("ExplainJob", job)
     yield Case("EvaluateScenario", {"downtimes": [_downtime(4)]})
     yield Case("QuoteJob", {"job": _new_job(plant)})
+    yield Case("ListChances", {})
+    yield Case("ListRemedies", job)
+
+    def preview(turn: int) -> Fields:
+        scenario = EvaluateScenarioRequest(downtimes=[_downtime(1)])
+        return {"preview": plant.client.plans.EvaluateScenario(scenario).preview}
+
+    yield Case("ConfirmPreview", preview)
     yield Case("WatchBriefing", {"camera": "camera-0"})
 
 

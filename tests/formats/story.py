@@ -60,6 +60,7 @@ def play():
     )
     _bookings(plant)
     _listed_orders(plant)
+    _promise(plant)
     plant.start("Auftrag/7", resource="cell-1")
     tally = {"job": "Auftrag/7", "operation": "weld", "cycles": 2}
     tally |= {"from_start": True, "follows_on": True}
@@ -97,6 +98,15 @@ def _listed_orders(plant):
     by_part = Job(name="jobs/J5", part="Stuhl", quantity=3, listing={"status": "STATUS_HELD"})
     started = step("cut", "saw", quantity=8, listing={"done": 2, "status": "STATUS_OPEN"})
     plant.change(put(by_part), put(job("J6", started)))
+
+
+def _promise(plant):
+    plant.change(put(job("Q1", promise_time=stamp(MONDAY + 9 * DAY))))
+    for day, flag in ((5, "confirmed"), (6, "quiet")):
+        start = MONDAY + day * DAY
+        event = plant.draft({("Q1", "weld"): ("cell-1", start, start + HOUR)})
+        setattr(event.revision, flag, True)
+        plant.do([Fact(event)])
 
 
 def _site():

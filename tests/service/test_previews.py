@@ -156,7 +156,7 @@ def test_from_the_command_line_a_quote_is_accepted_promised_and_put_at_risk(
     done = ask("quote", "new.csv", "--routings", "routings.csv", "--accept", "--format", "json")
     line = json.loads(done.stdout)
     finish, promise = (datetime.fromisoformat(line[k]).timestamp() for k in ("finish", "promise"))
-    assert (line["job"], finish) == ("Q1", MONDAY + 2 * HOUR) and promise >= finish
+    assert (line["job"], finish) == ("Q1", MONDAY + 2 * HOUR) and promise > finish
     assert running.plan()["Q1", "weld"].end == finish
     [entry] = running.client.plans.ListChances(api.ListChancesRequest(jobs=["Q1"])).entries
     assert entry.promise_time.seconds == promise
