@@ -1,14 +1,18 @@
 """Checks a plan against all of the problem's rules. It shares no code with the placer."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from scheduler.planning.checks import job_rules, resource_rules
+from scheduler.planning.checks.calendar import FOREVER
 from scheduler.planning.checks.index import Faults, IndexedPlan
 from scheduler.planning.model.plan import Plan
 from scheduler.planning.model.problem import Problem
 
 Check: TypeAlias = Callable[[IndexedPlan], Faults]
+
+_KEY = itemgetter(2)
 
 LASTING_RULES: tuple[Check, ...] = (
     job_rules.check_completeness,
@@ -59,12 +63,13 @@ class RevisionValidator:
     """Validates one plan after another, at a cost that follows the size of the change.
 
     It finds the changes itself, by comparing jobs and placements with those of the last valid plan.
-    It then checks the jobs concerned, and each resource and operator that they use or used.
+    It then checks the jobs concerned, and each resource and operator whose bookings differ.
     """
 
     def __init__(self) -> None:
         self._last: IndexedPlan | None = None
         self._first_starts: dict[str, int] = {}
+        """Of each job's waiting work and setups."""
         self._always: set[str] = set()
         """Jobs whose validity depends on the time or on other jobs."""
 
@@ -76,7 +81,10 @@ class RevisionValidator:
         else:
             index, self._first_starts = IndexedPlan(problem, dict(plan)), {}
         _require(index)
-        self._first_starts |= {job.name: start for start, _, job in index.first_starts}
+        self._first_starts |= {
+            job.name: min(work[4].setup_start or work[0] for work in waiting)
+            for job, waiting, _ in index.routings
+        }
         self._always = {work[2][0] for work, _ in index.running}
         self._always |= {work[2][0] for work in index.restricted if work[3].after_jobs}
         self._last = index
@@ -90,7 +98,11 @@ class RevisionValidator:
         index.strangers = {key for key in plan if key[0] in names} - index.keys()
         resources = _carry_over(last.on_resource, index.on_resource, names)
         resources |= _carry_over(last.needed, index.needed, names)
-        index.operators |= _carry_over(last.attending, index.attending, names)
+        # Whether a setup can be under way depends on the time.
+        resources |= {
+            w[4].resource for w in index.waiting if (w[4].setup_start or FOREVER) < problem.now
+        }
+        index.operators = _carry_over(last.attending, index.attending, names)
         index.setups, index.setting_up = last.setups, last.setting_up
         index.sequence(resource for resource in problem.resources if resource.name in resources)
         return index
@@ -110,13 +122,15 @@ def _same_plant(before: Problem, after: Problem) -> bool:
 
 
 def _carry_over(old: dict[str, list[Any]], new: dict[str, list[Any]], jobs: set[str]) -> set[str]:
-    """Adds the old bookings of all other jobs to the new ones. Returns whose lists may differ."""
-    touched = set(new)
+    """Adds the old bookings of all other jobs to the new ones. Returns whose bookings differ."""
+    touched = new.keys() - old.keys()
     for name, bookings in old.items():
-        kept = [booking for booking in bookings if booking[2][0] not in jobs]
-        if len(kept) < len(bookings):
+        dropped = [booking for booking in bookings if booking[2][0] in jobs]
+        if sorted(dropped, key=_KEY) == sorted(new[name], key=_KEY):
+            new[name] = bookings
+        else:
+            new[name] += (booking for booking in bookings if booking[2][0] not in jobs)
             touched.add(name)
-        new[name] = kept + new[name]
     return touched
 
 
