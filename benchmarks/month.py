@@ -123,7 +123,7 @@ class Month:
         changes = [api.JobChange(create={"job_id": f"J{number}", "job": job})]
         await self._writer.execute(
             lambda state, now: job_changes.facts_of(
-                job_changes.decide_batch(state, changes, (), now)
+                job_changes.decide_batch(state, changes, {}, now)
             )
         )
 

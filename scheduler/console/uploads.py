@@ -10,7 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.work.jobs import finished_steps, id_of, quantity_of
+from scheduler.domain.records import ArchiveKind
+from scheduler.domain.work.jobs import id_of, quantity_of
 from scheduler.service.api.methods import Api
 from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
@@ -59,7 +60,7 @@ class Uploads:
             site = self._writer.state.site
             data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
             jobs = await asyncio.to_thread(
-                parse_orders, data, name, site, reading, None, self._finished_steps
+                parse_orders, data, name, site, reading, None, self._known_job
             )
             # The page keeps its own answers, and has no way to take one back from the site.
             jobs.site.ClearField("mappings")
@@ -89,8 +90,11 @@ class Uploads:
         batch = await asyncio.to_thread(import_request, jobs, is_preview, new=jobs.new_resources)
         return await self._api.jobs.batch_change_jobs(batch, actor)
 
-    def _finished_steps(self, job_id: str) -> set[str]:
-        return finished_steps(self._writer.state.jobs.get(job_id, Job()))
+    def _known_job(self, job_id: str) -> Job | None:
+        if (job := self._writer.state.jobs.get(job_id)) is not None:
+            return job
+        data = self._writer.log.archived(ArchiveKind.JOB, [job_id]).get(job_id)
+        return None if data is None else Job.FromString(data)
 
     async def read_form(self, request: Request) -> Response:
         """Answers with the first job that the rows of a form describe, and records nothing."""

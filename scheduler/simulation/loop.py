@@ -114,7 +114,7 @@ class _Loop:
                 yield from self._change(what)
 
     def _change(self, change: JobChange) -> Facts:
-        return job_changes.facts_of(job_changes.decide_batch(self._state, [change], (), self._now))
+        return job_changes.facts_of(job_changes.decide_batch(self._state, [change], {}, self._now))
 
     def _start(self, run: Run) -> None:
         start = ReportStartRequest(

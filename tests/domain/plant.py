@@ -108,8 +108,8 @@ class Plant:
         return [entry.type for entry in self.log[before:]]
 
     def change(self, *changes):
-        closed = {entry.key for entry in self.state.archived if entry.kind == "job"}
-        closed -= self.state.jobs.keys()
+        archived = (entry for entry in self.state.archived if entry.kind == "job")
+        closed = {entry.key: entry.data for entry in archived if entry.key not in self.state.jobs}
         decisions = job_changes.decide_batch(self.state, changes, closed, self.now)
         self.do(job_changes.facts_of(decisions))
         return [job_changes.Outcome.Name(d.outcome)[8:].lower() for d in decisions]

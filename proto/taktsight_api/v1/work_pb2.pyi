@@ -645,7 +645,7 @@ class Progress(_message.Message):
 
     @_builtins.property
     def setup_left(self) -> _duration_pb2.Duration:
-        """While it runs and has no count: the part of its setup that was still to do at `start_time`."""
+        """The part of its setup that was still to do at `start_time`."""
 
     def __init__(
         self,

@@ -15,6 +15,7 @@ from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.outlooks import expected_end
+from scheduler.domain.work.starts import usual_needs
 from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import events_pb2 as events
@@ -213,19 +214,21 @@ def _work(state: State, camera: str, seen: WorkObservation, at: int) -> Facts:
 
 def _start(state: State, operation: Operation, seen: WorkObservation, at: int) -> Fact | None:
     """A camera starts an operation only where the station can run it and has room for it."""
+    key, station = (seen.job, seen.operation), state.site.resources[seen.resource]
     busy = sum(other.progress.resource == seen.resource for other in state.running.values())
     if (
         seen.kind != WorkObservation.KIND_STARTED
         or state.jobs[seen.job].state != Job.STATE_OPEN
         or all(option.resource != seen.resource for option in operation.options)
-        or busy >= (state.site.resources[seen.resource].capacity or 1)
+        or busy >= (1 if station.batch else station.capacity or 1)
     ):
         return None
     event = events.OperationStarted(
         job=seen.job,
         operation=seen.operation,
         resource=seen.resource,
-        operator=state.plan.get((seen.job, seen.operation), Placement()).operator,
+        operator=state.plan.get(key, Placement()).operator,
+        needs=usual_needs(state, key, operation, seen.resource),
         source=SOURCE_CAMERA,
         outlook=at_the_start(state, state.jobs[seen.job], operation, seen.resource, at),
     )

@@ -3,7 +3,15 @@
 from scheduler.calendars import DAY_S
 from scheduler.domain import limits
 from scheduler.domain.facts import stamp
-from scheduler.domain.work.jobs import id_of, quantity_of, resource_faults, standard_s
+from scheduler.domain.work.jobs import (
+    Capabilities,
+    id_of,
+    need_faults,
+    needs_in,
+    quantity_of,
+    resource_faults,
+    standard_s,
+)
 from scheduler.domain.work.remainders import amount_text
 from scheduler.domain.work.timeline import FINISH, START, STRETCH, TOTALS
 from taktsight_api.errors import BadInput, Failure
@@ -37,6 +45,12 @@ def tidied(site: Site, given: Booking, now: float) -> Booking:
     limits.refuse(limits.text_faults(given.reason, "reason"))
     booking = Booking(kind=given.kind, resource=given.resource, operator=given.operator)
     booking.reason, booking.source = given.reason, SOURCE_REPORT
+    if given.needs:
+        if given.kind not in (START, STRETCH):
+            raise BadInput("only a start or a stretch has needs", "needs")
+        limits.refuse(
+            need_faults(given.resource, needs_in(given.needs), Capabilities(site), "needs")
+        )
     if given.setup and given.kind not in (START, STRETCH):
         raise BadInput("only a start or a stretch can be a setup", "setup")
     booking.setup = given.setup

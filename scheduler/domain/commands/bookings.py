@@ -15,6 +15,8 @@ from scheduler.domain.commands import booking_checks as checks
 from scheduler.domain.commands import station_checks
 from scheduler.domain.commands.booking_notes import note_on, why_unchanged
 from scheduler.domain.commands.job_changes import operation_in
+from scheduler.domain.commands.lot_bookings import Entry, entries_for
+from scheduler.domain.commands.parts import refuse_circle
 from scheduler.domain.durations.learning import learning_from
 from scheduler.domain.durations.pace import pace_of
 from scheduler.domain.facts import Fact, Facts, span
@@ -25,6 +27,7 @@ from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of, quantity_of
 from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
 from scheduler.domain.work.settling import add_booking, settle, take_back, take_measures
+from scheduler.domain.work.starts import setup_left_s, usual_needs
 from scheduler.domain.work.timeline import (
     FINISH,
     PAUSE,
@@ -87,6 +90,26 @@ class Ledger:
             raise Failure(f"job {id_of(job)} is cancelled; reopen it first", "name")
         return job, operation_in(job, operation_id)
 
+    def entries(self, name: str, operation_id: str, given: Booking | None) -> list[Entry]:
+        job, may_repeat = self.job_named(name), self.history_until is not None
+        return entries_for(self.state, job, operation_id, given, may_repeat)
+
+    def enter(
+        self,
+        name: str,
+        operation_id: str,
+        given: Booking | None,
+        etag: str = "",
+        report: bool = False,
+    ) -> Result:
+        """Books on an operation or on its lots. Without a booking, takes the last one back."""
+        results = []
+        for step, booking in self.entries(name, operation_id, given):
+            station_checks.refuse_stale(*(subject := self.subject(name, step)), etag)
+            results.append(self.book(*subject, booking, report) if booking else self.undo(*subject))
+        news = [result for result in results if result.changed] or results[:1]
+        return Result(changed=news[0].changed, note=" ".join(result.note for result in news))
+
     def checked(self, job: Job, operation: Operation, given: Booking) -> Booking:
         """The booking as it is to be stored."""
         booking = checks.tidied(self.state.site, given, self.now)
@@ -101,7 +124,12 @@ class Ledger:
             if not booking.resource:
                 fault = f"{checks.named(job, operation)} has no place in the plan"
                 raise BadInput(f"{fault}; name its resource", "resource")
+            booking.needs.extend(
+                given.needs or usual_needs(self.state, key, operation, booking.resource)
+            )
         if booking.kind == START:
+            if left_s := setup_left_s(self.state, job, operation, booking):
+                booking.setup_left.seconds = left_s
             planned = self.state.plan.get(key, Placement()).operator
             booking.operator = booking.operator or progress.operator or planned
         self._refuse_foreign(job, operation, booking)
@@ -223,6 +251,7 @@ class Ledger:
             start = events.OperationStarted(job=job, operation=step, outlook=outlook, booked=booked)
             start.resource, start.operator = booking.resource, booking.operator
             start.source = SOURCE_REPORT
+            start.needs.extend(booking.needs)
             return [start]
         totals = events.ProgressReported(job=job, operation=step, outlook=outlook)
         totals.good_quantity, totals.scrap_quantity = new.good_quantity, new.scrap_quantity
@@ -255,11 +284,8 @@ def book(
     ledger.stations, ledger.ask_first = stations, request.ask_first
     for index, entry in enumerate(request.entries):
         try:
-            subject = ledger.subject(entry.name, entry.operation_id)
-            station_checks.refuse_stale(*subject, entry.etag)
-            results.append(
-                ledger.undo(*subject) if entry.undo else ledger.book(*subject, entry.booking)
-            )
+            booking = None if entry.undo else entry.booking
+            results.append(ledger.enter(entry.name, entry.operation_id, booking, entry.etag))
         except Failure as failure:
             failure.field = f"entries[{index}].{failure.field}"
             raise
@@ -274,9 +300,11 @@ def check(
     for entry in request.entries:
         result = response.results.add()
         try:
-            subject = ledger.subject(entry.name, entry.operation_id)
-            if not entry.undo:
-                ledger.checked(*subject, entry.booking)
+            given = None if entry.undo else entry.booking
+            for step, booking in ledger.entries(entry.name, entry.operation_id, given):
+                subject = ledger.subject(entry.name, step)
+                if booking:
+                    ledger.checked(*subject, booking)
         except Failure as failure:
             result.fault = str(failure)
     return response
@@ -300,6 +328,7 @@ def reopen(
         raise Stale(f"job {id_of(job)} has changed since it was read", "etag")
     if job.state == Job.STATE_CANCELLED:
         if id_of(job) not in state.jobs:
+            refuse_circle(state, [job], "name")
             yield Fact(events.JobRestored(job=job))
         yield Fact(events.JobReopened(job=id_of(job)))
     elif job.state != Job.STATE_FINISHED:

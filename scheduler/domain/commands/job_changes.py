@@ -1,39 +1,38 @@
 """Creating, changing, holding, cancelling and pinning jobs."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from google.protobuf.message import Message
 
 from scheduler.domain import limits
+from scheduler.domain.commands.carry_over import carry_over, keep_listed_progress
 from scheduler.domain.commands.exports import NOT_LISTED, ExportIntake, keep_booked_steps
+from scheduler.domain.commands.parts import PartFinder, refuse_circle
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of, updated
 from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.state import State
+from scheduler.domain.work.assemblies import parts_of
 from scheduler.domain.work.jobs import (
     Capabilities,
     id_of,
-    is_booked,
     job_faults,
     pin_faults,
     set_quantity,
 )
 from scheduler.domain.work.listings import (
     ListingBooker,
-    has_listing,
     is_listed_as_cancelled,
-    listing_of,
 )
-from scheduler.domain.work.outlooks import is_by_the_standard
-from scheduler.domain.work.remainders import expected_s, share_left_s
+from scheduler.domain.work.lots import split
 from scheduler.domain.work.routings import route
 from scheduler.planning.checks.pins import clashing_pins
 from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1 import job_service_pb2 as api
-from taktsight_api.v1.work_pb2 import Job, Listing, Operation, Pin, Progress
+from taktsight_api.v1.work_pb2 import Job, Listing, Operation, Pin
 
 Outcome = api.BatchChangeJobsResponse.Outcome
 
@@ -65,6 +64,7 @@ class _Batch(NamedTuple):
     closed: Container[str]
     capabilities: Capabilities
     listings: ListingBooker
+    parts: PartFinder
     export: ExportIntake | None
     decisions: list[Decision]
     """Those so far. A change that takes two events puts its first one here, with no outcome."""
@@ -85,18 +85,21 @@ def job_id_in(change: api.JobChange) -> str:
 def decide_batch(
     state: State,
     changes: Sequence[api.JobChange],
-    closed: Container[str],
+    closed: Mapping[str, bytes],
     now: float,
     export: ExportIntake | None = None,
 ) -> list[Decision]:
-    """A decision for each change, or a refusal of all. `closed` holds the archived jobs' ids.
+    """A decision for each change, or a refusal of all. `closed` holds the archived jobs.
 
-    The cancellations of the jobs that an export lacks follow, with no outcome.
+    It needs only those that are changed or named as parts. The cancellations of the jobs that an
+    export lacks follow, with no outcome.
     """
     decisions, named, capabilities = list[Decision](), set(), Capabilities(state.site)
     if export and capabilities.resources:
         capabilities.resources.update(export.new_resources)
-    batch = _Batch(state, closed, capabilities, ListingBooker(state, int(now)), export, decisions)
+    listings, parts = ListingBooker(state, int(now)), PartFinder(state, changes, closed)
+    batch = _Batch(state, closed, capabilities, listings, parts, export, decisions)
+    operations = len(state.operations)
     for index, change in enumerate(changes):
         try:
             if (name := job_id_in(change)) in named:
@@ -107,15 +110,19 @@ def decide_batch(
             path = (f"changes[{index}]", change.WhichOneof("change"), failure.field)
             failure.field = ".".join(filter(None, path))
             raise
+        # As it goes, since a small request may ask for millions of lots.
+        if isinstance(event := decisions[-1].event, events.JobCreated | events.JobChanged):
+            more = len(event.job.operations) - len(state.jobs.get(name, Job()).operations)
+            if (operations := operations + more) > limits.OPEN_OPERATIONS and more > 0:
+                most = limits.OPEN_OPERATIONS
+                raise Failure(f"a site holds at most {most:,} operations at a time")
     for name in export.missing(named) if export else ():
         if export and export.closes_missing:
             closing = events.JobCancelled(job=name, reason=NOT_LISTED)
             decisions.append(Decision(Outcome.OUTCOME_UNSPECIFIED, closing))
     defined = (events.JobCreated, events.JobChanged)
     jobs = [d.event.job for d in decisions if isinstance(d.event, defined)]
-    created = (job for job in jobs if id_of(job) not in state.jobs)
-    if len(state.operations) + sum(len(job.operations) for job in created) > limits.OPEN_OPERATIONS:
-        raise Failure(f"a site holds at most {limits.OPEN_OPERATIONS:,} operations at a time")
+    refuse_circle(state, jobs, "changes")
     cancelled = {d.event.job for d in decisions if isinstance(d.event, events.JobCancelled)}
     _refuse_clashes(state, jobs, now, "changes", gone=cancelled)
     return decisions
@@ -134,7 +141,8 @@ def is_overtaken(
     changed = {name: job for name, job in state.jobs.items() if job.position > checked.position}
     if changed and export and export.sync:  # It concerns the jobs that it lacks, too.
         return True
-    return any(map(_has_pin, changed.values())) or any(job_id_in(c) in changed for c in changes)
+    concerns_others = any(_has_pin(job) or parts_of(job) for job in changed.values())
+    return concerns_others or any(job_id_in(change) in changed for change in changes)
 
 
 def after_cameras(state: State, event: Message) -> Facts:
@@ -152,8 +160,8 @@ def after_cameras(state: State, event: Message) -> Facts:
         job.promised = event.job.promised
         for operation in job.operations:
             operation.ClearField("progress")
-        _carry_over(live, job)
-        _keep_listed_progress(live, event.job, job)
+        carry_over(live, job)
+        keep_listed_progress(live, event.job, job)
         yield Fact(events.JobChanged(job=job))
     elif not (
         isinstance(event, events.JobHeld | events.JobResumed | events.JobCancelled)
@@ -210,7 +218,9 @@ def operation_in(job: Job, operation_id: str) -> Operation:
         if operation.operation_id == operation_id:
             return operation
     shown = operation_id[: limits.NAME_LENGTH]
-    raise NotFound(f"job {id_of(job)} has no operation {shown!r}", "operation_id")
+    lots = [lot.operation_id for lot in job.operations if shown and lot.lot_of == operation_id]
+    hint = f"; name one of its lots, such as {lots[0]}" if lots else ""
+    raise NotFound(f"job {id_of(job)} has no operation {shown!r}{hint}", "operation_id")
 
 
 def _decide(batch: _Batch, change: api.JobChange) -> Decision:
@@ -301,7 +311,7 @@ def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:
     if new.part and is_another_order and not request.job.operations:
         del new.operations[:]
     _tidy(batch, new, old)
-    _carry_over(old, new)
+    carry_over(old, new)
     batch.listings.book(old, new)
     return new
 
@@ -358,47 +368,8 @@ def _tidy(batch: _Batch, job: Job, old: Job | None = None) -> None:
             option.speed = batch.capabilities.speeds.get(option.resource, 0)
             if option.duration.nanos:
                 option.duration.FromSeconds(option.duration.seconds + 1)
-
-
-def _carry_over(old: Job, new: Job) -> None:
-    """A changed job keeps its progress, and the pins that a planner has set."""
-    operations = {operation.operation_id: operation for operation in new.operations}
-    for before in old.operations:
-        after = operations.get(before.operation_id)
-        if after is None:
-            if before.progress.state or before.progress.good_quantity:
-                fault = f"job {id_of(old)}: {before.operation_id} has started, so it has to stay"
-                raise Failure(fault, "job.operations")
-            continue
-        if before.pin.manual and not after.HasField("pin"):
-            after.pin.CopyFrom(before.pin)
-            if any(pin_faults(after)):
-                after.ClearField("pin")
-        if before.HasField("progress"):
-            after.progress.CopyFrom(before.progress)
-            _restate(before, after)
-
-
-def _keep_listed_progress(live: Job, decided: Job, job: Job) -> None:
-    """What an ERP's listing has booked outranks what cameras have seen since."""
-    if not (has_listing(decided) or has_listing(live)):
-        return
-    if live.state != Job.STATE_FINISHED:
-        job.state, job.reason = decided.state, decided.reason
-    said = {step.operation_id: listing_of(live, step) for step in live.operations}
-    for booked, step in zip(decided.operations, job.operations, strict=True):
-        if is_booked(booked) and listing_of(decided, booked) != said.get(step.operation_id):
-            step.progress.CopyFrom(booked.progress)
-
-
-def _restate(before: Operation, after: Operation) -> None:
-    """What is left of running work follows a changed duration or quantity."""
-    progress, remaining = after.progress, after.progress.outlook.remaining
-    if progress.state == Progress.STATE_RUNNING and is_by_the_standard(progress.outlook):
-        old_s, new_s = (
-            share_left_s(step, expected_s(step, progress.resource)) for step in (before, after)
-        )
-        remaining.seconds = max(remaining.seconds + new_s - old_s, 0)
+    batch.parts.check(job, old)
+    split(job, old)
 
 
 def _refuse_clashes(

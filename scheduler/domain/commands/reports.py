@@ -35,6 +35,7 @@ def report_start(
     stations: Stations = (),
 ) -> Noted:
     booking = Booking(kind=START, resource=request.resource, operator=request.operator)
+    booking.needs.extend(request.needs)
     return _report(state, request, booking, {"time": "start_time"}, now, closed, stations)
 
 
@@ -81,8 +82,7 @@ def _report(
         live_job(state, request.name)
     ledger = Ledger(state, now, closed, request.confirmed, stations=stations)
     try:
-        job, operation = ledger.subject(request.name, request.operation_id)
-        result = ledger.book(job, operation, booking, report=True)
+        result = ledger.enter(request.name, request.operation_id, booking, report=True)
     except Failure as failure:
         failure.field = fields.get(failure.field, failure.field)
         raise

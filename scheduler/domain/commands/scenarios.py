@@ -4,11 +4,12 @@ They may be refused half way, so they are decided on a copy of the state, and th
 recorded in the real one.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from scheduler.domain.commands import bookings, job_changes, site_changes
+from scheduler.domain.commands.parts import parts_named_in
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plans import revisions
 from scheduler.domain.plans.causes import DECIDED, Cause, cause_of
@@ -31,9 +32,9 @@ class Approved(NamedTuple):
 
 
 def facts_of(
-    state: State, scenario: EvaluateScenarioRequest, closed: Container[str], now: int
+    state: State, scenario: EvaluateScenarioRequest, closed: Mapping[str, bytes], now: int
 ) -> Facts:
-    """`closed` holds the archived jobs' ids. Each downtime needs a name."""
+    """`closed` holds the archived jobs that it names. Each downtime needs a name."""
     if scenario.HasField("site"):
         with _in_field("site"):
             given = scenario.site
@@ -87,7 +88,7 @@ def jobs_named(scenario: EvaluateScenarioRequest) -> set[str]:
     names = [
         one.name for kind in (scenario.pins, scenario.unpins, scenario.reopens) for one in kind
     ]
-    return {*map(job_changes.job_id_in, scenario.changes)} | {
+    return {*map(job_changes.job_id_in, scenario.changes), *parts_named_in(scenario.changes)} | {
         name.removeprefix("jobs/") for name in names
     }
 

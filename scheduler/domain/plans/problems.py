@@ -7,6 +7,7 @@ from scheduler.domain.durations.history import setup_for, spread_left, work_for
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import (
+    changeovers_s,
     operator_calendar,
     resource_calendar,
     resource_named,
@@ -25,6 +26,7 @@ from scheduler.domain.work.jobs import (
     set_speeds,
 )
 from scheduler.domain.work.listings import ListingBooker, has_listing, is_listed_as_cancelled
+from scheduler.domain.work.lots import lots_asked_for, split
 from scheduler.domain.work.remainders import good_of, share_left_s, to_make
 from scheduler.domain.work.stops import busy_since, operator_key, present_stops, stops_on
 from scheduler.domain.work.timeline import has_been_set_up
@@ -40,8 +42,9 @@ def build_problem(site: Site, jobs: Iterable[Job], now: int) -> Problem:
     state = State(site=site)
     booker, speeds = ListingBooker(state, now), speeds_of(site)
     for job in jobs:
-        if speeds:
+        if speeds or lots_asked_for(job):
             set_speeds(job := copy_of(job), speeds)
+            split(job)
         if has_listing(job):
             booker.book(Job(), job := copy_of(job))
             if is_listed_as_cancelled(job):
@@ -209,7 +212,7 @@ def resources_of(state: State, also: Iterable[str]) -> tuple[problem.Resource, .
             capacity=entry.capacity or 1,
             calendar=resource_calendar(state.site, name),
             outages=stops_on(state, name, since, present),
-            setups_s={(s.from_family, s.to_family): round(60 * s.minutes) for s in entry.setups},
+            setups_s=changeovers_s(entry),
             family=last.family if entry.setups else "",
             free_since=last.end_s or None,
             batch=entry.batch,

@@ -6,6 +6,7 @@ from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.plans.causes import DECIDED, Cause, step_named
 from scheduler.domain.plans.moves import pack
 from scheduler.domain.state import State
+from scheduler.domain.work.jobs import needs_text
 from scheduler.planning.model.plan import Move, MoveKind, Placement, Plan, Proposal
 from taktsight_api.v1.events_pb2 import ScheduleRevised
 from taktsight_api.v1.plan_pb2 import Revision
@@ -92,6 +93,8 @@ def _is_slight(move: Move, before: Plan) -> bool:
 def _reassignment(move: Move, before: Plan) -> str:
     place = move.placement
     stays = place.resource == before.get(move.key, Placement()).resource
+    if stays and place.needs != before[move.key].needs:
+        return f"{step_named(*move.key)} takes {needs_text(place.needs) or 'nothing further'} now"
     target = place.operator if stays else place.resource
     return f"{step_named(*move.key)} {f'moved to {target}' if target else 'has no operator now'}"
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.jobs import id_of, needs_in
 from scheduler.planning.model.plan import Key, Placement, Plan
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
 
@@ -81,7 +81,8 @@ def _actual(operation: Operation) -> Placement:
     progress = operation.progress
     end = progress.finish_time.seconds
     start = progress.start_time.seconds or end
-    return Placement(progress.resource, start, end, operator=progress.operator, note="finished")
+    needs = needs_in(progress.needs)
+    return Placement(progress.resource, start, end, None, progress.operator, "finished", needs)
 
 
 def queue_at(state: State, resource: str, rows: Iterable[Row] | None = None) -> list[Key]:

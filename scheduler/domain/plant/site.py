@@ -90,6 +90,10 @@ def dated_lists(site: Site) -> Iterator[tuple[str, MutableSequence[str]]]:
                     yield f"{collection}.{name[: limits.NAME_LENGTH]}.{field}", texts
 
 
+def changeovers_s(resource: Resource) -> dict[tuple[str, str], int]:
+    return {(one.from_family, one.to_family): round(60 * one.minutes) for one in resource.setups}
+
+
 def speeds_of(site: Site) -> dict[str, float]:
     """Of the resources that are faster or slower than the standard."""
     return {

@@ -1,12 +1,13 @@
 """What a change of a job alters, field by field, in the words of an orders file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
 from google.protobuf.message import Message
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.work.jobs import id_of, predecessors, quantity_of
+from scheduler.domain.work.jobs import id_of, needs_in, needs_text, predecessors, quantity_of
+from scheduler.domain.work.lots import joined, lots_by_step
 from scheduler.domain.work.remainders import good_of
 from scheduler.planning.model.plan import duration_text
 from taktsight_api.v1.job_service_pb2 import Difference
@@ -41,14 +42,20 @@ def _values(job: Job, zone: tzinfo) -> dict[str, dict[str, str]]:
         "penalty": _number(job.penalty),
         "status": _STATES.get(job.state, "open"),
     }
-    after = predecessors(job)
-    steps = {s.operation_id: _of_step(s, after[s.operation_id], zone) for s in job.operations}
-    return {"": own, **steps}
+    after, lots = predecessors(job), lots_by_step(job)
+    whole = {step.operation_id: step.lot_of or step.operation_id for step in job.operations}
+    values = {"": own}
+    for step in job.operations:
+        if (name := whole[step.operation_id]) not in values:
+            earlier = dict.fromkeys(whole[one] for one in after[step.operation_id])
+            values[name] = _of_step(joined(lots[name]) if step.lot_of else step, earlier, zone)
+    return values
 
 
-def _of_step(step: Operation, after: tuple[str, ...], zone: tzinfo) -> dict[str, str]:
+def _of_step(step: Operation, after: Iterable[str], zone: tzinfo) -> dict[str, str]:
     return {
-        "resources": "|".join(option.resource for option in step.options),
+        "resources": "|".join(dict.fromkeys(option.resource for option in step.options)),
+        "needs": _needs(step),
         "duration": _spans([option.duration.seconds for option in step.options]),
         "setup": _spans([option.setup.seconds for option in step.options]),
         "quantity": _number(quantity_of(step)),
@@ -58,11 +65,29 @@ def _of_step(step: Operation, after: tuple[str, ...], zone: tzinfo) -> dict[str,
         "lag": _spans([step.lag.seconds]),
         "split": "no" if step.uninterrupted else "yes",
         "pin": f"{_time(step.pin, 'start_time', zone)} {step.pin.resource}".strip(),
+        "attention": "setup" if step.attends_setup else f"{step.attention_percent or 100}%",
+        "transfer": _number(step.transfer),
+        "lots": _number(step.lots),
+        "not_before": _time(step, "not_before_time", zone),
+        "max_lag": (_spans([step.max_lag.seconds]) or "0") if step.HasField("max_lag") else "",
+        "after_job": "|".join(step.after_jobs),
         "family": step.family,
         "skill": step.skill,
         "recipe": step.recipe,
         "pieces_per_cycle": _number(step.pieces_per_cycle),
     }
+
+
+def _needs(step: Operation) -> str:
+    """The combinations to choose from, by resource unless all have the same."""
+    if not any(option.needs for option in step.options):
+        return ""
+    choices: dict[str, list[str]] = {}
+    for option in step.options:
+        choices.setdefault(option.resource, []).append(needs_text(needs_in(option.needs)) or "none")
+    texts = {resource: " or ".join(own) for resource, own in choices.items()}
+    alike = set(texts.values())
+    return alike.pop() if len(alike) == 1 else "; ".join(f"{t} on {r}" for r, t in texts.items())
 
 
 def _number(value: float) -> str:

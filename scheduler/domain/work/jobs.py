@@ -49,6 +49,11 @@ def finished_steps(job: Job) -> set[str]:
     return {s.operation_id for s in job.operations if s.progress.state == Progress.STATE_FINISHED}
 
 
+def lot_id(operation_id: str, index: int) -> str:
+    """A spreadsheet would take "20/1" or "20-1" for a date."""
+    return f"{operation_id}#{index + 1}"
+
+
 def is_booked(operation: Operation) -> bool:
     progress = operation.progress
     return bool(
@@ -238,6 +243,8 @@ def _lot_faults(operation: Operation) -> Faults:
         yield BadInput("a lot cannot be split again", "lots")
     elif quantity and lots > quantity:
         yield BadInput(f"{lots} lots are more than the quantity of {quantity:g}", "lots")
+    elif len(lot_id(operation.operation_id, lots - 1)) > limits.NAME_LENGTH:
+        yield BadInput("the id is too long to take the number of a lot", "lots")
 
 
 def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
@@ -317,19 +324,17 @@ def pin_faults(operation: Operation) -> Faults:
 
 
 def _routing_faults(job: Job) -> Faults:
-    index_of: dict[str, int] = {}
+    index_of, has_lots = dict[str, int](), False
     for index, operation in enumerate(job.operations):
         name = operation.operation_id
         if index_of.setdefault(name, index) != index:
             yield BadInput(f"two operations are named {name}", f"operations[{index}].operation_id")
             return
-    for index, operation in enumerate(job.operations):
-        whole = operation.lot_of
-        if whole and job.operations[index_of.setdefault(whole, index)].lot_of != whole:
-            fault = f"operation {whole} is listed beside its own lots"
-            yield BadInput(fault, f"operations[{index}].lot_of")
-            return
-    follows_later_work = False
+        has_lots |= bool(operation.lots or operation.lot_of)
+    if has_lots and (fault := next(_split_faults(job, index_of), None)):
+        yield fault
+        return
+    follows_later_work = has_lots
     for index, operation in enumerate(job.operations):
         name, field = operation.operation_id, f"operations[{index}].after"
         if operation.after and operation.independent:
@@ -339,7 +344,6 @@ def _routing_faults(job: Job) -> Faults:
                 stray = earlier[: limits.NAME_LENGTH]
                 yield BadInput(f"operation {name} follows {stray!r}, which is not in it", field)
             follows_later_work |= index_of.get(earlier, -1) >= index
-        follows_later_work |= bool(operation.lot_of)
     if follows_later_work:
         try:
             TopologicalSorter(predecessors(job)).prepare()
@@ -347,6 +351,21 @@ def _routing_faults(job: Job) -> Faults:
             cycle = error.args[1]
             field = f"operations[{min(index_of[name] for name in cycle)}].after"
             yield BadInput(f"its predecessors form a cycle: {cycle_text(cycle)}", field)
+
+
+def _split_faults(job: Job, index_of: dict[str, int]) -> Faults:
+    """Adds to `index_of` the ids of the operations that have been split."""
+    count, size = len(job.operations), job.ByteSize()
+    for index, operation in enumerate(job.operations):
+        name, whole, field = operation.operation_id, operation.lot_of, f"operations[{index}].lots"
+        if whole and job.operations[index_of.setdefault(whole, index)].lot_of != whole:
+            yield BadInput(f"operation {whole} is listed beside its own lots", field)
+        if 1 < (lots := operation.lots) <= limits.LOTS:
+            for taken in index_of.keys() & {lot_id(name, number) for number in range(lots)}:
+                yield BadInput(f"a lot of operation {name} would be named like {taken}", field)
+            count, size = count + lots - 1, size + (lots - 1) * operation.ByteSize()
+            if count > limits.OPERATIONS_IN_JOB or size > limits.JOB_BYTES:
+                yield BadInput("with its lots it is larger than the limit for a job", field)
 
 
 def cycle_text(cycle: list[str]) -> str:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from scheduler.domain.facts import seconds_of, stamp
 from scheduler.domain.field_masks import copy_of
-from scheduler.domain.work.jobs import predecessors, quantity_of
+from scheduler.domain.work.jobs import needs_in, predecessors, quantity_of, standard_s
+from scheduler.domain.work.lots import LotShares
 from scheduler.domain.work.outlooks import by_the_standard, is_by_the_standard, is_estimated
 from scheduler.domain.work.remainders import good_of
 from scheduler.domain.work.timeline import (
@@ -97,26 +98,35 @@ def settle(job: Job) -> list[Operation]:
     """Brings every operation's progress into line with the bookings. Returns those it changed."""
     after = predecessors(job)
     operations = {operation.operation_id: operation for operation in job.operations}
-    named = any(operation.after for operation in job.operations)
+    shares = LotShares(job)
+    named = shares.has_lots or any(operation.after for operation in job.operations)
     order = list(TopologicalSorter(after).static_order() if named else after)
     timelines, lost, evidence, changed = {}, dict[str, float](), dict[str, _Evidence](), []
     delivered: dict[str, float] = {}
     for name in order:
-        operation, share = operations[name], min((delivered[n] for n in after[name]), default=1.0)
-        quantity = quantity_of(operation)
-        lost[name], delivered[name] = round(quantity * (1 - share), 6), share
+        operation, share = operations[name], shares.delivered(after[name], delivered)
+        quantity, lost[name] = quantity_of(operation), shares.lost(operation, share)
+        delivered[name] = 1 - lost[name] / quantity if operation.lot_of and quantity else share
         if operation.HasField("progress"):
             _adopt(operation.progress)
             timeline = timelines[name] = _own(operation, round(quantity - lost[name], 9))
             if quantity and timeline.finish and timeline.finish.HasField("good"):
                 delivered[name] = min(timeline.good / quantity, 1.0)
+    of_lots: dict[str, list[_Evidence]] = {}
     for name in reversed(order):
         operation, later = operations[name], evidence.get(name, _NO_EVIDENCE)
         if name in timelines or lost[name] or later is not _NO_EVIDENCE:
             timeline = timelines.get(name) or Timeline()
-            if _restate(operation, _progress_of(operation, timeline, lost[name], later), timeline):
+            passed = later._replace(share=shares.passed(operation, later.share))
+            if _restate(operation, _progress_of(operation, timeline, lost[name], passed), timeline):
                 changed.append(operation)
-            shown = later.joined(_evidence_of(operation, timeline))
+            own = _evidence_of(operation, timeline)
+            if operation.lot_of:  # They speak of the earlier steps together.
+                seen = of_lots.setdefault(operation.lot_of, [])
+                seen.append(own._replace(share=own.share * shares.of(operation)))
+                is_over = sum(one.finished for one in seen) == shares.count(operation)
+                own = own._replace(share=round(sum(one.share for one in seen), 9), finished=is_over)
+            shown = later.joined(own)
             for earlier in after[name] if shown.first < inf else ():
                 evidence[earlier] = evidence.get(earlier, _NO_EVIDENCE).joined(shown)
     return changed
@@ -157,12 +167,17 @@ def _evidence_of(operation: Operation, timeline: Timeline) -> _Evidence:
 def _passed_at(operation: Operation, timeline: Timeline, later: _Evidence) -> float | None:
     """When later steps showed that the operation is over, unless it has been booked since.
 
-    One that is counted in parts may feed them while it runs, so they have to have all the pieces.
-    Nor does an export's count stop running work.
+    One that is counted, split or passed on in parts may feed them while it runs, so they have to
+    have all the pieces. Nor is running work stopped by an export's count, or by a mere start before
+    it has had half of its time: those steps overlap.
     """
     own = max((seconds_of(booking.time) for booking in _standing(operation)), default=0.0)
     is_counted = quantity_of(operation) and timeline.good
-    in_parts = is_counted or (timeline.running and not later.from_the_floor)
+    in_parts = is_counted or operation.lot_of or operation.transfer
+    if running := timeline.running:
+        ran_s = later.last - timeline.stretches[0].start_time.seconds
+        overlaps = not later.share and 2 * ran_s < standard_s(operation, running.resource)
+        in_parts = in_parts or overlaps or not later.from_the_floor
     if later.last < own or (in_parts and not later.finished and later.share < 1):
         return None
     return later.first if later.first >= own else later.last
@@ -183,6 +198,9 @@ def _progress_of(
         progress.resource, progress.operator = last.resource, last.operator
         progress.start_time.seconds = last.start_time.seconds
         progress.start_source = timeline.start.source
+        progress.needs.extend(last.needs)
+        if setup_s := timeline.start.setup_left.seconds:
+            progress.setup_left.seconds = setup_s
     if finish := timeline.finish:
         progress.state, progress.finish_source = Progress.STATE_FINISHED, finish.source
         progress.finish_time.seconds = finish.time.seconds
@@ -235,10 +253,11 @@ def _outlook_holds(operation: Operation, new: Progress, as_of: int) -> bool:
     if (old.state, old.resource) != (new.state, new.resource):
         return False
 
-    def grounds(progress: Progress) -> tuple[float, ...]:
+    def grounds(progress: Progress) -> tuple[object, ...]:
         pieces = good_of(progress), progress.lost_quantity, progress.passed_quantity
         counted_s = progress.report_time.seconds if quantity_of(operation) else 0
-        return progress.start_time.seconds, counted_s, *pieces
+        mode = progress.setup_left.seconds, *needs_in(progress.needs)
+        return progress.start_time.seconds, counted_s, *pieces, *mode
 
     by_camera = is_estimated(old.outlook)
     stands = grounds(old) == grounds(new) and not _is_outpaced(operation, as_of)

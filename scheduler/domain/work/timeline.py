@@ -91,7 +91,7 @@ class Timeline:
             if self.start.source != SOURCE_REPORT or running.start_time.seconds == _second(start):
                 self.stretches = [one for one in self.stretches if one is not running]
                 self.begun = [pair for pair in self.begun if pair[0] is not running]
-            elif start.setup == self.start.setup and (
+            elif (start.setup, start.needs) == (self.start.setup, running.needs) and (
                 (start.resource, start.operator) == (running.resource, running.operator)
             ):
                 return
@@ -139,11 +139,11 @@ class Timeline:
 
     def _begin(self, booking: Booking, start_s: int) -> Stretch:
         self.start = booking
-        self.stretches.append(
-            Stretch(start_time=stamp(start_s), resource=booking.resource, operator=booking.operator)
-        )
-        self.begun.append((self.stretches[-1], booking))
-        return self.stretches[-1]
+        stretch = Stretch(start_time=stamp(start_s), resource=booking.resource, needs=booking.needs)
+        stretch.operator = booking.operator
+        self.stretches.append(stretch)
+        self.begun.append((stretch, booking))
+        return stretch
 
     def _stop(self, booking: Booking) -> None:
         if self.running:
@@ -187,6 +187,7 @@ def bookings_of(progress: Progress) -> Sequence[Booking]:
     if started := progress.HasField("start_time"):
         start = Booking(kind=START, time=progress.start_time, source=progress.start_source)
         start.resource, start.operator = progress.resource, progress.operator
+        start.needs.extend(progress.needs)
         bookings.append(start)
     if progress.HasField("report_time"):
         count = Booking(

@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 from scheduler.domain.commands import batches, job_changes
 from scheduler.domain.commands.exports import ExportIntake
 from scheduler.domain.commands.job_changes import Decision
+from scheduler.domain.commands.parts import parts_named_in
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
@@ -72,7 +73,7 @@ class JobChanges(Generic[M]):
 
     async def _make_at_once(self) -> M:
         jobs = self._writer.state.jobs
-        named = {name: jobs.get(name) for name in map(job_changes.job_id_in, self._changes)}
+        named = {name: jobs.get(name) for name in self._named()}
         if unknown := [name for name, job in named.items() if job is None]:
             self._closed = await self._writer.archived(ArchiveKind.JOB, unknown)
 
@@ -151,11 +152,14 @@ class JobChanges(Generic[M]):
 
     async def _decide(self, state: State) -> list[Decision]:
         def decide(now: float) -> list[Decision]:
-            unknown = set(map(job_changes.job_id_in, self._changes)) - state.jobs.keys()
+            unknown = self._named() - state.jobs.keys()
             self._closed = self._writer.log.archived(ArchiveKind.JOB, unknown)
             return self._decisions(state, now)
 
         return await asyncio.to_thread(decide, self._writer.now())
+
+    def _named(self) -> set[str]:
+        return parts_named_in(self._changes).union(map(job_changes.job_id_in, self._changes))
 
     def _decisions(self, state: State, now: float) -> list[Decision]:
         intake = ExportIntake(state, self._export) if self._export else None

@@ -127,7 +127,7 @@ class JobService:
     async def _change(self, request: Any, actor: str, change: api.JobChange) -> Job:
         def answer(state: State, _: object, closed: dict[str, bytes]) -> Job:
             job_id = job_changes.job_id_in(change)
-            return Job.FromString(closed[job_id]) if closed else copy_of(state.jobs[job_id])
+            return copy_of(state.jobs.get(job_id) or Job.FromString(closed[job_id]))
 
         await self._replanner.give_way()
         try:

@@ -8,6 +8,7 @@ from scheduler.domain.commands import scenarios
 from scheduler.domain.commands.scenarios import Approved
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
+from scheduler.domain.work.assemblies import parts_of
 from scheduler.service.api.calls import Answering, first_answer, write
 from scheduler.service.api.site import check_outputs
 from scheduler.service.planner.supervisor import Replanner
@@ -49,7 +50,8 @@ class Previews:
 
     async def quote_job(self, request: api.QuoteJobRequest, actor: str) -> api.Quote:
         names = (job.name.removeprefix("jobs/") for job in (request.job, *request.jobs))
-        closed = await self._closed(names)
+        parts = (part for job in (request.job, *request.jobs) for part in parts_of(job))
+        closed = await self._closed([*names, *parts])
         await self._replanner.catch_up(self._writer.position)
         quote: api.Quote = await self._replanner.ask("quote", (closed, request))
         return quote
@@ -117,6 +119,6 @@ class Previews:
 
         return await write(self._writer, request, actor, api.Confirmation, command)
 
-    async def _closed(self, names: Iterable[str]) -> set[str]:
+    async def _closed(self, names: Iterable[str]) -> dict[str, bytes]:
         unknown = sorted(set(names) - self._writer.state.jobs.keys() - {""})
-        return set(await self._writer.archived(ArchiveKind.JOB, unknown))
+        return await self._writer.archived(ArchiveKind.JOB, unknown)

@@ -10,10 +10,10 @@ from google.protobuf.message_factory import GetMessageClass
 from taktsight_api.errors import BadInput
 
 SMALL_BYTES = 256 << 10
-"""A request or piece of this size is parsed in a millisecond, into 20 MB at worst."""
-GROWTH, ALLOWANCE = 20, 4 << 20
+"""A request or piece of this size is parsed in a millisecond, into 40 MB at worst."""
+GROWTH, ALLOWANCE = 32, 4 << 20
 """How much memory a request may need: so many times its size, and so many bytes more. Jobs with
-the shortest names and nothing optional need 15 times; empty operations would need 70."""
+the shortest names and nothing optional need 29 times; empty operations would need 140."""
 
 _FIXED_BYTES = {1: 8, 5: 4}
 _VARINT, _DELIMITED = 0, 2

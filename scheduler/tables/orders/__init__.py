@@ -6,7 +6,7 @@ and `routings` build and check what the rows describe.
 """
 
 import gc
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from scheduler.domain.plant.site import add_resources
 from scheduler.domain.work.jobs import id_of
 from scheduler.planning.model.plan import duration_text
 from scheduler.tables.orders.frepple import joined_routings
-from scheduler.tables.orders.jobs import JobBuilder
+from scheduler.tables.orders.jobs import JobBuilder, KnownJobs
 from scheduler.tables.orders.routings import OrderListBuilder, RoutingBuilder
 from scheduler.tables.orders.tables import Table, TableFinder
 from scheduler.tables.reading import Reading
@@ -49,9 +49,7 @@ class Orders(list[Job]):
                 self.site.routings[part].CopyFrom(routing)
         self._take_remarks(table, builder)
 
-    def take_orders(
-        self, data: bytes, name: str, reading: Reading, finished: Callable[[str], Container[str]]
-    ) -> None:
+    def take_orders(self, data: bytes, name: str, reading: Reading, known: KnownJobs) -> None:
         with whole_file_faults(name):
             table = TableFinder(self.site, reading).read(data, name, reading.sheet)
             is_list = "resources" not in table.columns
@@ -62,7 +60,7 @@ class Orders(list[Job]):
                     self.take_routings(data, name, reading, tab)
             build = OrderListBuilder if is_list else JobBuilder
             builder = build(table.sheet, table.columns, self.site, table.reading)
-            builder.finished_steps = finished
+            builder.known = known
             self.extend(builder.jobs())
         self._take_remarks(table, builder)
 
@@ -78,11 +76,10 @@ def read_orders(
     site: Site,
     reading: Reading = _NO_OPTIONS,
     routings: Path | None = None,
-    finished: Callable[[str], Container[str]] = lambda _: (),
+    known: KnownJobs = lambda _: None,
 ) -> Orders:
-    """`finished` names a job's finished steps, which rows may follow without listing them."""
     beside = (read_bytes(routings), str(routings)) if routings else None
-    return parse_orders(read_bytes(path), str(path), site, reading, beside, finished)
+    return parse_orders(read_bytes(path), str(path), site, reading, beside, known)
 
 
 @contextmanager
@@ -104,13 +101,13 @@ def parse_orders(
     site: Site,
     reading: Reading = _NO_OPTIONS,
     routings: tuple[bytes, str] | None = None,
-    finished: Callable[[str], Container[str]] = lambda _: (),
+    known: KnownJobs = lambda _: None,
 ) -> Orders:
     """Raises one `BadFile` that lists every fault."""
     orders = Orders(site)
     if routings:
         orders.take_routings(*routings, reading)
-    orders.take_orders(data, name, reading, finished)
+    orders.take_orders(data, name, reading, known)
     return orders
 
 

@@ -3,13 +3,22 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise, repeat
 from typing import Any, TypeAlias
 
-from scheduler.domain.limits import DURATION_S
-from scheduler.domain.work.jobs import Capabilities, job_faults, quantity_of, set_quantity
+from scheduler.domain.limits import DURATION_S, NAME_LENGTH
+from scheduler.domain.work.assemblies import circle_in, circle_text
+from scheduler.domain.work.jobs import (
+    Capabilities,
+    finished_steps,
+    job_faults,
+    quantity_of,
+    set_quantity,
+)
+from scheduler.domain.work.lots import lots_by_step
 from scheduler.tables.orders.cells import Cells
 from scheduler.tables.orders.columns import OF_JOBS, Column
 from scheduler.tables.orders.headings import REQUIRED
@@ -24,6 +33,8 @@ from taktsight_common.sheets import Sheet
 
 MAX_OPTIONS = 10_000_000
 """Pairs of an operation and a resource that can run it, and the needs of each."""
+MAX_LOTS = 2_000_000
+"""Pairs of a lot and a way to run it."""
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})")
 _NOT_OF_OPERATIONS = (
@@ -46,6 +57,8 @@ _COLUMN_OF_FIELD = {
     "after_jobs": "after_job",
 }
 
+KnownJobs: TypeAlias = Callable[[str], work_pb2.Job | None]
+"""Finds a job that the scheduler has. Rows may follow it, or its finished steps, unlisted."""
 _Routing: TypeAlias = dict[str, list[int]]
 """A job's operations, each with the indices of its rows."""
 
@@ -58,8 +71,7 @@ class JobBuilder:
     ) -> None:
         self._sheet, self._columns, self._offer = sheet, columns, Capabilities(site)
         self._site = site
-        self.finished_steps: Callable[[str], Container[str]] = lambda _: ()
-        """By job, those that a row may follow although the file no longer lists them."""
+        self.known: KnownJobs = lambda _: None
         self.notes: list[str] = []
         self._values: dict[str, list[Any]] = {}
         self._faults: dict[tuple[int, str], list[Fault]] = {}
@@ -105,8 +117,29 @@ class JobBuilder:
             jobs.append(job := self._job(job_id, routing))
             for fault in job_faults(job, self._offer):
                 self._refuse(fault, list(routing.values()))
+        self._check_together(jobs)
         self._raise_faults()
         return jobs
+
+    def _check_together(self, jobs: list[work_pb2.Job]) -> None:
+        if "after_job" in self._columns:
+            self._check_assemblies(jobs)
+        if "lots" in self._columns or "resources" not in self._columns:
+            sizes = (s.lots * len(s.options) for job in jobs for s in job.operations if s.lots)
+            if sum(sizes) > MAX_LOTS:
+                raise BadInput(f"{self._sheet.name}: has more than the limit of {MAX_LOTS:,} lots")
+
+    def _check_assemblies(self, jobs: list[work_pb2.Job]) -> None:
+        job_ids, parts = self._values["job"], self._values["after_job"]
+        listed, known, rows = set(job_ids), cache(self.known), dict[tuple[str, str], int]()
+        for row, (job_id, named) in enumerate(zip(job_ids, parts, strict=True)):
+            for part in named or ():
+                rows.setdefault((job_id, part), row)
+                if self._fault_count <= MAX_FAULTS_SHOWN and not (part in listed or known(part)):
+                    cause = f"job {job_id} waits for job {part[:NAME_LENGTH]}, which does not exist"
+                    self._fault(row, "after_job", cause)
+        if circle := circle_in(jobs, {}):
+            self._fault(rows[circle[0], circle[1]], "after_job", circle_text(circle))
 
     def _refuse(self, fault: BadInput, rows: list[list[int]]) -> None:
         found = Fault(str(fault))
@@ -260,7 +293,9 @@ class JobBuilder:
 
     def _drop_finished_predecessors(self, job_id: str, job: work_pb2.Job, listed: _Routing) -> None:
         if steps := [step for step in job.operations if not listed.keys() >= set(step.after)]:
-            finished = self.finished_steps(job_id)
+            finished = finished_steps(known := self.known(job_id) or work_pb2.Job())
+            for name, lots in lots_by_step(known).items():
+                finished |= {name} if all(lot.operation_id in finished for lot in lots) else set()
             for step in steps:
                 step.after[:] = [n for n in step.after if n in listed or n not in finished]
                 step.independent = not step.after

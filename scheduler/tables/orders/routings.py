@@ -52,6 +52,7 @@ class OrderListBuilder(JobBuilder):
                 job.part = spelled(self._values["part"][row] or "")
                 job.quantity = self._values["quantity"][row] or 0
                 self._add_steps(job, row)
+        self._check_together(jobs)
         self._raise_faults()
         return jobs
 

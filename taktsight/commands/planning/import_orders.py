@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scheduler.tables.orders import Orders
     from taktsight_api.client import Client
     from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse
+    from taktsight_api.v1.work_pb2 import Job
 
 app = typer.Typer()
 
@@ -65,7 +66,7 @@ def import_orders(
         def read(with_new_resources: bool) -> "Orders":
             how = replace(reading, add_resources=with_new_resources, forget_mapping=forget_mapping)
             with progress_bar("Reading", None):
-                return read_orders(orders, site, how, routings, partial(_finished_steps, client))
+                return read_orders(orders, site, how, routings, partial(known_job, client))
 
         jobs = read(add_resources or preview or sys.stdin.isatty())
         if jobs.new_resources and not (add_resources or preview or _agrees_to(jobs.new_resources)):
@@ -103,14 +104,13 @@ def _agrees_to(resources: list[str]) -> bool:
     return typer.confirm(printable(f"The site lacks {some_of(resources)}. Add?"), err=True)
 
 
-def _finished_steps(client: "Client", job_id: str) -> set[str]:
-    from scheduler.domain.work.jobs import finished_steps
+def known_job(client: "Client", job_id: str) -> "Job | None":
     from taktsight_api.v1.job_service_pb2 import GetJobRequest
 
     try:
-        return finished_steps(client.jobs.GetJob(GetJobRequest(name=f"jobs/{job_id}")))
+        return client.jobs.GetJob(GetJobRequest(name=f"jobs/{job_id}"))
     except (BadInput, NotFound):
-        return set()
+        return None
 
 
 def _print_outcomes(

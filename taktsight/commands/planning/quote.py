@@ -3,11 +3,13 @@
 import sys
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from taktsight.commands.planning.import_orders import known_job
 from taktsight.options import DEFAULT_SERVER, Reading, RoutingsFile, Server, with_reading
 from taktsight_api.errors import BadInput, Failure
 
@@ -71,7 +73,8 @@ def quote(
     with Client(server) as client:
         site = client.site.GetSite(GetSiteRequest())
         if orders:
-            jobs = read_orders(orders, site, replace(reading, add_resources=False), routings)
+            how = replace(reading, add_resources=False)
+            jobs = read_orders(orders, site, how, routings, partial(known_job, client))
             if not jobs:
                 raise BadInput(f"{orders}: has no orders")
             if note := order_note(jobs):

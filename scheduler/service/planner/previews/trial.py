@@ -2,8 +2,8 @@
 
 import math
 import uuid
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from scheduler.domain import snapshot
@@ -54,7 +54,7 @@ class Basis:
     aside: dict[str, Aside]
     forecast: Plan
     now: int
-    closed: Container[str] = ()
+    closed: Mapping[str, bytes] = field(default_factory=dict)
     """The ids in the request that archived jobs have."""
     search: SearchSettings = SEARCH
 
@@ -63,11 +63,11 @@ class Basis:
         cls,
         follower: Follower,
         now: int,
-        closed: Container[str] = (),
+        closed: Mapping[str, bytes] | None = None,
         search: SearchSettings = SEARCH,
     ) -> "Basis":
         state, aside = snapshot.dump(follower.state), dict(follower.replica.aside)
-        return cls(state, aside, follower.forecast(now), now, closed, search)
+        return cls(state, aside, follower.forecast(now), now, closed or {}, search)
 
 
 class Preview(NamedTuple):
