@@ -73,7 +73,7 @@ def predecessors(job: Job) -> dict[str, tuple[str, ...]]:
 
     What follows an operation that is split follows all of its lots.
     """
-    found, lots = {}, dict[str, list[str]]()
+    found, lots = dict[str, tuple[str, ...]](), dict[str, list[str]]()
     previous: tuple[str, ...] = ()
     for operation in job.operations:
         name, whole = operation.operation_id, operation.lot_of

@@ -8,7 +8,7 @@ from typing import Any
 
 from scheduler.domain.limits import LOTS
 from scheduler.domain.plant.site import zone_of
-from scheduler.domain.work.jobs import likeness
+from scheduler.domain.work.jobs import likeness, needs_in
 from scheduler.tables.orders.columns import UNIT_COLUMNS, Column
 from scheduler.tables.orders.headings import REQUIRED, SPANS
 from scheduler.tables.orders.needs import Needs, parse_attention, parse_needs
@@ -163,7 +163,7 @@ class Cells:
     def _known_resources(self) -> set[str]:
         steps = (step for routing in self._site.routings.values() for step in routing.steps)
         options = (option for step in steps for option in step.options)
-        routed = (one.resource for option in options for one in (option, *option.needs))
+        routed = (name for o in options for name in (o.resource, *dict(needs_in(o.needs))))
         return set(self._site.resources or routed)
 
     def _needs(self) -> Callable[[str], tuple[Needs, ...]]:
