@@ -113,7 +113,7 @@ def whole_update(count: int, resources: int, cell: int, change: str) -> dict[str
 def first_build(count: int, resources: int) -> dict[str, Any]:
     intervals = dense_plan(count, resources, np.random.default_rng(3))
     clustering, build_ms = timed_ms(partial(Clustering, intervals))
-    _, read_ms = timed_ms(lambda: (clustering.ranked_options(), clustering.neighbours(8)))
+    _, read_ms = timed_ms(clustering.distances)
     tracemalloc.start()
     Clustering(intervals)
     peak_bytes = tracemalloc.get_traced_memory()[1]
@@ -122,7 +122,7 @@ def first_build(count: int, resources: int) -> dict[str, Any]:
         "operations": count,
         "resources": resources,
         "build ms": build_ms,
-        "ranks and neighbours ms": read_ms,
+        "distances ms": read_ms,
         "peak MB": peak_bytes / 1e6,
     }
 

@@ -41,7 +41,8 @@ def trace_kept(part):
 
 
 def first_choices(clustering, state):
-    return state.option_resource[clustering.ranked_options()[state.option_start[:-1]]]
+    ranked = np.lexsort((clustering.distances(), state.option_rows()))
+    return state.option_resource[ranked[state.option_start[:-1]]]
 
 
 def test_the_affinity_links_an_operation_to_the_first_that_could_follow_it():
@@ -127,12 +128,6 @@ def test_groups_that_wait_for_their_turn_catch_up():
 def test_a_resource_that_shares_no_work_needs_no_eigenvectors():
     clustering = Clustering(intervals({k: (k, k + 1, [k % 2]) for k in range(5)}))
     assert clustering.parts == []
-    assert clustering.neighbours(3, [2, 1]).tolist() == [[0, 4, -1], [3, -1, -1]]
-
-
-def test_neighbours_are_operations_of_the_same_chain():
-    found = Clustering(intervals(chains([[0, 1, 2]] * 3))).neighbours(4)
-    assert (found // 40 == np.arange(120)[:, None] // 40).all()
 
 
 @pytest.mark.parametrize("count", [1, 3, 200])
@@ -177,7 +172,7 @@ def test_arrays_that_do_not_fit_together_are_refused(arrays):
 
 
 @given(st.integers(0, 2**32), st.lists(st.sampled_from([0, 1, 5, 60, 70, 150]), max_size=5))
-def test_any_series_of_plants_gets_ranks_and_neighbours(seed, sizes):
+def test_any_series_of_plants_gets_a_distance_for_each_option(seed, sizes):
     random = np.random.default_rng(seed)
     clustering = Clustering(intervals({}), seed)
     for size in sizes:
@@ -189,18 +184,8 @@ def test_any_series_of_plants_gets_ranks_and_neighbours(seed, sizes):
             operations[key] = (start, start + random.integers(3), eligible)
         state = intervals(operations)
         clustering.update(state)
-        distances, ranked, rows = (
-            clustering.distances(),
-            clustering.ranked_options(),
-            state.option_rows(),
-        )
+        assert len(distances := clustering.distances()) == len(state.option_resource)
         assert (distances <= 2.001).all()
-        assert sorted(ranked) == list(range(len(rows)))
-        assert (rows[ranked] == rows).all()
-        assert (np.diff(distances[ranked])[np.diff(rows) == 0] >= -1e-6).all()
-        for row, near in enumerate(clustering.neighbours(3)):
-            found = near[near >= 0].tolist()
-            assert len({row, *found}) == len(found) + 1
 
 
 def test_the_subspace_recovers_when_nearly_all_that_it_described_completes():

@@ -5,13 +5,11 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from scheduler.planning.spectral.clusters import GroupClusters
 from scheduler.planning.spectral.groups import split
-from scheduler.planning.spectral.intervals import Floats, Intervals, Ints
-from scheduler.planning.spectral.neighbours import nearest
+from scheduler.planning.spectral.intervals import Floats, Intervals
 
 Update = Literal["incremental", "restart"]
 
@@ -56,35 +54,9 @@ class Clustering:
             distances[part.group.options] = part.distances()
         return distances
 
-    def ranked_options(self) -> Ints:
-        """Option indices; each operation's range holds its own, the nearest cluster first."""
-        return np.argsort(4.0 * self._intervals.option_rows() + self.distances(), kind="stable")
-
-    def neighbours(self, count: int, rows: ArrayLike | None = None) -> Ints:
-        """For each of `rows` (default: all), near rows of its group, nearest first, then -1.
-
-        A resource that shares no work has no embedding, so its operations are near by time.
-        """
-        start = self._intervals.start
-        asked = np.arange(len(start)) if rows is None else np.asarray(rows, np.int64)
-        found = np.full((len(asked), count), -1)
-        roots = self._row_root[asked]
-        alone = np.ones(len(asked), bool)
-        for part in self.parts:
-            members = part.group.rows
-            here = np.flatnonzero(roots == part.group.resources[0])
-            if len(here):
-                local = np.searchsorted(members, asked[here])
-                near = nearest(part.points, part.labels, start[members], local, count)
-                found[here], alone[here] = np.where(near >= 0, members[near], -1), False
-        if alone.any():
-            no_points = np.zeros((len(start), 0), np.float32)
-            found[alone] = nearest(no_points, self._row_root, start, asked[alone], count)
-        return found
-
     def _regroup(self) -> bool:
         """Hands each group the clusters that had its resources. True if any had to be built."""
-        groups, self._row_root = split(self._intervals)
+        groups = split(self._intervals)
         owner = {int(r): part for part in self.parts for r in part.group.resources}
         unclaimed, self.parts, built = set(self.parts), [], False
         # When a group falls apart, its largest piece inherits.
@@ -104,8 +76,7 @@ def warm() -> None:
     """Compiles the kernels or loads them from the cache, so that no timed call has to."""
     start = np.arange(4)
     clustering = Clustering(Intervals(start, start, start + 1, 2 * np.arange(5), [0, 1] * 4))
-    clustering.ranked_options()
-    clustering.neighbours(1)
+    clustering.distances()
 
 
 @cache

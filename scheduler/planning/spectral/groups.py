@@ -30,14 +30,12 @@ class Group:
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
 
-def split(intervals: Intervals) -> tuple[list[Group], Ints]:
-    """The groups with a choice of resource, and each row's lowest connected resource (or -1)."""
+def split(intervals: Intervals) -> list[Group]:
+    """The groups with a choice of resource."""
     resource = intervals.option_resource
     option_rows = intervals.option_rows()
     root = _connect(intervals.option_start, resource, resource.max(initial=-1) + 1)
     option_root = root[resource]
-    row_root = np.full(len(intervals), -1)
-    row_root[option_rows] = option_root
 
     # Equal sums of random numbers, added in the same order, mean equal sets of operations.
     marks = np.random.default_rng(0).random(len(intervals))
@@ -68,7 +66,7 @@ def split(intervals: Intervals) -> tuple[list[Group], Ints]:
                 lanes=column[on_lane],
             )
         )
-    return groups, row_root
+    return groups
 
 
 @kernel(allocates=True)
