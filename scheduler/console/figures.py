@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +10,13 @@ from starlette.responses import JSONResponse, Response
 
 from scheduler.calendars import DAY_S
 from scheduler.domain.facts import stamp
-from scheduler.planning.model.problem import Resource
-from scheduler.service.api.methods import Api
-from scheduler.service.api.plan_view import PlanView
+from scheduler.domain.reporting.loads import Loads, prospects_of
+from scheduler.domain.state import State
 from scheduler.service.writer import Writer
 from scheduler.store.periods import figures_after, station_report
 from scheduler.tables import accuracy
 from scheduler.tables.stations import station_listing
 from taktsight_api.v1.event_service_pb2 import GetStationReportRequest
-from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 
 FIGURES_DAYS, FIGURES_KEPT_S, LOAD_DAYS = 7, 30, 7
 
@@ -33,8 +30,8 @@ async def position_days_ago(writer: Writer, days: int) -> int:
 class FiguresPage:
     """Serves the page of figures. One request at a time reads the past, which is then kept."""
 
-    def __init__(self, writer: Writer, api: Api) -> None:
-        self._writer, self._api = writer, api
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
         self._counting = asyncio.Lock()
         self._figures: tuple[float, dict[str, Any]] = (-FIGURES_KEPT_S, {})
 
@@ -52,12 +49,13 @@ class FiguresPage:
                     {
                         "finished": len(past.late),
                         "finishedLate": sum(past.late.values()),
+                        "pauses": (+past.pauses).most_common(),
                         "accuracy": _records(*accuracy.listing(recipes)),
                         "stations": _records(*station_listing(ran.stations)),
                     },
                 )
-        view, now = await self._api.plans.view(GetPlanRequest()), int(self._writer.now())
-        ahead = await asyncio.to_thread(_prospects, view, now)
+        await self._writer.settled()
+        ahead = await asyncio.to_thread(_ahead, self._writer.state.view(), int(self._writer.now()))
         return JSONResponse(
             self._figures[1] | ahead | {"days": FIGURES_DAYS, "loadDays": LOAD_DAYS}
         )
@@ -67,29 +65,10 @@ def _records(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[dict
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _prospects(view: PlanView, now: int) -> dict[str, Any]:
-    dated = {key[0] for key in view.places if key not in view.finished and view.due[key[0]]}
-    return {
-        "planned": len(dated),
-        "plannedLate": len(dated & view.late),
-        "loads": _loads(view, now),
-    }
-
-
-def _loads(view: PlanView, now: int) -> list[dict[str, Any]]:
-    """For each resource, the share of its open time in the coming days that the plan takes."""
+def _ahead(state: State, now: int) -> dict[str, Any]:
     until = now + LOAD_DAYS * DAY_S
-    spans = defaultdict(list)
-    for place in view.places.values():
-        if place.start is not None and place.end is not None and place.start < until:
-            spans[place.resource].append((max(place.start, now), min(place.end, until)))
-    loads = []
-    for resource in view.resources:
-        open_s = resource.capacity * _open_s(resource, now, until)
-        busy_s = sum(_open_s(resource, *span) for span in spans[resource.name] if span[1] > span[0])
-        loads.append({"resource": resource.name, "busy": busy_s, "open": open_s})
-    return loads
-
-
-def _open_s(resource: Resource, start: int, end: int) -> int:
-    return resource.calendar.open_s(start, end) if resource.calendar else end - start
+    loads = Loads(state, now, until).between(now, until)
+    return {
+        "planned": prospects_of(state)._asdict(),
+        "loads": [{"resource": name, **load._asdict()} for name, load in loads.items()],
+    }

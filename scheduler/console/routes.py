@@ -14,6 +14,8 @@ from starlette.staticfiles import StaticFiles
 from scheduler.console.chart import as_json, chart_of
 from scheduler.console.exports import Exports
 from scheduler.console.figures import FiguresPage, position_days_ago
+from scheduler.console.floor.alarms import history_page
+from scheduler.console.floor.station import station_page
 from scheduler.console.floor.tablets import Tablets
 from scheduler.console.status import access_of, for_an_operator, status_of
 from scheduler.console.uploads import Uploads
@@ -67,10 +69,12 @@ class Console:
             Route("/console/orders", import_file, methods=["POST"]),
             reading("order", uploads.read_form, "POST"),
             Route("/console/status", self._status),
+            Route("/console/station", self._station),
+            reading("alarms", self._alarm_history),
             reading("chart", self._chart),
             reading("resources", self._resources),
             reading("day", self._day),
-            reading("figures", FiguresPage(self._writer, self._api).show),
+            reading("figures", FiguresPage(self._writer).show),
             reading("picture", self._show_picture),
             reading("export/site.toml", exports.site),
             reading("export/{table}.{form}", exports.table),
@@ -130,11 +134,23 @@ class Console:
             chart = await asyncio.to_thread(chart_of, view, forecast, now)
         return Response(await asyncio.to_thread(as_json, chart), media_type="application/json")
 
+    async def _station(self, request: Request) -> Response:
+        caller, query = self._caller(request, "GetDispatchList"), request.query_params
+        resource, from_elsewhere = query.get("resource", ""), "elsewhere" in query
+        return await station_page(self._writer, self._api, caller, resource, from_elsewhere)
+
+    async def _alarm_history(self, request: Request) -> Response:
+        position = await self._position_days_ago(request)
+        return await history_page(self._writer, position, "suspicions" in request.query_params)
+
     async def _day(self, request: Request) -> Response:
+        return JSONResponse({"position": await self._position_days_ago(request)})
+
+    async def _position_days_ago(self, request: Request) -> int:
         days = request.query_params.get("days", "1")
         if not (days.isdecimal() and len(days) < 5):
             raise BadInput("it must be a whole number below 10,000", "days")
-        return JSONResponse({"position": await position_days_ago(self._writer, int(days))})
+        return await position_days_ago(self._writer, int(days))
 
     async def _show_picture(self, request: Request) -> Response:
         picture = self._picture() if self._picture else None

@@ -1,5 +1,6 @@
 """What every page asks once a second: the alarms, the equipment's health, and what has changed."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -29,10 +30,10 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
         state.alarms.values(), key=lambda a: (not alarms.is_unanswered(a), -a.priority)
     )
     retirable = retirable_cameras(state)
-    news = sum(
-        step.progress.outlook.observe_time.seconds + step.progress.counted_quantity
-        for step in state.running.values()
-    )
+    news = Counter[str]()
+    for progress in (step.progress for step in state.running.values()):
+        news[progress.resource] += progress.outlook.observe_time.seconds + progress.counted_quantity
+    shape = f"{state.reshaped_position}.{state.revision}"
     return {
         "now": now,
         "timezone": state.site.timezone or "UTC",
@@ -40,7 +41,11 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
         "revision": state.revision,
         "revisionPosition": state.revision_position,
         # It differs whenever the plan, the work or an estimate does.
-        "work": f"{state.reshaped_position}.{state.revision}.{news}",
+        "work": f"{shape}.{news.total()}",
+        # The same in parts: all but the estimates, and those of each resource that runs.
+        "shape": shape,
+        "running": news,
+        "alarmsRaised": state.alarms_raised,
         "alarms": [_shown(state, alarm) for alarm in pressing_first[:ALARMS_SHOWN]],
         "moreAlarms": max(len(pressing_first) - ALARMS_SHOWN, 0),
         "cameras": [
@@ -74,7 +79,8 @@ def for_an_operator(status: dict[str, Any], stations: Collection[str]) -> dict[s
     """A tablet shows every alarm, as it may be the nearest screen to a worker who is down."""
     stale = {"planner": "The plan is not up to date."} if "planner" in status["health"] else {}
     own = [station for station in status["stations"] if station["name"] in stations]
-    return status | {"cameras": [], "boards": [], "health": stale, "stations": own}
+    news = {name: news for name, news in status["running"].items() if name in stations}
+    return status | {"cameras": [], "boards": [], "health": stale, "stations": own, "running": news}
 
 
 def _shown(state: State, alarm: Alarm) -> dict[str, Any]:

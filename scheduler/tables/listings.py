@@ -12,6 +12,7 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.plans.plan_messages import revision_message
 from scheduler.domain.plans.views import planned_finish
 from scheduler.domain.records import Record
+from scheduler.domain.reporting.alarm_history import AlarmStory, Step
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import id_of
 from scheduler.tables.writing import Cell
@@ -92,6 +93,33 @@ def alarms(listed: Iterable[Alarm], zone: tzinfo) -> Listing:
         )
         for alarm in listed
     ]
+    return columns, rows
+
+
+def alarm_history(stories: Iterable[AlarmStory], zone: tzinfo) -> Listing:
+    columns = (
+        *("alarm", "raised", "priority", "kind", "camera", "zone", "resource", "text", "confirmed"),
+        *("acknowledged", "acknowledged_by", "shelved", "shelved_by", "closed", "closed_by"),
+    )
+
+    def when_and_who(step: Step | None) -> tuple[Cell, Cell]:
+        return (datetime.fromtimestamp(step.time, zone), step.person) if step else (None, "")
+
+    rows: list[tuple[Cell, ...]] = []
+    for story in stories:
+        alarm, confirm_s = story.alarm, story.confirm_s
+        rows.append(
+            (
+                int(alarm.name.removeprefix("alarms/")),
+                local_time(alarm, "raise_time", zone),
+                _word(Priority.Name(alarm.priority)),
+                *(alarm.kind, alarm.camera, alarm.zone, alarm.resource, alarm.text),
+                datetime.fromtimestamp(confirm_s, zone) if confirm_s else None,
+                *when_and_who(story.first("acknowledged")),
+                *when_and_who(story.first("shelved")),
+                *when_and_who(story.first("reset", "closed")),
+            )
+        )
     return columns, rows
 
 

@@ -23,6 +23,12 @@ def write_plan(
     zone: tzinfo | None,
     form: str | None = None,
 ) -> None:
+    write_table(*plan_listing(rows, zone), out, form)
+
+
+def plan_listing(
+    rows: Iterable[tuple[Key, Placement]], zone: tzinfo | None
+) -> tuple[tuple[str, ...], list[tuple[Cell, ...]]]:
     """Times are written in `zone`, or as plain integers without one."""
 
     @cache
@@ -33,7 +39,7 @@ def write_plan(
         texts = (f"{who} from {at(time)}" for time, who in place.handovers)
         return "; ".join(texts)
 
-    cells = [
+    return COLUMNS, [
         (
             *(job, operation, p.resource, at(p.start), at(p.end), p.note, at(p.setup_start)),
             p.operator,
@@ -42,4 +48,3 @@ def write_plan(
         )
         for (job, operation), p in rows
     ]
-    write_table(COLUMNS, cells, out, form)

@@ -31,7 +31,7 @@ def write_table(
         return
     form = form or _FORMS.get(out.suffix.lower(), "csv")
     replace_file(
-        out, _workbook(columns, rows) if form == "xlsx" else _text(columns, rows, form).encode()
+        out, workbook(columns, rows) if form == "xlsx" else _text(columns, rows, form).encode()
     )
 
 
@@ -58,6 +58,22 @@ def replace_file(path: Path, data: bytes) -> None:
             draft.write_bytes(data)
     except OSError as error:
         raise Failure(f"{path}: was not written: {error.strerror}") from None
+
+
+def spreadsheet_csv(columns: Sequence[str], rows: Rows, decimal_comma: bool) -> bytes:
+    """CSV that Excel opens with a double click. It takes a file for UTF-8 only after a byte order
+    mark, reads no time with an offset, and expects semicolons where the decimal mark is a comma.
+    """
+
+    def plain(cell: Cell) -> Cell:
+        if isinstance(cell, datetime):
+            return cell.replace(tzinfo=None).isoformat(" ", "seconds")
+        if isinstance(cell, float):
+            return f"{cell:.15g}".replace(".", "," if decimal_comma else ".")
+        return cell
+
+    lines = (list(map(plain, row)) for row in (columns, *rows))
+    return delimited(lines, ";" if decimal_comma else ",").encode("utf-8-sig")
 
 
 def _text(columns: Sequence[str], rows: Rows, form: str) -> str:
@@ -90,7 +106,7 @@ def _shown(cell: Cell) -> str:
     return "" if cell is None else printable(str(cell))
 
 
-def _workbook(columns: Sequence[str], rows: Rows) -> bytes:
+def workbook(columns: Sequence[str], rows: Rows) -> bytes:
     """A workbook's times have no offset, so they are the site's wall clock."""
     import xlsxwriter
 

@@ -3,6 +3,7 @@
 import io
 from contextlib import closing, contextmanager
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
@@ -12,6 +13,12 @@ from scheduler.service.transport.credentials import Credentials, Role
 PATIENCE_MS = 120_000
 DESKTOP, TABLET = {"width": 1400, "height": 820}, {"width": 800, "height": 1180}
 PHONE = {"width": 375, "height": 667}
+HURRY = """{
+    const wait = setTimeout;
+    globalThis.setTimeout = (run, ms, ...rest) =>
+        wait(run, ms >= 500 && ms <= 1000 ? ms / 6 : ms, ...rest);
+}"""
+"""Shortens the polls' pause and the guards against double taps. `page.clock` restores them."""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -46,6 +53,7 @@ class Tab:
         # A zone that is not the site's, whose times the pages must show all the same.
         self._context = browser.new_context(viewport=size, timezone_id="Asia/Tokyo", **options)
         self._context.set_default_timeout(PATIENCE_MS)
+        self._context.add_init_script(HURRY)
         self.url, self.page = url, self._context.new_page()
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
@@ -90,6 +98,11 @@ class Tab:
         self.shows(between)
         self.page.mouse.click(*spot)
         self.page.clock.resume()
+
+    def check_access(self):
+        """axe-core finds nothing serious."""
+        found = Axe().run(self.page).response["violations"]
+        assert [v for v in found if v["impact"] in ("serious", "critical")] == []
 
     def printed(self):
         """The text of each page on paper."""

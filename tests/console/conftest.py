@@ -3,6 +3,7 @@ import pytest
 from scheduler.service import timekeeper
 from tests.console.browsing import Tab, open_browser
 from tests.domain.plant import HOUR, MONDAY, job, step, workshop
+from tests.service.forked_planners import fork_planners
 from tests.service.harness import Running
 
 
@@ -17,6 +18,11 @@ def browser(program):
 def patient_with_cameras(monkeypatch):
     """These tests' cameras send no heartbeats, and must not be missed on a slow machine."""
     monkeypatch.setattr(timekeeper, "SILENCE_S", 3600)
+
+
+@pytest.fixture(autouse=True)
+def quick_planners(monkeypatch):
+    fork_planners(monkeypatch)
 
 
 @pytest.fixture

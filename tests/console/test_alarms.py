@@ -1,3 +1,4 @@
+import csv
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -29,7 +30,11 @@ def test_an_alarm_shows_over_a_dialog_and_is_acknowledged_shelved_and_reset(tab,
     tab.press("Reset")
     tab.shows("There are no open alarms")
     assert running.events("AlarmClosed")[0].alarm_closed.person == "night shift"
-    assert "person_down" in tab.download("↓ csv").read_text()
+    tab.shows("09:00:00 Acknowledged by local, after 0 s", "#history")
+    tab.shows("09:00:00 Shelved by night shift: a drill 09:00:00 Reset by night shift", "#history")
+    (row,) = csv.DictReader(tab.download("↓ csv").read_text("utf-8-sig").splitlines())
+    assert (row["kind"], row["acknowledged_by"]) == ("person_down", "local")
+    assert (row["closed"], row["closed_by"]) == ("2027-03-01 09:00:00", "night shift")
 
 
 def test_a_double_tap_answers_only_the_alarm_that_was_seen(tab, running):
@@ -49,6 +54,9 @@ def test_a_double_tap_answers_only_the_alarm_that_was_seen(tab, running):
         tab.press("Acknowledge", "#alarm-strip")
     tab.press("Reset", "#alarm-strip")
     tab.shows("1 alarm", "#alarm-strip")
+    running.wait(61)
+    expect(tab.page.locator("#alarm-strip")).to_be_hidden()
+    tab.shows("Back to normal, acknowledged by local", "section")
 
 
 def test_no_failure_takes_the_alarms_away_without_a_banner(tab, running):
@@ -115,9 +123,9 @@ def test_a_blind_camera_stays_shown_and_a_mistyped_one_is_retired(tab, running):
 
     tab.press("Test the webhooks")
     tab.shows("no webhook", "#toast")
-    tab.press("Retire…", "tr:has-text('hlal')")
+    tab.press("Retire…", ".tiles tr:has-text('hlal')")
     tab.press("Retire", "dialog")
-    expect(page.get_by_text("hlal")).to_have_count(0)
+    expect(page.locator(".tiles").get_by_text("hlal")).to_have_count(0)
 
 
 def test_a_log_that_has_gone_back_is_announced_until_somebody_acknowledges_it(tab, running):

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.service.harness import eventually
+from tests.console.browsing import Tab
+from tests.service.harness import Running, eventually
 
 
 def test_a_zone_drawn_on_a_picture_is_an_event_and_is_in_the_exported_site(tab, running, tmp_path):
@@ -75,3 +76,52 @@ def test_a_zone_shows_its_station_and_is_untied_renamed_and_deleted(tab, running
     tab.press("Delete floor")
     tab.press("Delete", "dialog")
     tab.shows("Nothing is drawn for this camera yet")
+
+
+def test_a_click_after_typed_corners_makes_a_valid_shape_or_loses_nothing(tab, running):
+    page = tab.open("cameras")
+    tab.shows("bay", "aside table")
+    corners, sketch = page.get_by_label("Corners"), page.locator(".sketch svg")
+    corners.fill("0.1,0.1 0.9,0.1 0.9")
+    sketch.click()
+    tab.shows("Write each corner as x,y", "form")
+    expect(corners).to_have_value("0.1,0.1 0.9,0.1 0.9")
+    tab.fill({"Name": "crossed"})
+    corners.fill("0.1,0.1 0.9,0.1 0.1,0.4 0.8,0.4")
+    tab.press("Save")
+    tab.shows("Its edges cross", "form")
+    corners.fill("0.1,0.1 0.9,0.1 0.9,0.4 0.1,0.4")
+    sketch.click()
+    tab.press("Save")
+    tab.shows("crossed", "aside table")
+    saved = running.server.writer.state.site.cameras["cam"].zones["crossed"].polygon
+    assert np.allclose([p.y for p in saved], [0.1, 0.1, 0.4, 0.5, 0.4], atol=0.005)
+
+
+def test_two_browsers_that_save_a_cameras_first_shapes_at_once_lose_neither(browser, tmp_path):
+    with (
+        Running(tmp_path, http="127.0.0.1:0") as running,
+        Tab(browser, f"http://{running.server.http_address}") as slow,
+        Tab(browser, slow.url) as quick,
+    ):
+
+        def race(slow_name, quick_name):
+            """The slow one has read the site when the quick one saves."""
+            held = []
+            slow.page.route("**/UpdateSite", lambda route: held.append(route), times=1)
+            for tab, name in ((slow, slow_name), (quick, quick_name)):
+                tab.fill({"Camera": "hall", "Name": name})
+                tab.page.get_by_label("Corners").fill("0,0 1,0 1,1")
+                with tab.page.expect_request("**/UpdateSite"):
+                    tab.press("Save")
+            slow.shows(quick_name, "aside")
+            held[0].continue_()
+
+        for tab in (slow, quick):
+            tab.open("cameras")
+        race("left", "right")
+        quick.shows("left", "aside table")
+        assert set(running.server.writer.state.site.cameras["hall"].zones) == {"left", "right"}
+        expect(slow.page.get_by_label("Name")).to_have_value("")
+        race("door", "door")
+        slow.shows("This camera has a zone of that name already", "dialog")

@@ -3,7 +3,6 @@ from datetime import datetime
 
 import openpyxl
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from scheduler.console.zone import offset_table
@@ -85,17 +84,13 @@ def test_every_page_fits_desk_tablet_and_phone_and_axe_finds_nothing_serious(tab
         "changes": "Its moves stand out",
         "station": "cell-1",
         "station?resource=cell-1": "▶ Now",
-        "alarms": "alarms/1",
+        "alarms": "Not answered yet",
         "orders": "Upload orders",
         "cameras": "Zone of cell-1",
         "figures": "Share of open time",
         "plan": "Click an operation",
     }
     page = tab.page
-
-    def check():
-        found = Axe().run(page).response["violations"]
-        assert [v for v in found if v["impact"] in ("serious", "critical")] == []
 
     for name, text in pages.items():
         tab.open(name)
@@ -104,6 +99,14 @@ def test_every_page_fits_desk_tablet_and_phone_and_axe_finds_nothing_serious(tab
             page.set_viewport_size(size)
             assert page.locator("header").bounding_box()["height"] < 50
             assert page.locator("main").evaluate("(main) => main.scrollWidth") == size["width"]
-        check()
+        tab.check_access()
     tab.press("Rush order")
-    check()
+    tab.check_access()
+    tab.open("station?resource=cell-1")
+    page.set_viewport_size(PHONE)
+    tab.press("Pause")
+    assert page.locator("dialog").bounding_box()["width"] < PHONE["width"]
+    tab.check_access()
+    tab.press("Menu: Station")
+    page.get_by_role("link", name="Figures").click()
+    tab.shows("Share of open time", "main")

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 from scheduler.domain.facts import Fact, stamp
 from scheduler.domain.plans.plan_messages import row_of
@@ -62,6 +63,14 @@ class Running:
         self._stop()
         self._thread.join(60)
         assert not self._thread.is_alive()
+
+    @contextmanager
+    def signed_in(self, token):
+        """For a server with credentials: the other methods call with this token."""
+        anonymous, certificate = self.client, self._settings.credentials / "certificate.pem"
+        with Client(self.address, token, certificate) as self.client:
+            yield
+        self.client = anonymous
 
     @property
     def head(self):

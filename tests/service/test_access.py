@@ -5,10 +5,13 @@ import urllib.request
 from pathlib import Path
 
 import grpc
+import httpx
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from scheduler.service.api.methods import ROLES
+from scheduler.service.transport.credentials import Credentials, Role
+from scheduler.service.transport.pairing import Pairing
 from taktsight_api import v1
 from taktsight_api.client import Client
 from taktsight_api.errors import BadInput, Forbidden, Unauthenticated, Unavailable
@@ -18,8 +21,15 @@ from taktsight_api.v1.event_service_pb2 import (
     PruneObservationsRequest,
     WatchEventsRequest,
 )
-from taktsight_api.v1.job_service_pb2 import CreateJobRequest, ListJobsRequest
-from tests.domain.plant import job
+from taktsight_api.v1.job_service_pb2 import (
+    BookRequest,
+    CancelJobRequest,
+    CreateJobRequest,
+    ListJobsRequest,
+    ReportStartRequest,
+)
+from taktsight_api.v1.plan_service_pb2 import GetDispatchListRequest
+from tests.domain.plant import job, step
 from tests.service.harness import Running
 
 
@@ -90,6 +100,70 @@ def test_each_role_may_do_only_its_own_and_events_record_who(guarded):
     with guarded.connect("viewer") as client:
         created = client.events.ListEvents(ListEventsRequest(types=["JobCreated"])).events
     assert [event.actor for event in created] == ["mes", "planner"]
+
+
+def test_an_operator_books_at_its_station_and_can_do_nothing_else(guarded, taktsight):
+    add = ("credentials", "add", "keys", "saw-tablet", "--role", "operator")
+    assert "--station is needed" in taktsight(*add).stderr
+    token = taktsight(*add, "--station", "saw").stdout.strip()
+    with guarded.connect("mes") as mes:
+        for name in ("saw", "mill"):
+            mes.jobs.CreateJob(CreateJobRequest(job_id=name, job=job(name, step("cut", name))))
+    with guarded.connect(token) as tablet:
+        tablet.jobs.ReportStart(ReportStartRequest(name="jobs/saw", operation_id="cut"))
+        assert tablet.plans.GetDispatchList(GetDispatchListRequest(resource="saw")).entries
+        undo = {"name": "jobs/saw", "operation_id": "cut", "undo": True}
+        for method, request in [
+            (tablet.jobs.ReportStart, ReportStartRequest(name="jobs/mill", operation_id="cut")),
+            (tablet.jobs.Book, BookRequest(entries=[undo], history=True)),
+            (tablet.jobs.CancelJob, CancelJobRequest(name="jobs/saw")),
+            (tablet.plans.GetDispatchList, GetDispatchListRequest(resource="mill")),
+        ]:
+            with pytest.raises(Forbidden):
+                method(request)
+    [started] = guarded.server.writer.log.read(types=["OperationStarted"])
+    assert started.actor == "saw-tablet"
+
+    with httpx.Client(
+        base_url=f"https://{guarded.server.http_address}",
+        verify=ssl.create_default_context(cafile=guarded.certificate),
+        headers={"authorization": f"Bearer {token}"},
+        trust_env=False,
+    ) as http:
+        refusals = (403, 404)  # A stream is not served over HTTP.
+        allowed = {name for name in ROLES if http.post(f"/api/{name}").status_code not in refusals}
+        assert allowed == {"Book", "ReportStart", "ReportProgress", "ReportFinish"}
+        assert http.get("/console/station?resource=saw").json()["tasks"][0]["job"] == "saw"
+        for path in (
+            *("/console/station?resource=mill", "/console/station?resource=mill&elsewhere"),
+            *("/console/chart", "/console/alarms", "/console/figures", "/console/resources"),
+            *("/console/export/site.toml", "/console/export/plan.csv", "/metrics"),
+        ):
+            assert http.get(path).status_code == 403, path
+        for path in ("orders", "tablets/offer", "tablets/list", "tablets/unpair"):
+            assert http.post(f"/console/{path}").status_code == 403, path
+
+
+def test_a_pairing_code_works_once_for_ten_minutes_and_ends_after_ten_wrong_ones(tmp_path):
+    credentials, clock = Credentials(tmp_path), [0]
+    credentials.add("planner", Role.PLANNER)
+    pairing = Pairing(credentials, lambda: clock[0])
+    used, old = pairing.offer(["saw", "mill"]), pairing.offer(["saw"])
+    token = pairing.redeem(f" {used[:4]} {used[4:]}")
+    tablet = Credentials(tmp_path).identify(f"Bearer {token}")
+    assert tablet == ("tablet 1 at saw", Role.OPERATOR, ("saw", "mill"), True)
+    with pytest.raises(Unauthenticated):
+        pairing.redeem(used)
+    clock[0] = 600
+    guessed = pairing.offer(["saw"])
+    for _ in range(10):
+        assert pairing.is_open(guessed)
+        with pytest.raises(Unauthenticated):
+            pairing.redeem(old)
+    with pytest.raises(Unauthenticated):
+        pairing.redeem(guessed)
+    second = credentials.identify(f"Bearer {pairing.redeem(pairing.offer(['saw']))}")
+    assert second.name == "tablet 2 at saw"
 
 
 def test_without_tls_or_a_known_token_nothing_is_served(guarded, tmp_path):

@@ -4,7 +4,7 @@ An MES reports facts, which are recorded as they come. A person may have tapped 
 be looking at an old page, so they are asked first, and a tablet books only at its own stations.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from zlib import crc32
 
 from scheduler.domain.commands.booking_checks import implausible_counts, named
@@ -16,7 +16,11 @@ from scheduler.domain.work.remainders import amount_text, good_of, to_make
 from scheduler.domain.work.stops import present_stops
 from scheduler.domain.work.timeline import FINISH, START, STRETCH, bookings_of, is_guessed
 from taktsight_api.errors import Failure, Forbidden, Stale
+from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import SOURCE_CAMERA, Booking, Job, Operation, Progress
+
+LOADING_S = 300
+"""Starts that are booked within this time are those of one batch."""
 
 
 def etag_of(operation: Operation) -> str:
@@ -55,22 +59,54 @@ def doubts_about_start(
         if progress.resource == resource:
             return
         yield f"It is running on {progress.resource}."
-    occupying = [
-        f"{id_of(other)} · {step.operation_id}"
+    running = {
+        f"{id_of(other)} · {step.operation_id}": step
         for other in jobs
         for step in other.operations
-        if step.progress.state == Progress.STATE_RUNNING and step.progress.resource == resource
-        if step is not operation and not is_guessed(step.progress)
-    ]
-    if len(occupying) >= resource_named(state.site, resource).capacity:
-        yield f"{resource} is still running {' and '.join(occupying)}."
-    if earlier := unfinished_predecessors(job, operation.operation_id):
-        yield f"It follows {' and '.join(earlier)}, which is not reported as finished."
+        if step.progress.state == Progress.STATE_RUNNING and not is_guessed(step.progress)
+        if step is not operation
+    }
+    yield from _without_room(state.site, operation, start, running)
+    if awaited := awaited_by(state, job, operation):
+        yield f"It follows {' and '.join(awaited)}, which is not reported as finished."
     if job.state == Job.STATE_HELD:
         yield f"Job {id_of(job)} is on hold{job.reason and ': '}{job.reason}."
     for stop in present_stops(state)[resource]:
         if stop.start <= at and (stop.end is None or at < stop.end):
             yield f"{resource} is down: {stop.reason}."
+
+
+def _without_room(
+    site: Site, operation: Operation, start: Booking, running: Mapping[str, Operation]
+) -> Iterator[str]:
+    def taken(of: str, by: Booking | Progress) -> int:
+        return (by.resource == of) + sum(n.amount or 1 for n in by.needs if n.resource == of)
+
+    for name in (start.resource, *(need.resource for need in start.needs)):
+        entry = resource_named(site, name)
+        users = {what: step for what, step in running.items() if taken(name, step.progress)}
+        used = sum(taken(name, step.progress) for step in users.values())
+        is_other_batch = entry.batch and any(
+            step.family != operation.family
+            or step.progress.start_time.seconds < start.time.seconds - LOADING_S
+            for step in users.values()
+        )
+        if users and (is_other_batch or used + taken(name, start) > (entry.capacity or 1)):
+            verb = "running" if name == start.resource else "in use for"
+            yield f"{name} is still {verb} {' and '.join(users)}."
+
+
+def awaited_by(state: State, job: Job, operation: Operation) -> list[str]:
+    """The steps and jobs that it cannot start without. A step that has passed on its first
+    transfer batch is not among them.
+    """
+    unfinished = unfinished_predecessors(job, operation.operation_id)
+    steps = (step for step in job.operations if step.operation_id in unfinished)
+    parts = (state.jobs[name] for name in operation.after_jobs if name in state.jobs)
+    return [
+        *(one.operation_id for one in steps if not 0 < one.transfer <= good_of(one.progress)),
+        *(f"job {id_of(part)}" for part in parts if part.state != Job.STATE_FINISHED),
+    ]
 
 
 def doubts_about_count(operation: Operation, booking: Booking) -> Iterator[str]:

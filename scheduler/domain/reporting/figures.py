@@ -1,6 +1,6 @@
 """How a period went: jobs on time, and the camera's estimates against the standard times."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
@@ -12,7 +12,7 @@ from scheduler.domain.reporting.trials import News, Trial, accuracy_of, trials_o
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.event_service_pb2 import Accuracy
-from taktsight_api.v1.work_pb2 import Job, Progress, Source
+from taktsight_api.v1.work_pb2 import Booking, Job, Progress, Source
 
 _MAY_FINISH = (events.OperationFinished, events.ProgressReported, events.BookingTakenBack)
 
@@ -23,6 +23,8 @@ class Figures:
 
     late: dict[str, bool] = field(default_factory=dict)
     """The jobs with a due time that finished."""
+    pauses: Counter[str] = field(default_factory=Counter)
+    """How often work was paused, by the reason that was given."""
     trials: dict[tuple[str, Source.ValueType], list[list[Trial]]] = field(default_factory=dict)
     """Of each operation, by its recipe and by who gave its finish."""
 
@@ -60,6 +62,9 @@ def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> F
                 totals = news[event.job][event.operation].totals
                 totals[:] = [total for total in totals if total[0] != booked.booking.time.seconds]
         if isinstance(event, _MAY_FINISH) and at < end_s:
+            if (booking := event.booked.booking).kind == Booking.KIND_PAUSE:
+                is_undone = isinstance(event, events.BookingTakenBack)
+                figures.pauses[booking.reason] += -1 if is_undone else 1
             job = state.jobs[event.job]
             figures.late.pop(event.job, None)
             if job.state == Job.STATE_FINISHED and job.HasField("due_time"):

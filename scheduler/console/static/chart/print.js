@@ -11,6 +11,13 @@ const [WIDTH_PX, DOTS_PER_PX] = [900, 2];
 /** The rows that fit on A4 or Letter. Each sheet gets its own axis, as browsers do not repeat a canvas. */
 const SHEET_PX = 570;
 
+/** A row with more lanes than a sheet holds is cut between them. */
+function partsOf({ name, top, heightPx }, lanePx) {
+  const mostPx = Math.floor(SHEET_PX / lanePx) * lanePx;
+  const part = (_, n) => ({ name, top: top + n * mostPx, heightPx: Math.min(mostPx, heightPx - n * mostPx) });
+  return Array.from({ length: Math.ceil(heightPx / mostPx) }, part);
+}
+
 /** Every resource, over the whole plan or, once the user has zoomed or panned, over the time in view. */
 export function PrintedChart({ gantt }) {
   const { chart, view } = gantt;
@@ -37,7 +44,7 @@ export function PrintedChart({ gantt }) {
       <tbody>${rows.map(line)}</tbody>
     </table>`;
   const sheets = [];
-  for (const row of chart.rows) {
+  for (const row of chart.rows.flatMap((row) => partsOf(row, chart.lanePx))) {
     if (row.top + row.heightPx - sheets.at(-1)?.[0].top <= SHEET_PX) sheets.at(-1).push(row);
     else sheets.push([row]);
   }

@@ -1,12 +1,15 @@
 // Answering alarms, and the strip that shows the most pressing one on every page.
 
+import { may } from "./access.js";
 import { change } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { useSettled } from "./hooks.js";
+import { fromApi } from "./time.js";
 import { Button, html } from "./widgets.js";
 import { capital, count, joined, word } from "./words.js";
 
 const BLIND = ["camera_blind", "camera_silent"];
+const LINGER_S = 60;
 const STATES = { suspected: "Suspected", confirmed: "Confirmed", returned: "Back to normal" };
 
 export const person = () => localStorage.getItem("person") ?? "";
@@ -49,9 +52,15 @@ function Blindness({ alarms }) {
   return html`<p id="blindness" class="banner notice">! Not watching: camera ${cameras.join(", ")}</p>`;
 }
 
+/** What is back to normal and acknowledged soon leaves the strip, and waits for its reset on the page of alarms. */
+function isOver(alarm, now) {
+  const since = Math.max(fromApi(alarm.returnTime), fromApi(alarm.acknowledgeTime));
+  return !alarm.stopsStation && now - since > LINGER_S;
+}
+
 export function AlarmStrip({ status }) {
   const shown = status.alarms.filter(
-    (alarm) => !alarm.shelf && (alarm.confirmTime || alarm.state === "STATE_SUSPECTED"),
+    (alarm) => !alarm.shelf && (alarm.confirmTime || alarm.state === "STATE_SUSPECTED") && !isOver(alarm, status.now),
   );
   const [first] = shown;
   const key = first && answerKey(first);
@@ -61,11 +70,12 @@ export function AlarmStrip({ status }) {
   const [label, action] = canAcknowledge(first)
     ? ["Acknowledge", () => answer("Acknowledge", first)]
     : ["Reset", first.state === "STATE_RETURNED" && (() => reset(first))];
+  const total = count(shown.length + status.moreAlarms, "alarm");
   return html`
     <div id="alarm-strip" class=${first.unanswered ? "banner unanswered" : "banner"} role="alert">
       <span>⚠ ${first.unanswered ? "Alarm" : stateOf(first)}: ${sentence(first)} <small>${first.name}</small></span>
-      ${action && html`<${Button} key=${key} action=${action} disabled=${disabled}>${label}<//>`}
-      <a href="#alarms">${count(shown.length + status.moreAlarms, "alarm")}</a>
+      ${action && may(`${label}Alarm`) && html`<${Button} key=${key} action=${action} disabled=${disabled}>${label}<//>`}
+      ${may("ListAlarms") ? html`<a href="#alarms">${total}</a>` : shown.length > 1 && total}
     </div>
     ${blindness}`;
 }

@@ -17,8 +17,9 @@ export const closeDialogs = () => setStack([]);
 /**
  * Shows a form with a button labelled `action`. `submit` gets the named fields' values, and its
  * failure is shown in the form. Its success closes all dialogs, unless it has opened a further one.
- * `hint` is shown until the form is first submitted.
- * @param {{ title: string, content?: any, hint?: string, action: string, submit: (values: any) => any }} form
+ * `hint` is shown until the form is first submitted. Without an `action`, the content has named buttons
+ * that submit it. The first field gets the focus, unless `isTyped` is false.
+ * @param {{ title: string, content?: any, hint?: string, action?: string, isTyped?: boolean, submit: (values: any) => any }} form
  */
 export function openDialog(form) {
   setStack([...stack, { ...form, key: ++opened, opener: document.activeElement }]);
@@ -48,7 +49,10 @@ function Dialog({ form }) {
   const isTop = stack.at(-1) === form;
   const isSettled = useSettled(String(isTop), DOUBLE_TAP_MS);
   const cancel = () => setStack(stack.slice(0, -1));
-  useLayoutEffect(() => (element.current.querySelector("input, select") ?? element.current).focus(), []);
+  useLayoutEffect(() => {
+    const field = form.isTyped !== false && element.current.querySelector("input, select");
+    (field || element.current).focus();
+  }, []);
 
   async function onSubmit(event) {
     event.preventDefault();
@@ -56,7 +60,7 @@ function Dialog({ form }) {
     setOutcome({ isBusy: true, fault: "", hint: "" });
     let fault = "";
     try {
-      await form.submit(Object.fromEntries(new FormData(event.target)));
+      await form.submit(Object.fromEntries(new FormData(event.target, event.submitter)));
       if (stack.at(-1) === form) closeDialogs();
     } catch (failure) {
       fault = failure.message;
@@ -67,13 +71,13 @@ function Dialog({ form }) {
   return html`
     <dialog ref=${element} open=${isTop} tabindex="-1" aria-label=${form.title}
       onKeyDown=${(event) => event.key === "Escape" && cancel()}>
-      <form onSubmit=${onSubmit}>
+      <form onSubmit=${onSubmit} class=${isSettled ? "" : "settling"}>
         <h2>${form.title}</h2>
         ${form.content}
         ${outcome.hint && html`<p class="muted">${outcome.hint}</p>`}
         <p class="fault" role="alert">${outcome.fault}</p>
-        <div class=${isSettled ? "row" : "row settling"}>
-          <button class="primary" aria-disabled=${outcome.isBusy}>${form.action}</button>
+        <div class="row">
+          ${form.action && html`<button class="primary" aria-disabled=${outcome.isBusy}>${form.action}</button>`}
           <button type="button" onClick=${cancel}>Cancel</button>
         </div>
       </form>

@@ -28,7 +28,9 @@ export function Button({ action, children, ...attributes }) {
 }
 
 export function Exports({ table, name = table, query = "" }) {
-  const save = (form) => download(`${table}.${form}?${query}`, `${name}.${form}`);
+  // Excel expects the separators of the user's language.
+  const decimal = (1.5).toLocaleString().includes(",") ? "," : ".";
+  const save = (form) => download(`${table}.${form}?decimal=${decimal}&${query}`, `${name}.${form}`);
   return ["xlsx", "csv"].map((form) => html`<${Button} action=${() => save(form)}>↓ ${form}<//>`);
 }
 

@@ -1,19 +1,28 @@
-// The open alarms, and the health of cameras, boards and the scheduler.
+// The open alarms, their history, and the health of cameras, boards and the scheduler.
 
+import { may } from "../lib/access.js";
 import { answer, answerKey, canAcknowledge, person, reset, sentence, stateOf } from "../lib/answers.js";
-import { change } from "../lib/api.js";
+import { change, read } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
-import { useSettled } from "../lib/hooks.js";
-import { fromApi, moment, toApi } from "../lib/time.js";
+import { useLoad, useSettled } from "../lib/hooks.js";
+import { clock, day, fromApi, length, moment, toApi } from "../lib/time.js";
 import { toast } from "../lib/toast.js";
-import { Button, bad, Choice, Exports, Field, good, html, Table } from "../lib/widgets.js";
-import { count, joined, naturally, word } from "../lib/words.js";
+import { Button, bad, Check, Choice, Exports, Field, good, html, Table } from "../lib/widgets.js";
+import { capital, count, joined, naturally, word } from "../lib/words.js";
+import { useState } from "../vendor/hooks.js";
 
 const SHELF_TIMES = [
   [900, "15 minutes"],
   [3600, "1 hour"],
   [28800, "8 hours"],
   [86400, "24 hours"],
+];
+
+const PERIODS = [
+  [1, "24 hours"],
+  [7, "7 days"],
+  [30, "30 days"],
+  [365, "a year"],
 ];
 
 const PRIORITIES = ["emergency", "high", "medium", "low"];
@@ -27,14 +36,7 @@ export function AlarmsPage({ status }) {
   const troubles = Object.entries(status.health).map(([name, state]) => ({ name, state }));
   return html`
     <div class="page narrow">
-      <div class="row fields">
-        <${Field} label="Your name, for the record" defaultValue=${person()} maxLength="200"
-          onInput=${(event) => localStorage.setItem("person", event.target.value.trim())} />
-        <div class="grow" />
-        <${Button} action=${() => change("TestLamps")}>Test the lamps<//>
-        <${Button} action=${testWebhooks}>Test the webhooks<//>
-        <${Exports} table="alarms" />
-      </div>
+      ${may("AcknowledgeAlarm") && html`<${Tools} />`}
       ${alarms.toSorted(byUrgency).map((alarm, place) => html`<${AlarmCard} key=${alarm.name} ...${{ alarm, place, now }} />`)}
       ${!alarms.length && html`<p class="card empty">✓ There are no open alarms.</p>`}
       ${moreAlarms > 0 && html`<p class="muted">And ${count(moreAlarms, "alarm")} more, which the exports hold.</p>`}
@@ -44,14 +46,62 @@ export function AlarmsPage({ status }) {
         <${Equipment} title="Board" entries=${boards} sound="answering" none="No alarm board is connected." />
         <${Equipment} title="Scheduler" entries=${troubles} none="✓ Every part of the scheduler works." />
       </div>
+      <${History} status=${status} />
     </div>`;
+}
+
+const Tools = () => html`
+  <div class="row fields">
+    <${Field} label="Your name, for the record" defaultValue=${person()} maxLength="200"
+      onInput=${(event) => localStorage.setItem("person", event.target.value.trim())} />
+    <div class="grow" />
+    <${Button} action=${() => change("TestLamps")}>Test the lamps<//>
+    <${Button} action=${testWebhooks}>Test the webhooks<//>
+  </div>`;
+
+function History({ status }) {
+  const [days, setDays] = useState(7);
+  const [withSuspicions, setWithSuspicions] = useState(false);
+  const path = `alarms?days=${days}${withSuspicions ? "&suspicions" : ""}`;
+  const key = [path, status.alarmsRaised, status.unrecorded, ...status.alarms.map(answerKey)].join();
+  const { alarms, total } = useLoad(() => read(path), key) ?? {};
+  const table = html`<${Table} headings=${["Raised", "Alarm", "What happened"]} items=${alarms} row=${historyRow} limit=${20} />`;
+  return html`
+    <div class="card stack" id="history">
+      <div class="row fields">
+        <h2 class="grow">History</h2>
+        <${Check} label="Also what was only suspected" onChange=${({ target }) => setWithSuspicions(target.checked)} />
+        <${Choice} label="Of the last" options=${PERIODS} initial=${days} onChange=${({ target }) => setDays(Number(target.value))} />
+        <${Exports} table="alarms" />
+      </div>
+      ${alarms && (alarms.length ? table : html`<p class="muted">No alarm was raised in this time.</p>`)}
+      ${total > alarms?.length && html`<p class="muted">These are the newest of ${count(total, "alarm")}. The exports hold all.</p>`}
+    </div>`;
+}
+
+function historyRow(alarm) {
+  const { raised, confirmed, steps } = alarm;
+  const first = steps.find((step) => step.person);
+  const line = (step) => {
+    const at = day(step.time) === day(raised) ? clock(step.time, true) : moment(step.time);
+    const wait = step === first && confirmed && step.time >= confirmed && `after ${length(step.time - confirmed)}`;
+    const what = joined([capital(joined([step.verb, step.person], " by ")), wait], ", ");
+    return html`<p class=${step.person ? "" : "muted"}>${at} ${joined([what, step.reason], ": ")}</p>`;
+  };
+  const isOpen = !steps.some(({ verb }) => ["reset", "closed"].includes(verb));
+  const notes = joined([alarm.name, `${word(alarm.priority)} priority`, !confirmed && "never confirmed"]);
+  return [
+    moment(raised, true),
+    html`${sentence(alarm)}<small class="muted">${notes}</small>`,
+    html`${steps.map(line)}${isOpen && html`<p>${first ? "Still open" : bad("Not answered yet")}</p>`}`,
+  ];
 }
 
 function AlarmCard({ alarm, place, now }) {
   const { name, shelf } = alarm;
   const disabled = !useSettled(`${place} ${answerKey(alarm)}`);
   const button = (label, action, kind = "") =>
-    html`<${Button} key=${label} class=${kind} ...${{ action, disabled }}>${label}<//>`;
+    may("AcknowledgeAlarm") && html`<${Button} key=${label} class=${kind} ...${{ action, disabled }}>${label}<//>`;
   const notes = [
     name,
     `${word(alarm.priority)} priority`,
@@ -108,7 +158,7 @@ function Equipment({ title, entries, sound, none }) {
   const row = ({ name, state, retirable }) => [
     name,
     state === sound ? good(state) : bad(state),
-    retirable && html`<${Button} action=${() => retire(name)}>Retire…<//>`,
+    retirable && may("RetireCamera") && html`<${Button} action=${() => retire(name)}>Retire…<//>`,
   ];
   return html`<div class="card"><${Table} headings=${[title, "State", ""]} items=${entries} row=${row} /></div>`;
 }

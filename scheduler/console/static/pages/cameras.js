@@ -1,22 +1,31 @@
 // Drawing zones, equipment and privacy masks on a still picture, which stays in this browser.
 
-import { call, change, download } from "../lib/api.js";
+import { may } from "../lib/access.js";
+import { call, changeSite, download } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
 import { useLoad } from "../lib/hooks.js";
+import { cornersIn, crossesItself, isMistyped, textOf, withCorner } from "../lib/polygon.js";
 import { Button, Choice, Field, html, Table } from "../lib/widgets.js";
 import { joined, naturally } from "../lib/words.js";
 import { useEffect, useState } from "../vendor/hooks.js";
 
 const GROUPS = { zones: "Zone", equipment: "Equipment", masks: "Privacy mask" };
 const THINGS = ["machine", "control_box", "toolbox"];
-/** The form's content. `editing` is the saved shape that it was filled from. */
-const EMPTY = { group: "zones", name: "", thing: "machine", station: "", corners: "", fault: "", editing: undefined };
+/** The form's content. `editing` is the saved shape that it was filled from. `isTraced` holds while every corner is from a click. */
+const EMPTY = {
+  group: "zones",
+  name: "",
+  thing: "machine",
+  station: "",
+  corners: "",
+  isTraced: true,
+  fault: "",
+  editing: undefined,
+};
 
 /** Users name the keys, so "constructor" may be one. */
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
-const CORNER = /([\d.]+)\s*,\s*([\d.]+)/g;
-const cornersIn = (text) => [...text.matchAll(CORNER)].map(([, x, y]) => ({ x: Number(x), y: Number(y) }));
-const textOf = (polygon) => polygon.map(({ x = 0, y = 0 }) => `${x || 0},${y || 0}`).join(" ");
+const MISTYPED = "Write each corner as x,y with a space before the next, such as 0.1,0.25 0.6,0.25.";
 
 function shapesOf(site, camera) {
   const resources = Object.entries(site.resources ?? {});
@@ -29,8 +38,8 @@ function shapesOf(site, camera) {
   );
 }
 
-/** Takes the shapes in `removed` out of a camera and puts `added` in, with their ties to stations. */
-function replaceShapes(site, camera, removed, added) {
+/** The change that takes the shapes in `removed` out of a camera and puts `added` in, with their ties to stations. */
+function replacing(site, camera, removed, added) {
   const entry = { ...own(site.cameras, camera) };
   const resources = { ...site.resources };
   const tie = (stations, fields) => {
@@ -45,8 +54,7 @@ function replaceShapes(site, camera, removed, added) {
     entry[group] = { ...entry[group], [name]: { polygon, kind } };
     tie(stations, { camera, zone: name });
   }
-  const changed = { cameras: { ...site.cameras, [camera]: entry }, resources, etag: site.etag };
-  return change("UpdateSite", { site: changed, updateMask: "cameras,resources" });
+  return { site: { cameras: { ...site.cameras, [camera]: entry }, resources }, updateMask: "cameras,resources" };
 }
 
 export function CamerasPage({ status }) {
@@ -56,10 +64,17 @@ export function CamerasPage({ status }) {
   const [picture, setPicture] = useState("");
   const [draft, setDraft] = useState(/** @type {any} */ (EMPTY));
   useEffect(() => () => URL.revokeObjectURL(picture), [picture]);
-  const camera = typed.trim();
+  const [camera, mayDraw] = [typed.trim(), may("UpdateSite")];
   const shapes = shapesOf(site, camera);
   const corners = cornersIn(draft.corners);
-  const setCorners = (polygon) => setDraft((old) => ({ ...old, corners: textOf(polygon) }));
+  // What is half typed would be lost in writing the corners anew.
+  const setCorners = (polygon) =>
+    mayDraw &&
+    setDraft((old) =>
+      isMistyped(old.corners) ? { ...old, fault: MISTYPED } : { ...old, corners: textOf(polygon), fault: "" },
+    );
+  // A click follows the last while an outline is being traced. In a whole shape it goes into the nearest edge.
+  const addCorner = (corner) => setCorners(draft.isTraced ? [...corners, corner] : withCorner(corners, corner));
 
   function edit(shape) {
     const { group, name, kind = EMPTY.thing, stations, polygon } = shape;
@@ -70,6 +85,7 @@ export function CamerasPage({ status }) {
       thing: kind,
       station: stations[0] ?? "",
       corners: textOf(polygon),
+      isTraced: false,
       editing: shape,
     });
   }
@@ -80,7 +96,14 @@ export function CamerasPage({ status }) {
       title: `Delete ${shape.name}?`,
       content,
       action: "Delete",
-      submit: () => replaceShapes(site, camera, [shape]),
+      submit: () =>
+        changeSite((latest) =>
+          replacing(
+            latest,
+            camera,
+            shapesOf(latest, camera).filter((old) => isSame(old, shape)),
+          ),
+        ),
     });
   }
 
@@ -92,7 +115,8 @@ export function CamerasPage({ status }) {
   const row = (shape) => [
     shape.name,
     joined([GROUPS[shape.group], shape.stations.join(", ")], " of "),
-    html`<div class="row">
+    mayDraw &&
+      html`<div class="row">
       <${Button} aria-label="Edit ${shape.name}" action=${() => edit(shape)}>Edit<//>
       <${Button} aria-label="Delete ${shape.name}" action=${() => remove(shape)}>Delete<//>
     </div>`,
@@ -107,9 +131,9 @@ export function CamerasPage({ status }) {
         <${Button} action=${() => download("site.toml", "site.toml")}>↓ site.toml<//>
       </div>
       <div class="split">
-        <${Sketch} ...${{ picture, corners, setCorners }} shapes=${shapes.filter((shape) => !isSame(shape, draft.editing))} />
+        <${Sketch} ...${{ picture, corners, setCorners, addCorner }} shapes=${shapes.filter((shape) => !isSame(shape, draft.editing))} />
         <aside class="stack">
-          <${ShapeForm} ...${{ site, camera, draft, setDraft, corners, setCorners }} />
+          ${mayDraw && html`<${ShapeForm} ...${{ site, camera, draft, setDraft, corners, setCorners }} />`}
           <div class="card">
             ${
               shapes.length
@@ -124,6 +148,27 @@ export function CamerasPage({ status }) {
 
 const isSame = (shape, other) => shape.group === other?.group && shape.name === other.name;
 
+/** What saving `shape` would overwrite unseen, in sentences. `saved` are the camera's shapes as they are now. */
+function objectionsTo(shape, editing, saved, site, camera) {
+  const edited = saved.find((old) => isSame(old, editing));
+  const isTaken = !isSame(shape, editing) && saved.some((old) => isSame(old, shape));
+  const watched = shape.stations
+    .filter((name) => !edited?.stations.includes(name))
+    .map((name) => [name, own(site.resources, name)]);
+  return [
+    isTaken && `This camera has a ${GROUPS[shape.group].toLowerCase()} of that name already.`,
+    edited &&
+      JSON.stringify(edited) !== JSON.stringify(editing) &&
+      `Somebody else has changed ${edited.name} since you began.`,
+    ...watched.map(
+      ([name, tie]) =>
+        tie?.camera &&
+        (tie.camera !== camera || tie.zone !== shape.name) &&
+        `${name} is watched in the zone ${tie.zone} of camera ${tie.camera}, and would leave it.`,
+    ),
+  ].filter(Boolean);
+}
+
 function ShapeForm({ site, camera, draft, setDraft, corners, setCorners }) {
   const { group, editing } = draft;
   const bound = (name) => ({
@@ -132,12 +177,11 @@ function ShapeForm({ site, camera, draft, setDraft, corners, setCorners }) {
   });
   const stations = [["", "None"], ...Object.keys(site.resources ?? {}).sort(naturally)];
 
-  async function save() {
+  /** `accepted` are the objections that the user has overruled. */
+  async function save(accepted = []) {
     if (!camera) throw new Error("Name the camera first, as it is named to “taktsight watch”.");
-    if (draft.corners.replace(CORNER, "").trim()) throw new Error("Write each corner as x,y, such as 0.1,0.25.");
-    // Another browser may have drawn since the last poll.
-    const latest = await call("GetSite");
-    const saved = shapesOf(latest, camera);
+    if (isMistyped(draft.corners)) throw new Error(MISTYPED);
+    if (crossesItself(corners)) throw new Error("Its edges cross. Put the corners in order around the shape.");
     const shape = {
       group,
       name: draft.name.trim(),
@@ -146,18 +190,22 @@ function ShapeForm({ site, camera, draft, setDraft, corners, setCorners }) {
       // The form shows a zone's first station. Any others keep their tie.
       stations: group === "zones" ? [draft.station, ...(editing?.stations.slice(1) ?? [])].filter(Boolean) : [],
     };
-    const submit = async () => {
-      await replaceShapes(
+    let objections = [];
+    await changeSite((latest) => {
+      const saved = shapesOf(latest, camera);
+      objections = objectionsTo(shape, editing, saved, latest, camera);
+      if (!objections.every((text) => accepted.includes(text))) return undefined;
+      objections = [];
+      return replacing(
         latest,
         camera,
-        saved.filter((old) => isSame(old, editing)),
+        saved.filter((old) => isSame(old, editing) || isSame(old, shape)),
         shape,
       );
-      setDraft({ ...EMPTY, group });
-    };
-    if (isSame(shape, editing) || !saved.some((old) => isSame(old, shape))) return submit();
-    const content = html`<p>This camera has a ${GROUPS[group].toLowerCase()} of that name already.</p>`;
-    openDialog({ title: `Replace ${shape.name}?`, content, action: "Replace", submit });
+    });
+    if (!objections.length) return setDraft({ ...EMPTY, group });
+    const content = objections.map((text) => html`<p>${text}</p>`);
+    openDialog({ title: `Replace ${shape.name}?`, content, action: "Replace", submit: () => save(objections) });
   }
 
   function onSubmit(event) {
@@ -173,7 +221,8 @@ function ShapeForm({ site, camera, draft, setDraft, corners, setCorners }) {
       ${group === "equipment" && html`<${Field} label="What it is" suggestions=${THINGS} ...${bound("thing")} />`}
       ${group === "zones" && site.resources && html`<${Choice} label="The station in it" options=${stations} ...${bound("station")} />`}
       <${Field} label="Corners: click the picture, or type x,y from 0 to 1" tag="textarea" rows="2" required
-        placeholder="0.1,0.2 0.6,0.2 0.6,0.9" ...${bound("corners")} />
+        placeholder="0.1,0.2 0.6,0.2 0.6,0.9" value=${draft.corners}
+        onInput=${({ target }) => setDraft({ ...draft, corners: target.value, isTraced: cornersIn(target.value).length < 3 })} />
       <p class="fault" role="alert">${draft.fault}</p>
       <div class="row">
         <button class="primary">Save</button>
@@ -184,7 +233,7 @@ function ShapeForm({ site, camera, draft, setDraft, corners, setCorners }) {
 }
 
 /** The picture with its shapes. A click adds a corner to the draft, and a corner can be dragged. */
-function Sketch({ picture, shapes, corners, setCorners }) {
+function Sketch({ picture, shapes, corners, setCorners, addCorner }) {
   const [aspect, setAspect] = useState(16 / 9);
   const at = ({ x = 0, y = 0 }) => ({ left: `${100 * x}%`, top: `${100 * y}%` });
 
@@ -207,7 +256,7 @@ function Sketch({ picture, shapes, corners, setCorners }) {
           ? html`<img class="picture" src=${picture} alt="" onLoad=${measure} />`
           : html`<p class="blank empty">Open a still picture to draw on. The command “taktsight snapshot” takes one.</p>`
       }
-      <svg viewBox="0 0 1 1" preserveAspectRatio="none" onClick=${(event) => setCorners([...corners, pointOf(event)])}>
+      <svg viewBox="0 0 1 1" preserveAspectRatio="none" onClick=${(event) => addCorner(pointOf(event))}>
         ${shapes.map(({ group, polygon }) => html`<polygon class=${group} points=${textOf(polygon)} />`)}
         <polygon class="draft" points=${textOf(corners)} />
       </svg>

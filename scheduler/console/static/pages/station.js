@@ -1,196 +1,179 @@
 // One resource's work, now and next, with buttons for a tablet at the station.
 
+import { caller, may } from "../lib/access.js";
 import { activityOf } from "../lib/activity.js";
-import { call, change, list, newRequestId, read } from "../lib/api.js";
-import { openDialog } from "../lib/dialog.js";
+import { read } from "../lib/api.js";
 import { useLoad, useSettled } from "../lib/hooks.js";
 import { PrintButton } from "../lib/printing.js";
-import { deadline, fromApi, moment, periodOf } from "../lib/time.js";
+import { period } from "../lib/time.js";
 import { Button, bad, Choice, Exports, Field, html, List, Table } from "../lib/widgets.js";
-import { capital, joined, naturally, word } from "../lib/words.js";
+import { capital, joined, naturally } from "../lib/words.js";
+import { finish, finishAll, pause, report, start, startElsewhere, TakeBack } from "../station/bookings.js";
+import { NextCard, RunningCard } from "../station/cards.js";
+import { DispatchSheet } from "../station/sheet.js";
+import { amount, nameOf, pauseOf, when } from "../station/words.js";
+import { useState } from "../vendor/hooks.js";
 
-/** The most that the API gives. */
-const DISPATCH_LIMIT = 5000;
+const [REFRESH_S, ROWS] = [30, 20];
 
 const linkTo = (resource) => `#station?${new URLSearchParams({ resource })}`;
-const nameOf = ({ placement }) => `${placement.job} · ${placement.operation}`;
-const named = ({ placement }) => ({ name: `jobs/${placement.job}`, operationId: placement.operation });
 
 export function StationPage({ status, query }) {
-  const resource = query.get("resource");
-  const capacities = useLoad(() => read("resources"), `${status.site} ${status.revision}`);
-  if (!capacities) return null;
-  const names = Object.keys(capacities).sort(naturally);
-  if (resource) return html`<${Station} ...${{ resource, names, status }} capacity=${capacities[resource]} />`;
+  const own = caller().stations;
+  const load = async () => (own.length ? own : Object.keys(await read("resources")));
+  const names = useLoad(load, `${status.site} ${status.revision}`)?.toSorted(naturally);
+  if (!names) return null;
+  const resource = own.length === 1 ? own[0] : query.get("resource");
+  if (resource && (!own.length || own.includes(resource)))
+    return html`<${Station} ...${{ resource, names, status }} />`;
   if (!names.length)
     return html`<p class="card empty">There are no resources yet. They come with the site or the first orders.</p>`;
-  return html`
-    <div class="page narrow">
-      <h2>Choose a station</h2>
-      <div class="tiles">${names.map((name) => html`<a class="card task" href=${linkTo(name)}>${name}</a>`)}</div>
-    </div>`;
+  const tile = (name) => html`
+    <a class="card station" href=${linkTo(name)}>
+      <strong>${name}</strong>
+      <span class="muted">${joined([Object.hasOwn(status.running, name) && "▶ At work", activityOf(status, name)])}</span>
+    </a>`;
+  return html`<div class="page narrow"><h2>Choose a station</h2><div class="tiles small">${names.map(tile)}</div></div>`;
 }
 
-function Station({ resource, names, capacity, status }) {
-  const dispatch = useLoad(() => call("GetDispatchList", { resource, limit: DISPATCH_LIMIT }), status.work);
-  const entries = dispatch?.entries ?? [];
-  const running = entries.filter(({ placement }) => placement.state);
-  const [next, ...later] = entries.slice(running.length);
+/** Other stations' estimates come every second, and matter here only through the plan. */
+function useStation(status, query) {
+  const key = [status.shape, status.running[query.resource], Math.floor(status.now / REFRESH_S)].join();
+  const load = () =>
+    read(`station?${new URLSearchParams(query)}`).catch((refusal) => {
+      if (refusal.details.field !== "resource") throw refusal;
+      return { fault: refusal.message, tasks: [], bookings: [] };
+    });
+  const station = useLoad(load, key);
   // After a tap on Start, the following job's Start moves under the finger.
-  const disabled = !useSettled([running.length, ...entries.slice(0, 20).map(nameOf)].join());
-  const startButton = (entry, kind = "") => {
-    const action = () => start(entry, resource, running.length >= capacity ? running : []);
-    return html`<${Button} key=${nameOf(entry)} class=${kind} ...${{ action, disabled }}>Start<//>`;
-  };
-  const laterRow = (entry) => [
-    joined([nameOf(entry), interruption(entry)]),
-    periodOf(entry.placement),
-    startButton(entry),
+  const layout =
+    station &&
+    [...station.tasks.slice(0, ROWS), ...station.bookings].map((one) => [nameOf(one), one.isRunning, one.isSettingUp]);
+  return [station, !useSettled(layout?.join())];
+}
+
+function Station({ resource, names, status }) {
+  const [station, disabled] = useStation(status, { resource });
+  if (!station) return null;
+  if (station.fault) return html`<p class="card empty">${station.fault}. <a href="#station">Choose a station</a></p>`;
+  const [{ now }, { tasks, isBatch, isWatched }] = [status, station];
+  const running = tasks.filter((task) => task.isRunning);
+  const waiting = tasks.slice(running.length);
+  const next = waiting.filter((task, n) => n === 0 || (isBatch && task.start && task.start === waiting[0].start));
+  const later = waiting.slice(next.length);
+  const others = next.length === 1 ? next[0].eligible.filter((name) => name !== resource && names.includes(name)) : [];
+  const button = (label, action, kind = "") =>
+    may("Book") && html`<${Button} key=${label} class=${kind} ...${{ action, disabled }}>${label}<//>`;
+  const runningCard = (task) => html`
+    <${RunningCard} key=${nameOf(task)} ...${{ task, now, isWatched }}>
+      <div class="row">
+        ${task.isSettingUp && button("Start the work", () => start([task], resource), "primary")}
+        ${button("Finish", () => finish(task), task.isSettingUp ? "" : "primary")}
+        ${task.quantity > 0 && button("Progress", () => report(task))}
+        ${button("Pause", () => pause(task))}
+        ${isBatch && running.length > 1 && button("Finish the batch", () => finishAll(running))}
+      </div>
+    <//>`;
+  const laterRow = (task) => [
+    described(task),
+    period(task.start, task.end),
+    button("Start", () => start([task], resource)),
   ];
-  const activity = activityOf(status, resource);
+  const notices = html`<${Notices} ...${{ resource, station }} />`;
+  const sheet = () =>
+    html`<${DispatchSheet} ...${{ resource, tasks, now }}><${Notices} ...${{ resource, station }} limit=${Infinity} /><//>`;
   const go = (event) => location.assign(linkTo(event.target.value));
   return html`
     <div class="page narrow">
       <div class="row fields">
-        <${Choice} label="Station" options=${names} initial=${resource} onChange=${go} />
-        <div class="grow" />
-        <${PrintButton} sheet=${() => html`<${DispatchSheet} ...${{ resource, entries }} now=${status.now} />`} />
-        <${Exports} table="plan" name="dispatch-list" query=${new URLSearchParams({ resource })} />
+        ${names.length > 1 ? html`<${Choice} label="Station" options=${names} initial=${resource} onChange=${go} />` : html`<p class="figure">${resource}</p>`}
+        <p class="grow activity">${activityOf(status, resource)}</p>
+        <${PrintButton} sheet=${sheet} />
+        ${may("GetPlan") && html`<${Exports} table="plan" name="dispatch-list" query=${new URLSearchParams({ resource })} />`}
       </div>
-      ${activity && html`<p class="card task">${activity}</p>`}
-      <${Notices} resource=${resource} status=${status} />
-      ${dispatch && !entries.length && html`<p class="card empty">Nothing is planned for ${resource}.</p>`}
-      ${running.map((entry) => html`<${RunningCard} key=${nameOf(entry)} entry=${entry} disabled=${disabled} />`)}
-      ${next && html`<${NextCard} entry=${next}>${startButton(next, running.length ? "" : "primary")}<//>`}
+      ${notices}
+      ${!tasks.length && html`<p class="card empty">Nothing is planned for ${resource}.</p>`}
+      ${running.map(runningCard)}
       ${
-        later.length > 0 &&
+        next.length > 0 &&
         html`
-        <div class="card stack">
-          <${Table} headings=${["After that", "Planned", ""]} items=${later} row=${laterRow} limit=${20} />
-        </div>`
+          <${NextCard} tasks=${next} now=${now}>
+            <div class="row">
+              ${next[0].setup && button("Set up", () => start(next, resource, true), running.length ? "" : "primary")}
+              ${button(next.length > 1 ? "Start the batch" : "Start", () => start(next, resource), running.length || next[0].setup ? "" : "primary")}
+              ${others.length > 0 && button("Start on…", () => startElsewhere(next[0], others))}
+            </div>
+          <//>`
       }
+      <${Bookings} bookings=${station.bookings} ...${{ now, disabled }} />
+      ${later.length > 0 && html`<div class="card stack"><${Table} headings=${["After that", "Planned", ""]} items=${later} row=${laterRow} limit=${ROWS} /></div>`}
+      ${may("Book") && html`<${OtherWork} ...${{ resource, status }} />`}
     </div>`;
 }
 
+const described = (task) => html`
+  ${nameOf(task)} ${task.isLate && bad("late")}
+  <small class="muted">${joined([task.part, task.quantity && `${amount(task.quantity)} pieces`, pauseOf(task)])}</small>`;
+
 /** The resource's downtimes, and the held and cancelled jobs that could have come to it. */
-function Notices({ resource, status }) {
-  const stopped = { states: ["STATE_HELD", "STATE_CANCELLED"] };
-  const load = () => Promise.all([list("ListDowntimes", "downtimes"), list("ListJobs", "jobs", stopped)]);
-  const [downtimes, jobs] = useLoad(load, status.work) ?? [[], []];
-  const isHere = ({ options, progress }) =>
-    progress?.state !== "STATE_FINISHED" && options.some((option) => option.resource === resource);
+function Notices({ resource, station: { downtimes, stoppedJobs, tasks, isCut }, limit = 3 }) {
+  const jobs = stoppedJobs.toSorted((a, b) => b.runs - a.runs || naturally(a.job, b.job));
   const notices = [
     ...downtimes
-      .filter((downtime) => downtime.resource === resource && !(fromApi(downtime.endTime) < status.now))
-      .map((downtime) => [`${resource} is down ${periodOf(downtime)}`, downtime.reason]),
-    ...jobs
-      .filter((job) => job.operations.some(isHere))
-      .map((job) => [`${job.name.slice("jobs/".length)} is ${word(job.state)}`, job.reason]),
+      .toSorted(([a], [b]) => a - b)
+      .map(([start, end, reason]) => `${resource} is down ${period(start, end)}: ${reason}`),
+    ...jobs.map(({ job, state, reason, runs }) =>
+      joined(
+        [joined([`${job} is ${state}`, reason], ": "), runs && state === "cancelled" && "Stop the work on it."],
+        ". ",
+      ),
+    ),
+    ...(isCut ? [`Only the first ${amount(tasks.length)} operations are listed.`] : []),
   ];
-  const line = (notice) => html`<p>! ${joined(notice, ": ")}</p>`;
+  const line = (notice) => html`<p>! ${notice}</p>`;
   return (
-    notices.length > 0 && html`<div class="card notice"><${List} items=${notices} line=${line} limit=${5} /></div>`
+    notices.length > 0 && html`<div class="card notice"><${List} items=${notices} line=${line} limit=${limit} /></div>`
   );
 }
 
-/** `occupying` is the running work that leaves no room for this. */
-function start(entry, resource, occupying) {
-  const requestId = newRequestId();
-  const submit = () => change("ReportStart", { ...named(entry), resource, requestId });
-  const doubts = [
-    entry.waitsFor && `It follows operation ${entry.waitsFor.join(" and ")}, which is not reported as finished.`,
-    occupying.length > 0 && `${resource} is still running ${occupying.map(nameOf).join(" and ")}.`,
-  ].filter(Boolean);
-  if (!doubts.length) return submit();
-  const content = doubts.map((doubt) => html`<p>${doubt}</p>`);
-  openDialog({ title: `Start ${nameOf(entry)} anyway?`, content, action: "Start", submit });
-}
-
-function interruption({ operation: { progress, quantity } }) {
-  if (!progress?.reportTime || progress.state) return "";
-  return joined(["Interrupted", quantity && `${progress.goodQuantity ?? 0} of ${quantity} good`], " at ");
-}
-
-const lateness = ({ placement }) =>
-  placement.late && html`<p>${bad(`The job is late: it is due ${deadline(fromApi(placement.dueTime))}.`)}</p>`;
-
-function NextCard({ entry, children }) {
-  const { placement, operation, waitsFor } = entry;
-  return html`
-    <div class="card task stack">
-      <p class="muted">${joined(["Next", interruption(entry)])}</p>
-      <h2>${nameOf(entry)}</h2>
-      <p>${joined([operation.quantity && `${operation.quantity} pieces`, periodOf(placement), placement.operator])}</p>
-      ${placement.setupTime && html`<p>Set up for ${operation.family} first.</p>`}
-      ${waitsFor && html`<p>It waits for operation ${waitsFor.join(" and ")}.</p>`}
-      ${lateness(entry)}
-      <div class="row">${children}</div>
-    </div>`;
-}
-
-function RunningCard({ entry, disabled }) {
-  const { placement, operation } = entry;
-  const { goodQuantity = 0, scrapQuantity = 0, countedQuantity = 0, countAssumed } = operation.progress;
-  const assumption = countAssumed ? ", assuming that a cycle is a piece" : "";
-  const counted =
-    Number(countedQuantity) > Number(goodQuantity) && `the camera has counted ${countedQuantity}${assumption}`;
-  const total = (label, name, value) =>
-    html`<${Field} ...${{ label, name }} type="number" min="0" defaultValue=${value} required inputMode="numeric" />`;
-
-  function reportButton(label, action, method, goodTotal, more = {}) {
-    const content =
-      operation.quantity &&
-      html`
-      <div class="row task">
-        ${total("Good pieces, in all", "goodQuantity", goodTotal)}${total("Scrap, in all", "scrapQuantity", scrapQuantity)}
-      </div>`;
-    const submit = (totals) => change(method, { ...named(entry), ...totals, ...more });
-    const open = () => openDialog({ title: `${action}: ${nameOf(entry)}`, content, action, submit });
-    return html`<${Button} class=${label === "Finish" ? "primary" : ""} action=${open} disabled=${disabled}>${label}<//>`;
-  }
-
-  const booked = operation.quantity && `${goodQuantity} of ${operation.quantity} good, ${scrapQuantity} scrap`;
-  return html`
-    <div class="card task stack">
-      <p class="muted">▶ Now</p>
-      <h2>${nameOf(entry)}</h2>
-      ${(booked || counted) && html`<p>${capital(joined([booked, counted], "; "))}</p>`}
-      <p>Expected to end ${moment(fromApi(placement.forecastEndTime ?? placement.endTime)) || "at no known time"}</p>
-      ${lateness(entry)}
-      <div class="row">
-        ${reportButton("Finish", "Finish", "ReportFinish", Math.max(operation.quantity, goodQuantity))}
-        ${operation.quantity && reportButton("Progress", "Report", "ReportProgress", goodQuantity)}
-        ${reportButton("Interrupt", "Interrupt", "ReportProgress", goodQuantity, { interrupted: true })}
-      </div>
-    </div>`;
-}
-
-/** The whole queue, with empty columns to fill in by hand. */
-function DispatchSheet({ resource, entries, now }) {
-  const headings = ["Job", "Operation", "Pieces", "Planned", "Operator", "Due", "Note", "Good", "Scrap"];
-  const row = (entry) => {
-    const { placement, operation, waitsFor } = entry;
-    const setup = placement.setupTime && `set up for ${operation.family}`;
-    const notes = [
-      placement.state && "running",
-      interruption(entry),
-      setup,
-      waitsFor && `after ${waitsFor.join(", ")}`,
-    ];
-    const due = joined([deadline(fromApi(placement.dueTime)), placement.late && "late"], ", ");
+function Bookings({ bookings, now, disabled }) {
+  const row = (booking) => {
+    const { kind, good, reason, isByCamera } = booking;
+    const details = [good !== null && `${amount(good)} good`, reason, isByCamera && "by the camera"];
     return [
-      placement.job,
-      placement.operation,
-      operation.quantity,
-      periodOf(placement),
-      placement.operator,
-      due,
-      joined(notes),
-      "",
-      "",
+      html`${capital(kind)} of ${nameOf(booking)}<small class="muted">${joined(details)}</small>`,
+      when(booking.time, now),
+      may("Book") && html`<${TakeBack} ...${{ booking, disabled }} />`,
     ];
   };
+  const table = html`<${Table} headings=${["Last booked here", "At", ""]} items=${bookings} row=${row} />`;
+  return bookings.length > 0 && html`<div class="card" id="booked">${table}</div>`;
+}
+
+function OtherWork(props) {
+  const [isOpen, setOpen] = useState(false);
   return html`
-    <h2>Dispatch list for ${resource}, as of ${moment(now)}</h2>
-    <${Table} headings=${headings} items=${entries} row=${row} limit=${DISPATCH_LIMIT} />`;
+    <details class="card" onToggle=${({ target }) => setOpen(target.open)}>
+      <summary>Take over work that is planned elsewhere</summary>
+      ${isOpen && html`<${PlannedElsewhere} ...${props} />`}
+    </details>`;
+}
+
+function PlannedElsewhere({ resource, status }) {
+  const [station, disabled] = useStation(status, { resource, elsewhere: "" });
+  const [search, setSearch] = useState("");
+  if (!station) return null;
+  if (!station.tasks.length) return html`<p class="muted">${resource} can run nothing that is planned elsewhere.</p>`;
+  const wanted = search.trim().toLowerCase();
+  const found = station.tasks.filter((task) => `${nameOf(task)} ${task.part}`.toLowerCase().includes(wanted));
+  const row = (task) => [
+    described(task),
+    joined([task.resource, period(task.start, task.end)], ", "),
+    html`<${Button} disabled=${disabled} action=${() => start([task], resource)}>Start here<//>`,
+  ];
+  return html`
+    <div class="stack">
+      <${Field} label="Find a job or a part" type="search" onInput=${({ target }) => setSearch(target.value)} />
+      ${found.length ? html`<${Table} headings=${["Work", "Planned", ""]} items=${found} row=${row} limit=${ROWS} />` : html`<p>Nothing matches “${search}”.</p>`}
+    </div>`;
 }

@@ -17,8 +17,8 @@ export function Header({ title, titles, status }) {
     ${
       status &&
       html`
-        <button type="button" id="menu" aria-expanded=${isOpen} aria-label="Menu: ${title}" onClick=${() => setOpen(!isOpen)}>
-          ☰ ${title}
+        <button type="button" id="menu" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>
+          <span aria-hidden="true">☰</span> <span class="unseen">Menu:</span> ${title}
         </button>
         <nav aria-label="Pages" class=${isOpen ? "open" : ""} onClick=${() => setOpen(false)}>
           ${titles.map(link)}

@@ -36,6 +36,7 @@ export function askForCode(scanned = "") {
       <p>A planner gets the code on the page Tablets. The tablet then stays signed in.</p>
       <div class="task"><${Field} label="Pairing code" name="code" defaultValue=${scanned} required inputMode="numeric" autocomplete="off" /></div>`,
     action: "Pair",
+    isTyped: !scanned,
     async submit({ code }) {
       signIn((await post("tablets/pair", { code })).token, true);
       dispatchEvent(new Event("changed"));
