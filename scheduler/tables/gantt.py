@@ -1,14 +1,14 @@
 """A plan as a picture."""
 
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
 from scheduler.calendars import DAY_S
-from scheduler.planning.model.plan import Plan
+from scheduler.planning.model.plan import Key, Plan
 from scheduler.planning.model.problem import Problem
 from scheduler.tables.texts import printable
 from scheduler.tables.writing import check_destination, replace_file
@@ -20,6 +20,15 @@ _CHARACTERS_ACROSS = 230
 """Of the labels' size, in the chart's width."""
 _BARS_A_PATH = 200
 """A hatch is rendered anew for each path. One of over 1,024 corners is not snapped to pixels."""
+
+_LABEL: dict[str, Any] = {"ha": "center", "va": "center", "size": 7, "parse_math": False}
+_HANDOVER: dict[str, Any] = {
+    "marker": "v",
+    "s": 24,
+    "c": "#1b2430",
+    "zorder": 3,
+    "label": "handover",
+}
 
 Bar = tuple[int, int, int]
 """Its lane, start and end."""
@@ -40,7 +49,7 @@ def write_gantt(
     from matplotlib.figure import Figure
     from matplotlib.path import Path as Line
 
-    bars, lanes = _in_lanes(problem, plan)
+    bars, held, lanes = _in_lanes(problem, plan)
     height = max(sum(map(len, lanes.values())), 1)
     first = min(
         (plan[key].setup_start or start for key, (_, start, _) in bars.items()), default=problem.now
@@ -84,22 +93,27 @@ def write_gantt(
         edgecolors="#b3261e",
         hatch="..",
     )
-    for (job, operation), (y, start, end) in bars.items():
-        room, name = (
-            _CHARACTERS_ACROSS * (end - start) / (last - first),
-            f"! {job}" if job in late_jobs else job,
-        )
-        if len(name) <= room:
-            text = "\n".join(printable(line) for line in (name, operation) if len(line) <= room)
-            axes.text(
-                (start + end) / 2 / unit,
-                y,
-                text,
-                ha="center",
-                va="center",
-                size=7,
-                parse_math=False,
-            )
+    draw("needed", [bar for *_, bar in held], 0.4, facecolors="#e3efd9", edgecolors="#4d7c2a")
+    draw("batch", _batches(problem, bars, plan), 0.5, facecolors="#e8b84a", zorder=0.5)
+    handovers = [(y, at, at) for key, (y, _, _) in bars.items() for at, _ in plan[key].handovers]
+    if handovers:
+        ys, times, _ = zip(*handovers, strict=True)
+        axes.scatter([at / unit for at in times], [y - 0.4 for y in ys], **_HANDOVER)
+
+    def label(bar: Bar, *lines: str) -> None:
+        y, start, end = bar
+        room = _CHARACTERS_ACROSS * (end - start) / (last - first)
+        if len(lines[0]) <= room:
+            text = "\n".join(printable(line) for line in lines if 0 < len(line) <= room)
+            axes.text((start + end) / 2 / unit, y, text, **_LABEL)
+
+    for (job, operation), bar in bars.items():
+        place = plan[job, operation]
+        crew = dict.fromkeys((place.operator, *(who for _, who in place.handovers)))
+        name = f"! {job}" if job in late_jobs else job
+        label(bar, name, operation, " > ".join(crew) if place.handovers else "")
+    for (job, operation), amount, bar in held:
+        label(bar, job, f"{operation} (takes {amount})" if amount > 1 else operation)
     axes.set(xlim=(first / unit, last / unit), ylim=(height - 0.5, -0.5), xlabel=str(zone or ""))
     axes.set_yticks(
         [own[0] for own in lanes.values()], list(map(printable, lanes)), parse_math=False
@@ -108,7 +122,7 @@ def write_gantt(
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(zone))  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))  # type: ignore[no-untyped-call]
     if bars:
-        figure.legend(loc="outside upper right", ncols=4, frameon=False)
+        figure.legend(loc="outside upper right", ncols=7, frameon=False)
     figure.savefig(data := io.BytesIO(), format=path.suffix.lower()[1:], dpi=110)
     replace_file(path, data.getvalue())
 
@@ -121,21 +135,39 @@ def _outline(bars: list[Bar], half: float, unit: int) -> list[tuple[float, float
     ]
 
 
-def _in_lanes(problem: Problem, plan: Plan) -> tuple[dict[tuple[str, str], Bar], dict[str, range]]:
-    """Work that runs side by side on a resource gets a lane each."""
+def _in_lanes(
+    problem: Problem, plan: Plan
+) -> tuple[dict[Key, Bar], list[tuple[Key, int, Bar]], dict[str, range]]:
+    """The work, the needs with their amounts, and each resource's lanes.
+
+    What a resource does side by side gets a lane each.
+    """
     spans = defaultdict(list)
     for key, place in plan.items():
         if place.start is not None and place.end is not None and place.end > place.start:
-            spans[place.resource].append((place.start, place.end, key))
-    bars, lanes, top = {}, {}, 0
+            spans[place.resource].append((place.start, place.end, key, 0))
+            for name, amount in place.needs:
+                spans[name].append((place.setup_start or place.start, place.end, key, amount))
+    bars, held, lanes, top = {}, [], {}, 0
     for resource in problem.resources:
         free_from: list[int] = []
-        for start, end, key in sorted(spans[resource.name]):
+        for start, end, key, amount in sorted(spans[resource.name]):
             lane = next((n for n, free in enumerate(free_from) if free <= start), len(free_from))
             free_from[lane : lane + 1] = [end]
-            bars[key] = top + lane, start, end
+            if amount:
+                held.append((key, amount, (top + lane, start, end)))
+            else:
+                bars[key] = top + lane, start, end
         lanes[resource.name] = range(top, top := top + max(len(free_from), 1))
-    return bars, lanes
+    return bars, held, lanes
+
+
+def _batches(problem: Problem, bars: dict[Key, Bar], plan: Plan) -> list[Bar]:
+    """The bars that share a batch. Each fills its lane, so that their backgrounds join."""
+    ovens = {resource.name for resource in problem.resources if resource.batch}
+    loads = {key: (plan[key].resource, bar[2]) for key, bar in bars.items()}
+    sizes = Counter(load for load in loads.values() if load[0] in ovens)
+    return [bars[key] for key, load in loads.items() if sizes[load] > 1]
 
 
 def _closed(problem: Problem, lanes: dict[str, range], first: int, last: int) -> list[Bar]:

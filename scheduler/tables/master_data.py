@@ -1,4 +1,4 @@
-"""Tables of resources, shifts, holidays, skills, changeovers and routings, read into a site.
+"""Tables of resources, shifts, dated hours, skills, changeovers and routings, for a site.
 
 A table's headings say which kind it is. It replaces what the site has for each name that it
 mentions, and leaves the rest alone.
@@ -6,24 +6,23 @@ mentions, and leaves the rest alone.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from scheduler.calendars import parse_shift
+from scheduler.calendars import parse_period, parse_shift
 from scheduler.domain import limits
-from scheduler.domain.plant.site import add_resources, check_site
+from scheduler.domain.plant.site import FASTEST, SLOWEST, add_resources, check_site
 from scheduler.domain.work.jobs import likeness
 from scheduler.domain.work.routings import routing_faults
 from scheduler.tables.orders import Orders, whole_file_faults
 from scheduler.tables.orders.headings import measure
 from scheduler.tables.orders.layouts import TOTAL_OR_COMMENT
 from scheduler.tables.orders.tables import TableFinder
+from scheduler.tables.periods import days_in, doubt_about, spell_period
 from scheduler.tables.reading import DecimalMark, Reading
-from scheduler.tables.site import doubt_about
 from scheduler.tables.texts import fold, plain
-from scheduler.tables.values import parse_number, parse_seconds, parse_time, shown_date_order
+from scheduler.tables.values import parse_number, parse_seconds, shown_date_order
 from taktsight_api.errors import BadInput
-from taktsight_api.v1.site_pb2 import Site
+from taktsight_api.v1.site_pb2 import Calendar, Operator, Resource, Site
 from taktsight_common.faults import BadFile, Fault
 from taktsight_common.sheets import Sheet, parse_sheet, read_bytes, tabs_with
 
@@ -34,6 +33,9 @@ _HEADINGS = {
     "maschine, arbeitsplatz",
     "calendar": "working hours, shift model, shift plan, kalender, schichtmodell, arbeitszeit",
     "capacity": "kapazität",
+    "speed": "efficiency, speed factor, zeitgrad, leistungsgrad, effektivität",
+    "batch": "batches, batch resource, charge",
+    "extra": "overtime, extra hours, überstunden, zusatzschicht, sonderschicht",
     "days": "day, weekday, weekdays, day of week, tage, tag, wochentag, wochentage",
     "start": "begin, start time, work from, beginn, anfang",
     "end": "end time, work to, ende",
@@ -53,21 +55,24 @@ _NAMES = {
     for ending in ("", "id", "no", "nr", "name")
 }
 _KINDS = (
-    ("operator", "skills"),
     ("date", "holidays"),
+    ("extra", "holidays"),
+    ("operator from to", "holidays"),
+    ("operator", "skills"),
     ("calendar days", "shifts"),
     ("calendar shift", "shifts"),
     ("calendar start", "shifts"),
-    ("resource from", "changeovers"),
+    ("resource from minutes", "changeovers"),
     ("from to", "holidays"),
+    ("resource from", "changeovers"),
     ("resource", "resources"),
 )
 """The first whose columns a table has."""
 _COLUMNS = {
-    "resources": "resource calendar capacity",
+    "resources": "resource calendar capacity speed batch",
     "shifts": "calendar days start end from to shift",
-    "holidays": "date from to end calendar",
     "skills": "operator skills calendar",
+    "holidays": "date extra from to start end shift calendar resource operator",
     "changeovers": "resource from to minutes",
 }
 """In the order in which they are read, as later kinds refer to earlier ones."""
@@ -75,6 +80,8 @@ _GERMAN_DAYS = {"mo": "Mon", "di": "Tue", "mi": "Wed", "do": "Thu", "so": "Sun"}
 _GERMAN_DAY = re.compile(
     r"\b(?:(mo|di|do|so|fr|sa)(?:n?tag|enstag|nnerstag|nntag|eitag|mstag)?|(mi)(?:ttwoch)?)\b\.?"
 )
+_CLOCK = re.compile(r"\d\d?(?:[:.]\d\d)?")
+_MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?")
 _NO_MARK = ("", "-", "0", "no", "n", "nein", "false")
 
 
@@ -142,7 +149,10 @@ class _MasterTable:
                 self._others[at] = heading
         stated = reading.decimal == DecimalMark.COMMA
         self._comma = stated if reading.decimal else sheet.decimal_comma
-        self._dates = reading.dates or shown_date_order({c for _, r in sheet.rows for c in r})
+        texts = (
+            {cell for _, cells in sheet.rows for cell in cells} if self.kind == "holidays" else ()
+        )
+        self._dates = reading.dates or shown_date_order(d for t in texts for d in days_in(t))
         self._changeovers: dict[tuple[str, str, str], float] = {}
 
     def read(self, cleared: set[tuple[str, str]]) -> Iterator[Fault]:
@@ -187,6 +197,19 @@ class _MasterTable:
             if (number := parse_number(text, self._comma)) % 1 or not 1 <= number <= 10_000:
                 raise BadInput(f"the capacity {text!r} is no whole number from 1 to 10,000")
             resource.capacity = int(number)
+        if "speed" in row:
+            resource.ClearField("speed")
+        if text := row.get("speed"):
+            resource.speed = self._speed(text)
+        if "batch" in row:
+            resource.batch = row["batch"].lower() not in _NO_MARK
+
+    def _speed(self, text: str) -> float:
+        """An ERP gives an efficiency of 80, and means percent."""
+        speed = parse_number(text.removesuffix("%").strip(), self._comma)
+        speed /= 100 if text.endswith("%") or speed > FASTEST else 1
+        limits.refuse(limits.range_faults(speed, "speed", FASTEST, SLOWEST))
+        return speed
 
     def _take_shifts(self, row: dict[str, str], cells: list[str]) -> None:
         name = self._spelled("calendar", _checked(row, "calendar"))
@@ -204,18 +227,35 @@ class _MasterTable:
         shifts.append(text)
 
     def _take_holidays(self, row: dict[str, str], cells: list[str]) -> None:
-        """They add to the days that are closed; without a calendar, in every one."""
-        first = self._day(row.get("date") or row.get("from", ""))
-        last = self._day(until) if (until := row.get("to") or row.get("end")) else first
-        if not 0 <= (span := (last - first).days) < HOLIDAYS_IN_A_ROW:
+        """They add to the closed times, or under "extra" to the open ones."""
+        given = list(filter(None, map(row.get, ("date", "extra", "from", "start", "to", "end"))))
+        clocks = [clock for clock in map(_clock, given) if _CLOCK.fullmatch(clock)]
+        days = "..".join(text for text in given if not _CLOCK.fullmatch(_clock(text)))
+        if days.count(":") == "".join(_MIDNIGHT.findall(days)).count(":"):  # They are whole days.
+            days = _MIDNIGHT.sub("", days)
+        text = spell_period(f"{days} {'-'.join(clocks) or row.get('shift', '')}", self._dates)
+        first, last, hours = parse_period(text)
+        if (last - first).days >= HOLIDAYS_IN_A_ROW:
             raise BadInput(f"it must last 1 to {HOLIDAYS_IN_A_ROW} days")
-        one = self._calendar(row.get("calendar", ""))
-        if not self._site.calendars:
+        if row.get("extra") and not hours:
+            raise BadInput("extra time needs its hours, under start and end")
+        for owner in self._owners(row):
+            texts = owner.extra if row.get("extra") else owner.closed
+            texts.extend({text}.difference(texts))
+
+    def _owners(self, row: dict[str, str]) -> list[Calendar | Resource | Operator]:
+        """Whose dates a row gives. If it names nobody, every calendar's."""
+        site, owners = self._site, list[Calendar | Resource | Operator]()
+        if row.get("resource"):
+            owners += (site.resources[self._resource(name)] for name in row["resource"].split("|"))
+        if written := row.get("operator"):
+            if (name := self._spelled("operator", written)) not in site.operators:
+                raise BadInput(f"the site has no operator {name[:200]!r}")
+            owners.append(site.operators[name])
+        if not (owners or site.calendars):
             raise BadInput("the site has no calendar to close; give its shifts first")
-        days = {(first + timedelta(count)).isoformat() for count in range(span + 1)}
-        for name in [one] if one else self._site.calendars:
-            closed = self._site.calendars[name].closed
-            closed.extend(sorted(days.difference(closed)))
+        one = self._calendar(row.get("calendar", ""))
+        return owners or [site.calendars[name] for name in ([one] if one else site.calendars)]
 
     def _take_skills(self, row: dict[str, str], cells: list[str]) -> None:
         operator = self._site.operators[
@@ -237,11 +277,8 @@ class _MasterTable:
         unit_s = measure(self._sheet.header[self._at["minutes"]]).unit_s if "to" in row else None
         times = [(self._spelled("family", family), text) for family, text in times]
         before = self._spelled("family", _checked(row, "from"))
-        for written in map(str.strip, _checked(row, "resource").split("|")):
-            known = self._site.resources
-            name = written if written in known else self._spellings.get(likeness(written))
-            if name is None:
-                raise BadInput(f"the site has no resource {written!r}")
+        known = self._site.resources
+        for name in map(self._resource, _checked(row, "resource").split("|")):
             if self._is_first(name):
                 del known[name].setups[:]
             for after, text in (pair for pair in times if pair[1] not in ("", "-")):
@@ -267,8 +304,14 @@ class _MasterTable:
             raise BadInput(f"the site has no calendar {name[:200]!r}")
         return name
 
-    def _day(self, text: str) -> date:
-        return datetime.fromtimestamp(parse_time(text, UTC, dates=self._dates), UTC).date()
+    def _resource(self, text: str) -> str:
+        written = text.strip()
+        name = (
+            written if written in self._site.resources else self._spellings.get(likeness(written))
+        )
+        if name is None:
+            raise BadInput(f"the site has no resource {written[:200]!r}")
+        return name
 
     def _fault(self, row: int, cause: str) -> Fault:
         sheet = self._sheet

@@ -3,29 +3,28 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
-from scheduler.calendars import parse_shift
 from scheduler.domain.limits import refuse
-from scheduler.domain.plant.site import check_site, zone_of
+from scheduler.domain.plant.site import DATES, check_site, dated_lists, zone_of
 from scheduler.domain.work.routings import routing_faults
+from scheduler.tables.periods import days_in, doubt_about, spell_period
 from scheduler.tables.texts import printable, read_toml, refusal, some_of, unknown
-from scheduler.tables.values import parse_time, shown_date_order
+from scheduler.tables.values import UNITS_S, parse_duration, shown_date_order
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import camera_pb2, site_pb2
 from taktsight_api.v1.site_service_pb2 import UpdateSiteRequest
 from taktsight_common.faults import MAX_FAULTS_SHOWN
 
 _NOT_IN_FILE = {"etag"}
-_SHORT_END = re.compile(r"(?<![\d:.])([1-9])(?:[:.](\d\d))?$")
 _SPREAD_POINT = re.compile(r"\[\n +([\d.e-]+),\n +([\d.e-]+),\n +\]")
 
 
@@ -80,38 +79,21 @@ def site_changes(old: site_pb2.Site, new: site_pb2.Site) -> Iterator[str]:
 
 
 def _spell_days(site: site_pb2.Site) -> Iterator[str]:
-    """Closed days may be typed as any other date is. The site holds them in ISO 8601."""
-    order = shown_date_order(day for one in site.calendars.values() for day in one.closed)
-    for name, calendar in site.calendars.items():
-        for index, day in enumerate(calendar.closed):
+    """Dates may be typed as any other is. The site holds them in ISO 8601."""
+    lists = list(dated_lists(site))
+    order = shown_date_order(day for _, texts in lists for text in texts for day in days_in(text))
+    for path, texts in lists:
+        for index, text in enumerate(texts[: DATES + 1]):  # `check_site` refuses more.
             try:
-                moment = datetime.fromtimestamp(parse_time(day, UTC, dates=order), UTC)
+                texts[index] = spell_period(text, order)
             except BadInput as error:
-                cause = str(error).partition(";")[0]
-                yield f'calendars.{name[:200]}.closed: {cause}; write a day as "2027-05-06"'
-            else:
-                if moment.time() == time():
-                    calendar.closed[index] = moment.date().isoformat()
+                yield f"{path}: {error}"
 
 
 def _doubtful_shifts(site: site_pb2.Site) -> Iterator[str]:
     for name, calendar in site.calendars.items():
         for doubt in filter(None, map(doubt_about, calendar.shifts)):
             yield f"calendars.{name[:200]}.shifts: {doubt}"
-
-
-def doubt_about(text: str) -> str:
-    """The shift 8:00-4:30 is more likely a day on the 12-hour clock than 20.5 hours."""
-    if end := _SHORT_END.search(text[:200].strip()):
-        with suppress(ValueError):  # `check_site` names those.
-            shift, noon = parse_shift(text), timedelta(hours=12)
-            if shift.start < noon + timedelta(hours=1) and shift.end - shift.start > noon:
-                hour, minute = int(end[1]), end[2] or "00"
-                return (
-                    f"{text!r} may end in the afternoon or the next morning; "
-                    f"write its end as {hour + 12}:{minute} or 0{hour}:{minute}"
-                )
-    return ""
 
 
 def _key(field: Any) -> str:
@@ -182,12 +164,14 @@ def _set(message: Message, field: Any, value: object, path: str) -> Iterator[str
                     yield from _fill(target.add(), item, f"{path}[{index}]")
                 else:
                     target.append(_scalar(field, item))
+        elif isinstance(target, Duration):
+            target.seconds = parse_duration(str(value))
         elif field.message_type:
             target.SetInParent()
             yield from _fill(target, value, path)
         else:
             setattr(message, field.name, _scalar(field, value))
-    except (ValueError, OverflowError) as error:
+    except (BadInput, ValueError, OverflowError) as error:
         yield f"{path}: {error}"
 
 
@@ -239,6 +223,9 @@ def _table(message: Message) -> dict[str, Any]:
 def _value(field: Any, value: Any) -> object:
     if isinstance(value, camera_pb2.Point):
         return [value.x, value.y]
+    if isinstance(value, Duration):
+        unit = next(unit for unit in "dhms" if value.seconds % UNITS_S[unit] == 0)
+        return f"{value.seconds // UNITS_S[unit]}{unit}"
     if field.message_type:
         return _table(value)
     if field.enum_type:

@@ -60,7 +60,23 @@ def test_a_table_replaces_what_it_names_and_leaves_the_rest(take):
     assert site.resources["lathe-2"] == site.resources["lathe-1"] and "oven" in site.resources
     assert site.operators["welder-1"].skills == ["tig", "mig", "gas"]
     assert len(site.calendars["day"].shifts) == 2
-    assert site.calendars["day"].closed == ["2027-12-30", "2027-12-31", "2028-01-01"]
+    assert site.calendars["day"].closed == ["2027-12-30..2028-01-01"]
+
+
+def test_tables_give_speeds_batches_overtime_and_absences(take):
+    site = take(
+        "Machine;Efficiency;Batch\nlathe-1;80;\nlathe-2;1,25;no\noven;;x\n",
+        "Overtime,Start,End,Resource\n16.01.2027,8:00,16:00,Lathe 1\n",
+        "Operator,From,To\nWelder-1,2027-08-02,2027-08-13\n",
+        "Resource,From,To\noven,2027-03-03 14:00,2027-03-05 06:00\n",
+        "resource,from,to,minutes\nlathe-1,*,brass,20\n",
+    )
+    lathe, other, oven = (site.resources[name] for name in ("lathe-1", "lathe-2", "oven"))
+    assert (lathe.speed, other.speed, other.batch, oven.batch) == (0.8, 1.25, False, True)
+    assert lathe.extra == ["2027-01-16 08:00-16:00"]
+    assert changeovers(lathe) == {("*", "brass"): 20}
+    assert site.operators["welder-1"].closed == ["2027-08-02..2027-08-13"]
+    assert oven.closed == ["2027-03-03 14:00..2027-03-05 06:00"]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +90,8 @@ def test_a_table_replaces_what_it_names_and_leaves_the_rest(take):
         ("calendar,days,start,end\nday,Xyz,8:00,16:00", "row 2: .* has no such day"),
         ("date\n2027-05-06", "row 2: the site has no calendar to close"),
         ("resource,from,to,minutes\nmill,a,b,5", "row 2: the site has no resource 'mill'"),
+        ("extra,resource\n2027-01-16,oven", "row 2: extra time needs its hours"),
+        ("date,operator\n2027-01-16,nobody", "row 2: the site has no operator 'nobody'"),
         ("a,b\n1,2", "row 1: the headings are none of"),
     ],
 )

@@ -134,3 +134,46 @@ def test_a_holiday_may_be_typed_as_any_other_date(read, days):
 def test_a_holiday_that_may_be_in_two_months_is_refused(read):
     with pytest.raises(BadInput, match=r"day\.closed: '05/06/2027' may have the day or the month"):
         read('[calendars.day]\nshifts = ["08:00-16:00"]\nclosed = ["05/06/2027"]')
+
+
+@pytest.mark.parametrize(
+    ("typed", "held"),
+    [
+        ("02.08.2027 - 13.08.2027", "2027-08-02..2027-08-13"),
+        ("2.8.2027-13.8.2027", "2027-08-02..2027-08-13"),
+        ("08/02/2027 to 08/13/2027", "2027-08-02..2027-08-13"),
+        ("2027-08-02 .. 2027-08-13", "2027-08-02..2027-08-13"),
+        ("KW 31/2027", "2027-08-02..2027-08-08"),
+        ("Sa 16.01.2027, 8-16 Uhr", "2027-01-16 08:00-16:00"),
+        ("2027-01-16T22:00 \u2013 06:00", "2027-01-16 22:00-06:00"),
+        ("2027-01-16..2027-01-17 8:00-12:30", "2027-01-16..2027-01-17 08:00-12:30"),
+        ("2027-03-03 14:00 - 2027-03-05", "2027-03-03 14:00..2027-03-06 00:00"),
+        ("2027-03-03 00:00..2027-03-05 00:00", "2027-03-03..2027-03-04"),
+    ],
+)
+def test_ranges_and_hours_may_be_typed_in_many_ways(read, typed, held):
+    assert read(f'[resources.saw]\nclosed = ["{typed}"]').resources["saw"].closed == [held]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[resources.saw]\nextra = ["2027-01-16"]', "saw.extra: .* needs its hours"),
+        ('[resources.saw]\nclosed = ["2027-01-16 08:00"]', "saw.closed: .* is no day, range"),
+        ('[operators.a]\nclosed = ["2027-08-13..2027-08-02"]', "ends before it begins"),
+        ('[resources.saw]\nclosed = ["2027-01-16 8:00-4:30"]', "may end in the afternoon"),
+        ("[resources.saw]\nspeed = 80", "speed is 80; it must be from 0.01 to 20"),
+        ('[planning]\njust_in_time = "soon"', "just_in_time: 'soon' is not a duration"),
+    ],
+)
+def test_bad_hours_speeds_and_buffers_are_refused_by_their_key(read, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [('"1d"', 86_400), ("90", 5_400), ('"0"', 0)])
+def test_the_just_in_time_buffer_is_a_duration_that_exports_as_one(read, typed, seconds):
+    site = read(f"[planning]\njust_in_time = {typed}")
+    assert site.planning.HasField("just_in_time")
+    assert site.planning.just_in_time.seconds == seconds
+    assert read(format_site(site)) == site

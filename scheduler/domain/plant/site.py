@@ -37,7 +37,7 @@ SHIFTS, OUTLINES = 100, 1_000
 """In one calendar; in one camera's picture."""
 DATES, DATED_SPANS = 10_000, 1_000_000
 """In one list of `closed` or `extra`; in the site, with a calendar's counted for each own use."""
-SLOWEST, FASTEST = 0.01, 100
+SLOWEST, FASTEST = 0.01, 20
 SETUP_PAIRS, CALENDAR_PAIRS = 10_000_000, 100_000
 """The planner keeps a table of each."""
 _MAPPING_CHOICES = {
