@@ -9,18 +9,19 @@ import sys
 from itertools import product
 
 from benchmarks.reporting import RESULTS, report
-from scheduler.planning.model.plan import Planner
 from scheduler.simulation import cases
 from scheduler.simulation.charts import write_results
 from scheduler.simulation.experiment import Case, Results, run_all, saving
-from scheduler.simulation.settings import Errors, News, SimulationSettings
+from scheduler.simulation.settings import Errors, News, Policy, SimulationSettings
 from scheduler.simulation.summary import listing
 from taktsight.progress import progress_bar
 
 GAIN = "gain_lost_percent"
 SEEDS = range(100, 104)
 """The planner's constants were chosen on seeds below 10."""
-RIVALS = (Planner.DEFAULT, Planner.EDF, Planner.MBF)
+RIVALS = (Policy.DEFAULT, Policy.EDF, Policy.MBF)
+PLANNERS = (*RIVALS, Policy.SPECTRAL)
+KINDS = (News.NONE, News.ESTIMATES, News.PERFECT)
 
 
 def measure(
@@ -31,14 +32,14 @@ def measure(
     columns, rows = listing(results, loss)
     table = [dict(zip(columns, row, strict=True)) for row in rows]
     for row, arm in zip(table, results, strict=True):
-        lead = saving(results, arm, arm._replace(planner=Planner.DEFAULT), loss)
+        lead = saving(results, arm, arm._replace(planner=Policy.DEFAULT), loss)
         row["default's lead"] = f"{lead.value:.1f} ± {lead.margin:.1f}"
     report(f"simulation-{name}", table)
     return results
 
 
-def grid(planners=Planner, seeds=SEEDS, **fields) -> list[SimulationSettings]:
-    return [SimulationSettings(*arm, **fields) for arm in product(planners, News, seeds)]
+def grid(planners=PLANNERS, seeds=SEEDS, **fields) -> list[SimulationSettings]:
+    return [SimulationSettings(*arm, **fields) for arm in product(planners, KINDS, seeds)]
 
 
 def figure() -> None:
@@ -54,7 +55,7 @@ PARTS = {
     ),
     "hourly": lambda: measure("hourly", [cases.doulamis(1_000, 50)], grid(every_s=3_600)),
     "crafts": lambda: measure(
-        "crafts", [cases.doulamis(1_000, 50)], grid([Planner.DEFAULT], errors=Errors.CRAFTS)
+        "crafts", [cases.doulamis(1_000, 50)], grid([Policy.DEFAULT], errors=Errors.CRAFTS)
     ),
     "plant": lambda: measure(
         "plant", [cases.plant(100)], grid(seeds=range(100, 110)), "minutes_late"

@@ -9,15 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from scheduler.planning.model.plan import Planner
 from scheduler.simulation.experiment import Arm, Case, Results, mean_of
-from scheduler.simulation.settings import News
+from scheduler.simulation.settings import News, Policy
 from scheduler.tables.texts import printable
 from scheduler.tables.writing import replace_file
 
-_COLOURS = dict(zip(Planner, ("#0072b2", "#cc79a7", "#009e73", "#e69f00"), strict=True))
+_COLOURS = dict(zip(Policy, ("#0072b2", "#cc79a7", "#009e73", "#e69f00", "#555555"), strict=True))
 _STYLES: dict[News, dict[str, Any]] = {
     News.NONE: {"linestyle": ":", "marker": "x"},
+    News.BOOKINGS: {"linestyle": "-.", "marker": "s"},
     News.ESTIMATES: {"linestyle": "-", "marker": "o"},
     News.PERFECT: {"linestyle": "--", "marker": "^"},
 }
@@ -59,7 +59,7 @@ def _comparison(results: Results, loss: str) -> Figure:
     figure = Figure(figsize=(7.5, 5), layout="constrained")
     axes, planners = figure.subplots(), list(dict.fromkeys(arm.planner for arm in results))
     for arm in results:
-        place = planners.index(arm.planner) + 0.2 * (list(News).index(arm.news) - 1)
+        place = planners.index(arm.planner) + 0.15 * (list(News).index(arm.news) - 1.5)
         _draw(axes, results, {place: arm}, loss)
     axes.set_xticks(range(len(planners)), planners)
     axes.set_ylabel(_LABELS[loss])

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from scheduler.planning.model.plan import Planner
 from scheduler.planning.search.threads import cores
 from scheduler.planning.warm import warm_live
+from scheduler.simulation.dates import Dates
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.outcomes import Outcome, outcome_of
 from scheduler.simulation.scenario import Scenario
-from scheduler.simulation.settings import News, SimulationSettings
+from scheduler.simulation.settings import News, Policy, SimulationSettings
 
 
 class Case(NamedTuple):
@@ -33,7 +33,7 @@ class Arm(NamedTuple):
     """One combination of a workload, a planner and a kind of news."""
 
     case: str
-    planner: Planner
+    planner: Policy
     news: News
 
 
@@ -60,6 +60,12 @@ def run_all(
         results[Arm(case.name, settings.planner, settings.news)].append(outcome)
         on_progress(done)
     return dict(results)
+
+
+def outcome_of_run(scenario: Scenario, settings: SimulationSettings) -> Outcome:
+    """Jobs are given dates only in a twin, where the spread of durations is the shop's own."""
+    dates = Dates(scenario.scored if scenario.courses else set())
+    return outcome_of(simulate(scenario, settings, dates), scenario.scored, dates.given)
 
 
 def mean_of(values: Sequence[float]) -> Mean:
@@ -103,4 +109,4 @@ def _prepare() -> None:
 def _run(task: tuple[Case, SimulationSettings]) -> Outcome:
     case, settings = task
     scenario = case.scenario(settings.seed)
-    return outcome_of(simulate(scenario, settings), scenario.scored)
+    return outcome_of_run(scenario, settings)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from scheduler.planning.model.plan import Key
@@ -29,6 +30,27 @@ class Input(NamedTuple):
     what: JobChange | DowntimeScheduled | DowntimeRemoved | Lapse
 
 
+class Course(NamedTuple):
+    """How one operation really goes."""
+
+    counts: tuple[tuple[int, float], ...]
+    """The working time and the good pieces at each booked count. The last is the finish."""
+    setup_s: int = 0
+
+    @property
+    def work_s(self) -> int:
+        return self.counts[-1][0]
+
+    def lasting(self, work_s: int) -> "Course":
+        """With its finish put off, as in a batch that has longer work in it."""
+        return self._replace(counts=(*self.counts[:-1], (work_s, self.counts[-1][1])))
+
+    def time_of(self, pieces: float) -> int:
+        """The working time in which so many are made. The pace is even between two counts."""
+        times_s, made = zip((0, 0), *self.counts, strict=True)
+        return round(float(np.interp(pieces, made, times_s)))
+
+
 @dataclass(frozen=True, slots=True)
 class Scenario:
     """A site, what its scheduler will be told, and the truth that only the floor knows."""
@@ -42,6 +64,12 @@ class Scenario:
     """By resource, as they turn out."""
     scored: set[str] | None = None
     """The jobs that count. None: all."""
+    courses: Mapping[Key, Course] = field(default_factory=dict)
+    """Where one is given, it takes the place of the stretched standard, on any resource."""
+    every_s: int = 0
+    """The time between the planner's turns. 0: short enough for the site's tolerance."""
+    search_every_s: int = 0
+    """The time between its background searches. 0: the usual."""
 
 
 def order(time: int, job: Job, *, is_new: bool = True) -> Input:

@@ -3,15 +3,27 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from scheduler.planning.model.plan import Planner
+
+class Policy(StrEnum):
+    """Who decides what runs next: one of the planners, or the floor by itself."""
+
+    DEFAULT = "default"
+    SPECTRAL = "spectral"
+    EDF = "edf"
+    MBF = "mbf"
+    DISPATCH = "dispatch"
+    """No plan: a free resource takes the ready work that is due first."""
 
 
 class News(StrEnum):
     """What the scheduler hears of running work."""
 
     NONE = "none"
-    """Only that an operation has ended, or has not."""
+    """Bookings, from which it takes no pace and learns nothing."""
+    BOOKINGS = "bookings"
+    """The same, with the pace and the learned durations."""
     ESTIMATES = "estimates"
+    """Also a camera's estimates or, in a twin, its counts."""
     PERFECT = "perfect"
     """Its real duration, as soon as it starts."""
 
@@ -26,12 +38,12 @@ class Errors(StrEnum):
 class SimulationSettings(NamedTuple):
     """The planner, the news and the seed of one run."""
 
-    planner: Planner = Planner.DEFAULT
+    planner: Policy = Policy.DEFAULT
     news: News = News.ESTIMATES
     seed: int = 0
     errors: Errors = Errors.UI_PRMD
     every_s: int | None = None
-    """The planner acts at most this often. None: often enough for the site's tolerance."""
+    """The planner acts at most this often. None: as the scenario says."""
     freeze_minutes: float | None = None
     """None: the site's."""
     effort: float = 1e5

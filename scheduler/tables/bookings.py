@@ -32,9 +32,14 @@ _HEADINGS = {
     "done": "good, good quantity, qty completed, completed qty, pieces, yield, gutmenge",
     "scrap": "scrap quantity, qty rejected, rejected, ausschuss",
     "reason": "grund",
+    "report_type": "time type, zeitart",
+    "part": "part desc, part description, part no, part number, item, product, artikel, material",
 }
+_SETUPS = ("s", "setup", "set-up", "set up", "rüsten", "rusten", "ruesten", "rüstzeit")
+"""The values of `report_type` that mark a setup. Any other is work."""
 _KINDS = {
     "start": START,
+    "setup": START,
     "resume": START,
     "progress": PROGRESS,
     "count": PROGRESS,
@@ -50,6 +55,8 @@ class Bookings(NamedTuple):
 
     entries: list[tuple[int, BookRequest.Entry]]
     unused: list[str]
+    parts: dict[str, str]
+    """By job, where the table names them."""
 
 
 def read_bookings(path: Path, zone: ZoneInfo, reading: Reading) -> Bookings:
@@ -63,7 +70,7 @@ def read_bookings(path: Path, zone: ZoneInfo, reading: Reading) -> Bookings:
     columns = _columns(sheet, meanings)
     if len(sheet.rows) > ENTRIES_CHECKED:
         raise BadInput(f"{path}: has more than the limit of {ENTRIES_CHECKED:,} bookings")
-    parsers, entries = _parsers(sheet, columns, zone, reading), []
+    parsers, entries, parts = _parsers(sheet, columns, zone, reading), [], {}
 
     def faults() -> Iterator[Fault]:
         for row, cells in sheet.rows:
@@ -75,7 +82,10 @@ def read_bookings(path: Path, zone: ZoneInfo, reading: Reading) -> Bookings:
                     elif name in ("job", "operation", "booking", "time", "start"):
                         raise BadInput("is empty")
                 name = "end"
-                entries.append((row, _entry(values)))
+                words = (cells[columns[n]] for n in columns.keys() & {"booking", "report_type"})
+                entries.append((row, _entry(values, any(fold(w) in _SETUPS for w in words))))
+                if "part" in values:
+                    parts[values["job"]] = values["part"]
             except BadInput as error:
                 fault, column = fault_of(error), sheet.header[columns[name]]
                 yield Fault(
@@ -87,7 +97,7 @@ def read_bookings(path: Path, zone: ZoneInfo, reading: Reading) -> Bookings:
     left_out = set(columns.values())
     ignored = {_key(heading) for heading in reading.ignore}
     unused = [h for n, h in enumerate(sheet.header) if n not in left_out and _key(h) not in ignored]
-    return Bookings(entries, [] if "*" in reading.ignore else list(filter(None, unused)))
+    return Bookings(entries, [] if "*" in reading.ignore else list(filter(None, unused)), parts)
 
 
 def _key(heading: str) -> str:
@@ -151,7 +161,7 @@ def _kind(text: str) -> Booking.Kind.ValueType:
     return kind
 
 
-def _entry(values: dict[str, Any]) -> BookRequest.Entry:
+def _entry(values: dict[str, Any], is_setup: bool) -> BookRequest.Entry:
     """A stretch that has no end yet is a start."""
     texts: dict[str, Any] = {name: values.get(name) for name in ("resource", "operator", "reason")}
     kind = values.get("booking") or (STRETCH if "end" in values else START)
@@ -160,6 +170,7 @@ def _entry(values: dict[str, Any]) -> BookRequest.Entry:
         raise BadInput("is empty, but the row has pieces")
     booking = Booking(
         kind=kind,
+        setup=is_setup and kind in (START, STRETCH),
         time=optional_stamp(values.get("time", values.get("end", values.get("start")))),
         start_time=optional_stamp(values["start"]) if kind == STRETCH else None,
         **texts,

@@ -100,7 +100,7 @@ def _book_table(client: "Client", file: Path, reading: Reading, confirm: bool) -
     from taktsight_api.v1.job_service_pb2 import BookRequest
     from taktsight_common.faults import BadFile, Fault
 
-    rows, unused = read_bookings(file, site_zone(client), reading)
+    rows, unused, _ = read_bookings(file, site_zone(client), reading)
     entries = [entry for _, entry in rows]
     request = BookRequest(entries=entries, confirmed=confirm, history=True, validate_only=True)
     checked = zip(rows, client.jobs.Book(request, timeout=CHECK_WAIT_S).results, strict=True)

@@ -1,0 +1,1 @@
+"""A twin of a shop, built from its own bookings."""
