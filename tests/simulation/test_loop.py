@@ -6,18 +6,18 @@ import pytest
 
 from scheduler.domain.plans.problems import build_problem
 from scheduler.planning.checks.validator import validate
-from scheduler.planning.model.plan import Placement, Planner
+from scheduler.planning.model.plan import Placement
 from scheduler.simulation import workloads
 from scheduler.simulation.loop import simulate
 from scheduler.simulation.news import beliefs
 from scheduler.simulation.outcomes import outcome_of
 from scheduler.simulation.scenario import Scenario, order
-from scheduler.simulation.settings import Errors, News, SimulationSettings
+from scheduler.simulation.settings import Errors, News, Policy, SimulationSettings
 from tests.domain.plant import HOUR, MONDAY, job, site, step
 
 
 def quick(planner="default", news="estimates", **fields):
-    return SimulationSettings(Planner(planner), News(news), effort=2_000, **fields)
+    return SimulationSettings(Policy(planner), News(news), effort=2_000, **fields)
 
 
 def history(log):
@@ -25,7 +25,10 @@ def history(log):
     ran, free = {}, {}
     for record in log:
         event, time = record.message(), record.observed_us // 1_000_000
-        if record.type == "OperationStarted":
+        if record.type == "OperationStarted" and (key := (event.job, event.operation)) in ran:
+            handovers = (*ran[key].handovers, (time, event.operator))
+            ran[key] = ran[key]._replace(handovers=handovers)
+        elif record.type == "OperationStarted":
             since = free.get(event.resource, log[0].observed_us // 1_000_000)
             place = Placement(event.resource, time, None, since, event.operator)
             ran[event.job, event.operation] = place
