@@ -83,3 +83,36 @@ def test_any_text_is_a_shift_of_at_most_a_day_or_is_refused(text):
     except ValueError:
         return
     assert 0 < (shift.end - shift.start).total_seconds() <= DAY_S
+
+
+_DATED = st.lists(
+    st.tuples(st.integers(1, 9), st.integers(0, 2), st.integers(0, 23), st.integers(0, 23)),
+    max_size=3,
+)
+
+
+@given(st.lists(st.tuples(_DATED, _DATED, _DATED), min_size=1, max_size=2))
+def test_dated_hours_agree_with_marking_each_hour(layers):
+    """Each layer has closed days, extra hours and closed hours, and outranks the one before."""
+
+    def text(day, more, start, end):
+        return f"2027-01-{day:02}..2027-01-{day + more:02} {start}:00-{end}:00"
+
+    def hours(day, more, start, end):
+        length = (end - start) % 24 or 24
+        return {(d, 24 * d + start + n) for d in range(day, day + more + 1) for n in range(length)}
+
+    dated, marked = calendar("22:00-06:00"), hours(0, 14, 22, 6)
+    for days, extra, off in layers:
+        closed = [text(*one).split()[0] for one in days] + [text(*one) for one in off]
+        dated = dated.dated(closed, [text(*one) for one in extra])
+        closed_days = {day for one in days for day, _ in hours(*one)}
+        closed_hours = {hour for one in off for _, hour in hours(*one)}
+        marked = {mark for mark in marked if mark[0] not in closed_days}
+        marked = {m for m in marked.union(*(hours(*e) for e in extra)) if m[1] not in closed_hours}
+    origin, expected = at("2026-12-31"), sorted({h for _, h in marked if 24 <= h < 14 * 24})
+    windows = dated.windows(origin + DAY_S, origin + 14 * DAY_S)
+    assert [(t - origin) // HOUR for a, b in windows for t in range(a, b, HOUR)] == expected
+    if expected:
+        end = dated.advance(origin + DAY_S, len(expected) * HOUR)
+        assert end == origin + (expected[-1] + 1) * HOUR
