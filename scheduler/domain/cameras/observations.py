@@ -12,10 +12,10 @@ from scheduler.domain.cameras.stations import lose_stations, observe_station
 from scheduler.domain.durations.learning import learning_from
 from scheduler.domain.durations.pace import at_the_start, by_the_count
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
+from scheduler.domain.plans.starts import usual_needs
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.outlooks import expected_end
-from scheduler.domain.work.starts import usual_needs
 from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import BadInput
 from taktsight_api.v1 import events_pb2 as events

@@ -21,13 +21,13 @@ from scheduler.domain.durations.learning import learning_from
 from scheduler.domain.durations.pace import pace_of
 from scheduler.domain.facts import Fact, Facts, span
 from scheduler.domain.field_masks import copy_of
+from scheduler.domain.plans.starts import setup_left_s, usual_needs
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of, quantity_of
 from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
 from scheduler.domain.work.settling import add_booking, settle, take_back, take_measures
-from scheduler.domain.work.starts import setup_left_s, usual_needs
 from scheduler.domain.work.timeline import (
     FINISH,
     PAUSE,
