@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.model.problem import Job, Mode, Operation, Outage, Problem, Resource
 from scheduler.planning.placement.arrays import NEVER
-from scheduler.planning.placement.calendar_tables import write_out
+from scheduler.planning.placement.tables.calendars import ANY_TIME, write_out
 from tests.limits.capped import run
 from tests.tables.samples import HEAD
 
@@ -70,7 +70,7 @@ def test_each_machine_and_operator_may_have_a_calendar_of_its_own(tmp_path):
 
 
 def open_windows(outages):
-    windows = write_out([(None, outages)], [None], 0, 10**8).windows.tolist()
+    windows = write_out([frozenset([(None, outages)])], [ANY_TIME], 0, 10**8).windows.tolist()
     return [window for window in windows if window[0] < NEVER]
 
 

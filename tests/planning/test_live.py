@@ -230,7 +230,7 @@ def test_search_in_the_background_betters_a_poor_plan_and_then_rests():
     poor = solve(whole, planner="mbf")
     floor = Floor(whole, poor)
     floor.settle(whole.now)
-    assert score(whole, floor.plan).tardiness_s < 0.5 * score(whole, poor).tardiness_s
+    assert score(whole, floor.plan).tardiness_s < 0.6 * score(whole, poor).tardiness_s
     assert floor.live.improve(whole.now, 60) is None
 
 

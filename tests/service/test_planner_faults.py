@@ -81,7 +81,7 @@ FAULTY_PLANNER = """
 import os, pathlib, signal, sys
 
 if "scheduler.service.planner.process" in sys.orig_argv:
-    from scheduler.planning.placement.jobs import JobTables
+    from scheduler.planning.placement.tables.jobs import JobTables
 
     def add(work, jobs, now, add=JobTables.add):
         families = {operation.family for job in jobs for operation in job.operations}

@@ -108,7 +108,7 @@ class IndexedPlan:
                 listed = listed_s[change]
                 if needed_s := mode.setup_s if listed is None else listed:
                     yield work, needed_s, before, free
-            last_family = operation.family
+            last_family = operation.family or last_family
             last_end = end if end > last_end else last_end
 
     def _attended_setups(self, resource: Resource) -> Iterator[tuple[str, Hold]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from scheduler.planning.live.publication import PublishedPlan
+from scheduler.planning.live.publication import PublishedPlan, holders_of
 from scheduler.planning.model.plan import Plan
 from scheduler.planning.model.problem import Job, Problem, Resource
 from scheduler.planning.placement.arrays import FINISHED, NEVER, Table
@@ -45,7 +45,8 @@ class LiveProblem:
             self._remove(name)
             reshaped = True
         states = work.ops["state"].copy()
-        if added := [job for job in jobs if not self._take_progress(job)]:
+        added = [job for job in jobs if not self._take_progress(job)]
+        if added := added + work.assemblies_of([*removed, *(job.name for job in added)]):
             self._add(now, added)
         reshaped = reshaped or not np.array_equal(states, work.ops["state"])
         if (removed or added) and work.mostly_gone():
@@ -137,4 +138,4 @@ class LiveProblem:
         """The resources and operators that the published plan gives a job."""
         work, plan = self.model.work, self.publication.plan
         places = [plan.get(work.keys[row]) for row in work.rows(job)] if job in work.jobs else []
-        return [name for p in places if p for name in (p.resource, p.operator) if name]
+        return [name for place in places if place for name in holders_of(place)]

@@ -100,6 +100,7 @@ class PublishedPlan:
         work = self._model.work
         was = work.published
         differs = (times["end"] == NEVER) | (work.pins < NEVER) | (work.ops["state"] == RUNNING)
+        differs |= work.ops["max_lag_s"] < NEVER
         for field in ("start", "end", "setup_start", "option", "operator"):
             differs |= times[field] != was[field]
         differs[list(self._mismatched)] = True
@@ -144,22 +145,16 @@ class PublishedPlan:
         if place is None or place.start is None or place.end is None:
             return _UNPLACED
         setup_start = NEVER if place.setup_start is None else place.setup_start
-        operator, skill = (
-            self._model.plant.operator_number.get(place.operator, ANY),
-            work.operations[row].skill,
-        )
-        if operator != ANY and row not in work.running:
-            operator = operator if skill in self._model.plant.operators[operator].skills else ANY
-        if place.note or (place.operator and operator == ANY):
+        option, crew = self._model.assignment(row, place)
+        if place.note or place.handovers or (place.operator and crew == ANY):
             self._mismatched.add(row)
-        return (
-            place.start,
-            place.end,
-            setup_start,
-            0.0,
-            work.option_on(row, place.resource),
-            operator,
-        )
+        return place.start, place.end, setup_start, 0.0, option, crew
+
+
+def holders_of(place: Placement) -> list[str]:
+    """The resources and operators of a placement."""
+    others = [need.resource for need in place.needs] + [name for _, name in place.handovers]
+    return [name for name in (place.resource, place.operator, *others) if name]
 
 
 def _cause(
@@ -169,8 +164,7 @@ def _cause(
     by_job: dict[str, str],
     by_holder: dict[str, str],
 ) -> str:
-    held = (old.resource, old.operator) if old else ()
-    holders = tuple(filter(None, (*held, new.resource, new.operator)))
+    holders = (holders_of(old) if old else []) + holders_of(new)
     cause = by_job.get(job) or next(filter(None, map(by_holder.get, holders)), "")
     if cause:
         by_job[job] = cause

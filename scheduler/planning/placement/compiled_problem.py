@@ -6,9 +6,9 @@ import numpy as np
 
 from scheduler.calendars import DAY_S
 from scheduler.planning.checks.pins import seat_pins
-from scheduler.planning.model.plan import Key, Plan
+from scheduler.planning.model.plan import Placement, Plan
 from scheduler.planning.model.problem import Objective, Problem
-from scheduler.planning.placement import costs, placer
+from scheduler.planning.placement import costs, just_in_time, placer
 from scheduler.planning.placement.arrays import (
     ANY,
     GAIN,
@@ -17,15 +17,16 @@ from scheduler.planning.placement.arrays import (
     TARDINESS,
     TERMS,
     WAITING,
+    Row,
     Schedule,
     Shop,
     Table,
     new_schedule,
     new_steps,
 )
-from scheduler.planning.placement.jobs import JobTables
-from scheduler.planning.placement.resources import Occupation, ResourceTables
-from scheduler.planning.placement.running import occupations
+from scheduler.planning.placement.tables.jobs import JobTables
+from scheduler.planning.placement.tables.resources import Occupation, ResourceTables
+from scheduler.planning.placement.tables.running import occupations
 
 WORK_WEIGHT = 3.0
 """A second of work or setup saved is worth this many of waiting: others wait for it too."""
@@ -56,6 +57,7 @@ class CompiledProblem:
 
     def __init__(self, problem: Problem, *, live: bool = False) -> None:
         self.objective, self.freeze_s, self.now = problem.objective, problem.freeze_s, problem.now
+        self.just_in_time_s = problem.just_in_time_s
         self.plant = ResourceTables(problem.resources, problem.operators, problem.now)
         self.work = JobTables(self.plant)
         self.work.add(problem.jobs, problem.now)
@@ -63,8 +65,8 @@ class CompiledProblem:
         self.overrun = 0.0
         """By what share work usually runs over. Jobs get margins before their due dates for it."""
         self.running: dict[int, Occupation] = {}
-        self.seats: dict[Key, tuple[str, str]] | None = None
-        """A resource and an operator for each pin. None: to be worked out."""
+        self.seats: Plan | None = None
+        """The resources and operators for each pin. None: to be worked out."""
         self.refresh(problem.now)
 
     @property
@@ -74,7 +76,13 @@ class CompiledProblem:
     def problem(self) -> Problem:
         jobs, plant = tuple(self.work.jobs.values()), self.plant
         return Problem(
-            self.now, jobs, plant.resources, plant.operators, self.objective, self.freeze_s
+            self.now,
+            jobs,
+            plant.resources,
+            plant.operators,
+            self.objective,
+            self.freeze_s,
+            self.just_in_time_s,
         )
 
     def refresh(self, now: int, steady_share: float = 0.0) -> None:
@@ -96,6 +104,8 @@ class CompiledProblem:
         """Keeps work from starting before its time in `steps`, except for the next to start.
 
         Time that is won then stays where it is, as a buffer, and does not retime the whole plan.
+        Work that was put off until it is needed stays put off while its job is on time. Without
+        steps, that is all that is held.
         """
         ops = self.work.ops
         ops["release"] = self.work.releases
@@ -105,6 +115,8 @@ class CompiledProblem:
             held = (starts > near) & (steps["end"] < NEVER) & (ops["needed_by"][rows] == NEVER)
             held &= self.work.pins[rows] == NEVER
             ops["release"][rows[held]] = np.maximum(starts, ops["release"][rows])[held]
+        if self.live and self.just_in_time_s is not None:
+            self._hold_early_work(steps, self.just_in_time_s)
         costs.bound_times(self.shop)
 
     def restore_pins(self) -> bool:
@@ -125,7 +137,36 @@ class CompiledProblem:
         work = self.work
         for row in np.flatnonzero((work.pins < NEVER) & (work.ops["state"] == WAITING)).tolist():
             if (place := plan.get(work.keys[row])) and place.start == work.pins[row]:
-                self._seats()[work.keys[row]] = place.resource, place.operator
+                self._seats()[work.keys[row]] = place
+
+    def assignment(self, row: int, place: Placement) -> tuple[int, int]:
+        """The option and the crew of a placement. ANY stands for those that it cannot have."""
+        plant, skill = self.plant, self.work.operations[row].skill
+        option = self.work.option_on(row, place.resource, place.needs)
+        first, is_fact = plant.operator_number.get(place.operator, ANY), row in self.work.running
+        if not (first == ANY or is_fact or skill in plant.operators[first].skills):
+            return option, ANY
+        if not place.handovers or first == ANY:
+            return option, first
+        turns = [(time, plant.operator_number.get(name, ANY)) for time, name in place.handovers]
+        relays = plant.crews.relays_with(skill, [first, *(operator for _, operator in turns)])
+        times = {
+            "option": option,
+            "setup_start": place.setup_start or place.start,
+            "start": place.start,
+            "end": place.end,
+        }
+        exact = (r for r in relays if self.turns(row, times | {"operator": r})[1:] == turns)
+        return option, next(exact if option != ANY else iter(()), relays[0] if relays else first)
+
+    def turns(self, row: int, times: Row) -> list[tuple[int, int]]:
+        """Which operator has an operation from when on, given its times and assignment."""
+        span = ("setup_start", "start") if self.work.ops["attends_setup"][row] else ("start", "end")
+        calendar = self.plant.kit_calendars[self.work.options["kit"][times["option"]]]
+        start, end = (int(times[field]) for field in span)
+        return self.plant.crews.turns(
+            self.plant.calendar_tables, calendar, times["operator"], start, end
+        )
 
     def waiting(self) -> Table:
         return np.flatnonzero(self.shop.ops["state"] == WAITING)
@@ -147,11 +188,10 @@ class CompiledProblem:
         schedule = new_schedule(shop, reserving=True)
         placer.clear(shop, schedule)
         if len(pinned := np.flatnonzero(shop.ops["pin"] != NEVER)):
-            empty = schedule.last.copy()
+            last, latest = schedule.last.copy(), schedule.latest.copy()
             placer.place(shop, schedule, self._pin_steps(pinned))
-            schedule.last[:] = empty
-        schedule.rules[:] = 0
-        for name, value in rules.items():
+            schedule.last[:], schedule.latest[:] = last, latest
+        for name, value in {"reserving": False, "placed": 0, **rules}.items():
             schedule.rules[name] = value
         return schedule
 
@@ -177,7 +217,7 @@ class CompiledProblem:
             costs.bound_times(self.shop)
 
     def finish(self, steps: Table) -> Schedule:
-        """The final schedule, for steps with starts. Placing it again in order changes nothing."""
+        """The final schedule, for steps with starts. Following it changes nothing."""
         self.hold(steps)
         schedule = self.place_for_good(_by_start(steps), drop_late=self.drops_late)
         if self.drops_late:
@@ -190,7 +230,9 @@ class CompiledProblem:
                 before[: len(self.shop.ops)], schedule.slots["end"][: len(self.shop.ops)]
             ):
                 break
-        return schedule
+        if self.just_in_time_s is None:
+            return schedule
+        return just_in_time.postponed(self.shop, schedule, self.just_in_time_s)
 
     def place_in_order(self, steps: Table) -> Schedule:
         """Steps that have no end yet come last, and go wherever they delay none of the others."""
@@ -251,18 +293,41 @@ class CompiledProblem:
         as_of = min((running.as_of for running in self.work.running.values()), default=self.now)
         return max(min(as_of, self.now), self.now - 365 * DAY_S)
 
+    def _hold_early_work(self, steps: Table | None, buffer_s: int) -> None:
+        ops, published = self.work.ops, self.work.published
+        starts, ends = (
+            published["start"].copy(),
+            np.where(ops["state"] == WAITING, published["end"], ops["end"]),
+        )
+        if steps is not None:
+            starts[steps["op"]], ends[steps["op"]], buffer_s = steps["start"], steps["end"], 0
+        held = just_in_time.early_work(self.shop, ends, buffer_s) & (self.work.pins == NEVER)
+        ops["release"][held] = np.maximum(starts, ops["release"])[held]
+
     def _assemble(self) -> None:
-        work, plant = self.work, self.plant
+        work, plant, crews = self.work, self.plant, self.plant.crews
+        ops, options = work.ops, work.options
+        work.write_links()
+        self.running = occupations(work, plant, self.now, self.steady_share)
+        rows, running = list(self.running), self.running.values()
+        ops["end"][rows] = [occupation.end for occupation in running]
+        ops["passes"][rows] = [occupation.passes for occupation in running]
+        options["calendar"] = plant.kit_calendars[options["kit"]]
+        pools, occupied = plant.occupy(self.now, options["kit"], running)
+        terms = self._terms()
+        largest = (
+            max(map(len, crews.operators), default=0),
+            np.diff(plant.first_needs).max(initial=0),
+        )
+        holds = largest[0] * np.count_nonzero(ops["skilled"])
+        holds += largest[1] * len(ops) * pools["scarce"][: len(plant.table)].any()
+        terms["holds"] = len(occupied) + holds * (1 if self.just_in_time_s is None else 2)
+        terms["waits"] = plant.table["batch"].any() or (ops["max_lag_s"] < NEVER).any()
         self.shop = Shop(
-            work.ops, work.options, work.links, work.job_table, work.published,
-            plant.table, plant.lanes(self.now, np.zeros(len(plant.table)), ()), plant.roster,
-            plant.setups_s, *plant.calendar_tables, self._terms(),
+            ops, options, plant.needs, work.links, work.job_table, work.published, plant.table,
+            pools, occupied, crews.roster, crews.table, crews.members, plant.setups_s,
+            *plant.calendar_tables, terms,
         )  # fmt: skip
-        self.running = occupations(self.shop, work, plant, self.now, self.steady_share)
-        running = self.running.values()
-        work.ops["end"][list(self.running)] = [occupation.end for occupation in running]
-        demand = np.bincount(work.options["resource"], minlength=len(plant.table)) + len(running)
-        self.shop = self.shop._replace(lanes=plant.lanes(self.now, demand, running))
         costs.bound_times(self.shop)
 
     def _terms(self) -> Table:
@@ -281,24 +346,34 @@ class CompiledProblem:
         jobs["margin_s"] = _MARGINS[self.objective] * self.overrun * left_s
         terms = np.zeros(1, TERMS)
         flow_weight = flow_share * unit_cost / unit_s
-        terms[0] = self.now, flow_weight, unit_cost, unit_s, _OBJECTIVES[self.objective], self.live
+        objective = _OBJECTIVES[self.objective]
+        terms[0] = self.now, flow_weight, unit_cost, unit_s, objective, 0, self.live, False
+        if self.live and self.just_in_time_s is not None and objective != MAKESPAN:
+            # Ending sooner than wanted gains nothing that would pay for moving published work.
+            wanted = np.where(jobs["due"] < NEVER, jobs["due"] - self.just_in_time_s, -NEVER)
+            jobs["release"] = np.maximum(jobs["release"], wanted)
         return terms
 
-    def _seats(self) -> dict[Key, tuple[str, str]]:
+    def _seats(self) -> Plan:
         if self.seats is None:
             seats = seat_pins(self.problem())[0]
-            self.seats = {seat.key: (seat.resource.name, seat.operator) for seat in seats}
+            self.seats = {
+                s.key: Placement(
+                    s.resource.name, s.start, s.end, None, s.operator, needs=s.mode.needs
+                )
+                for s in seats
+            }
         return self.seats
 
     def _pin_steps(self, pinned: Table) -> Table:
         """The pinned steps by start, with resources and operators such that all pins fit."""
-        work, plant = self.work, self.plant
-        steps = new_steps(pinned[np.argsort(work.pins[pinned], kind="stable")])
+        work = self.work
+        steps = new_steps(pinned[np.lexsort((-work.ops["shortest_s"][pinned], work.pins[pinned]))])
         for step in steps:
             row = step["op"]
             if seat := self._seats().get(work.keys[row]):
-                step["option"] = work.option_on(row, seat[0])
-                step["operator"] = plant.operator_number.get(seat[1], ANY)
+                step["option"], step["operator"] = self.assignment(row, seat)
+                step["start"], step["end"] = seat.start, seat.end
         return steps
 
 

@@ -13,10 +13,14 @@ from scheduler.planning.placement.arrays import (
     Shop,
     Table,
 )
-from scheduler.planning.placement.placer import ready_time
+from scheduler.planning.placement.gaps import ready_time, unstarved
+from scheduler.planning.placement.timing import work_calendar
+from scheduler.planning.placement.waiting import waited_s
 from taktsight_common.kernels import inlined, kernel, part
 
 _LOST_WITHOUT_MARGIN = 0.7
+_TOO_LONG_A_WAIT = 0.5
+"""Less of a fault than work without a place."""
 
 
 @kernel
@@ -26,8 +30,8 @@ def measure(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]
 
 @part
 def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
-    """Faults (unplaced work, missed pins), the objective, flow time, and what only a live plan
-    pays for: its moves and its risks.
+    """Faults (unplaced work, missed pins, waits that are too long), the objective, flow time, and
+    what only a live plan pays for: its moves and its risks.
     """
     terms = shop.terms[0]
     faults = objective = flow_s = prices = 0.0
@@ -43,6 +47,8 @@ def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
             if op.pin != NEVER:
                 missed_s = pin_missed_s(shop, schedule, at)
                 faults += 0.0 if missed_s == 0 else 2.0 - 1.0 / (1.0 + missed_s / terms.unit_s)
+            if op.max_lag_s < NEVER and op.state == WAITING:
+                faults += _TOO_LONG_A_WAIT * (waited_s(shop, schedule, at) > op.max_lag_s)
             if terms.live and op.state == WAITING:
                 prices += _move_cost(shop, schedule, at)
         lost = unplaced > 0 or finish > job.due
@@ -82,7 +88,7 @@ def job_cost(shop: Shop, job: Row, finish: int) -> float:
     if terms.objective == GAIN and finish > job.due:
         return float(job.stake + terms.flow_weight * (job.due - job.release))
     late_s = max(finish - job.due, 0) if terms.objective == TARDINESS else 0
-    flow = terms.flow_weight * (finish - job.release)
+    flow = terms.flow_weight * max(finish - job.release, 0)
     return float(job.weight * late_s + flow + _risk(terms, job, finish))
 
 
@@ -102,9 +108,14 @@ def pin_missed_s(shop: Shop, schedule: Schedule, at: int) -> int:
     op = shop.ops[at]
     if op.state != WAITING:
         return 0
-    if schedule.slots[at].end == NEVER:
+    slot, ready = schedule.slots[at], ready_time(shop, schedule, op)
+    if slot.end == NEVER or ready == NEVER:
         return NEVER
-    return max(ready_time(shop, schedule, op) - int(op.pin), 0)
+    if op.overlapped:
+        option = shop.options[slot.option]
+        calendar = work_calendar(shop, op, option, slot.operator)
+        ready = unstarved(shop, schedule, option, calendar, max(ready, op.pin))
+    return max(ready - int(op.pin), 0)
 
 
 @kernel
@@ -121,7 +132,7 @@ def _move_cost(shop: Shop, schedule: Schedule, at: int) -> float:
     if slot.option != was.option:
         return float(was.move_cost)
     cost = 0.0 if slot.operator == was.operator else 0.5 * was.move_cost
-    if slot.lane != ANY and slot.before < len(shop.ops):
+    if slot.lane != ANY and slot.leader == ANY and slot.before < len(shop.ops):
         other = shop.published[slot.before]
         if was.start < other.start < NEVER and other.option == schedule.slots[slot.before].option:
             cost += was.move_cost
@@ -132,24 +143,57 @@ def _move_cost(shop: Shop, schedule: Schedule, at: int) -> float:
 def bound_times(shop: Shop) -> None:
     """Heads and tails along each routing, as if every resource were always open and free."""
     for at in range(len(shop.ops)):
-        op = shop.ops[at]
-        op.earliest = max(op.release, shop.terms[0].now)
-        for link in range(op.first_before, op.end_before):
-            before = shop.ops[shop.links[link]]
-            end = before.earliest + before.shortest_s if before.state == WAITING else before.end
-            op.earliest = min(max(op.earliest, end + op.lag_s), NEVER)
+        _bound_start(shop, shop.ops[at])
     for at in range(len(shop.ops) - 1, -1, -1):
-        op = shop.ops[at]
-        op.tail_s, op.needed_by = 0, op.pin
-        for link in range(op.first_after, op.end_after):
-            after = shop.ops[shop.links[link]]
-            if after.state == WAITING or after.state == WITHHELD:
-                op.tail_s = max(op.tail_s, after.lag_s + after.shortest_s + after.tail_s)
-                if after.needed_by < NEVER:
-                    op.needed_by = min(op.needed_by, after.needed_by - after.lag_s - op.shortest_s)
-        due = shop.jobs[op.job].due
-        anchored = op.frozen or op.needed_by < NEVER
-        op.deadline = NEVER if anchored or due == NEVER else due - op.tail_s
+        _bound_end(shop, shop.ops[at])
+
+
+@inlined
+def _bound_start(shop: Shop, op: Row) -> None:
+    op.earliest, op.needed_by = max(op.release, shop.terms[0].now), op.pin
+    fixed_end, can_wait = -NEVER, False
+    for at in range(op.first_before, op.end_before):
+        link = shop.links[at]
+        before = shop.ops[link.op]
+        end, passes = before.end, before.passes
+        if before.state == WAITING:
+            end = before.earliest + before.shortest_s
+            passes = before.earliest + int(before.first_share * before.shortest_s)
+        start = end
+        if link.overlaps and end < NEVER:
+            start = max(passes, end - int((1 - link.last_share) * op.shortest_s))
+        op.earliest = min(max(op.earliest, start + link.lag_s), NEVER)
+        if link.direct:
+            fixed_end = max(fixed_end, end)
+            can_wait |= before.state == WAITING and before.pin == NEVER
+    is_bound = op.state == WAITING and op.max_lag_s < NEVER and not can_wait
+    if is_bound and fixed_end < NEVER and op.earliest <= fixed_end + op.max_lag_s:
+        op.needed_by = min(op.pin, fixed_end + op.max_lag_s)
+
+
+@inlined
+def _bound_end(shop: Shop, op: Row) -> None:
+    op.tail_s, op.owner = 0, op.job
+    keeps_own = shop.terms[0].objective == GAIN and shop.jobs[op.job].due < NEVER
+    for at in range(op.first_after, op.end_after):
+        link = shop.links[at]
+        after = shop.ops[link.op]
+        if after.state == WAITING or after.state == WITHHELD:
+            share = link.last_share if link.overlaps else 1.0
+            tail_s = link.lag_s + int(share * after.shortest_s) + after.tail_s
+            pulls = after.job == op.job or (after.state == WAITING and not keeps_own)
+            if pulls and _end_by(shop, after.owner, tail_s) < _end_by(shop, op.owner, op.tail_s):
+                op.tail_s, op.owner = tail_s, after.owner
+            if after.needed_by < NEVER:
+                op.needed_by = min(op.needed_by, after.needed_by - link.lag_s - op.shortest_s)
+    due = shop.jobs[op.owner].due
+    anchored = op.frozen or op.needed_by < NEVER
+    op.deadline = NEVER if anchored or due == NEVER else due - op.tail_s
+
+
+@inlined
+def _end_by(shop: Shop, job: int, tail_s: int) -> int:
+    return int(-tail_s if shop.terms[0].objective == MAKESPAN else shop.jobs[job].due - tail_s)
 
 
 @kernel
@@ -158,5 +202,5 @@ def respect_routings(shop: Shop, keys: Table) -> None:
     for at in range(len(shop.ops)):
         op = shop.ops[at]
         for link in range(op.first_before, op.end_before):
-            if shop.ops[shop.links[link]].state == WAITING:
-                keys[at] = max(keys[at], keys[shop.links[link]])
+            if shop.ops[shop.links[link].op].state == WAITING:
+                keys[at] = max(keys[at], keys[shop.links[link].op])

@@ -19,14 +19,18 @@ from scheduler.planning.placement.arrays import (
     record,
 )
 from scheduler.planning.placement.calendar import fit
-from scheduler.planning.placement.placer import place_steps, ready_time, setup_s
+from scheduler.planning.placement.gaps import family_after, may_join, ready_time
+from scheduler.planning.placement.placer import place_steps
+from scheduler.planning.placement.profiles import clash
+from scheduler.planning.placement.timing import setup_s
 from taktsight_common.kernels import inlined, kernel, part
 
 EARLIEST_DEADLINE, MAXIMUM_BENEFIT, APPARENT_COST = range(3)
 _VIEW = 192
 """How much of a long queue the apparent cost is worked out for."""
 _ENTRY = record(f8="key", i4="item")
-_QUEUE = record(i8="wake", i4="first size")
+_QUEUE = record(i8="wake", i4="first size batch")
+"""`batch` is the leader of a batch that the resource is filling, or ANY."""
 
 
 class DispatchRule(NamedTuple):
@@ -59,9 +63,9 @@ def dispatch(shop: Shop, schedule: Schedule, rule: DispatchRule, benefits: Table
     """Places all waiting work that the schedule has not tried yet, and returns those steps."""
     sizes = np.bincount(shop.options["resource"], minlength=len(shop.resources))
     queues = np.zeros(len(sizes) + 1, _QUEUE)
-    queues["first"][1:], queues["wake"] = np.cumsum(sizes), NEVER
+    queues["first"][1:], queues["wake"], queues["batch"] = np.cumsum(sizes), NEVER, ANY
     unmet = np.where(shop.ops["state"] == WAITING, 0, ANY).astype(np.int32)
-    unmet[schedule.history[: schedule.rules["placed"][0]]] = ANY
+    unmet[schedule.history["op"][: schedule.rules["placed"][0]]] = ANY
     steps = new_steps(np.flatnonzero(unmet == 0))
     entries = np.empty(len(shop.options) + len(shop.ops), _ENTRY)
     _dispatch(shop, schedule, _Floor(queues, entries, unmet), rule, benefits, steps)
@@ -86,6 +90,8 @@ def _dispatch(
             op = _most_urgent(shop, schedule, floor, rule, resource)
             if op == ANY:
                 continue
+            if shop.resources[resource].batch:
+                steps[done].start = time
         steps[done].op = op
         place_steps(shop, schedule, steps, done, done + 1)
         done += 1
@@ -98,9 +104,22 @@ def _count_predecessors(shop: Shop, schedule: Schedule, floor: _Floor) -> None:
         op = shop.ops[at]
         if floor.unmet[at] == 0:
             for link in range(op.first_before, op.end_before):
-                floor.unmet[at] += floor.unmet[shop.links[link]] != ANY
+                floor.unmet[at] += floor.unmet[shop.links[link].op] != ANY
             if floor.unmet[at] == 0:
-                _push(floor.entries, floor.queues[-1], float(ready_time(shop, schedule, op)), at)
+                _announce(shop, schedule, floor, at)
+
+
+@part
+def _announce(shop: Shop, schedule: Schedule, floor: _Floor, at: int) -> None:
+    """Work with a longest wait is placed right after its predecessor, which may have to wait."""
+    op = shop.ops[at]
+    key = -1.0 if _follows_closely(op) else float(ready_time(shop, schedule, op))
+    _push(floor.entries, floor.queues[-1], key, at)
+
+
+@inlined
+def _follows_closely(op: Row) -> bool:
+    return bool(op.max_lag_s < NEVER and op.end_before > op.first_before)
 
 
 @inlined
@@ -119,11 +138,11 @@ def _join_queues(
     """False for work that has nothing to queue for."""
     op = shop.ops[at]
     ready = ready_time(shop, schedule, op)
-    if op.shortest_s == 0 or op.pin != NEVER or ready == NEVER:
+    if op.shortest_s == 0 or op.pin != NEVER or ready == NEVER or _follows_closely(op):
         return False
-    key = float(shop.jobs[op.job].due)
+    key = float(shop.jobs[op.owner].due)
     if rule.kind == MAXIMUM_BENEFIT:
-        key = -benefits[op.job]
+        key = -benefits[op.owner]
     elif rule.kind == APPARENT_COST:
         key = -op.tail_s if shop.terms[0].objective == MAKESPAN else key - rule.lead * op.tail_s
     for option in range(op.first_option, op.end_option):
@@ -137,10 +156,12 @@ def _join_queues(
 
 @inlined
 def _free_at(shop: Shop, schedule: Schedule, number: int, time: int) -> int:
-    resource, free = shop.resources[number], NEVER
-    for lane in range(resource.first_lane, resource.end_lane):
-        free = min(free, schedule.slots[schedule.last[lane]].end)
-    return min(fit(shop, resource.calendar, max(free, time), 1, True)[0], NEVER - 1)
+    resource, pool = shop.resources[number], shop.pools[number]
+    time = max(time, schedule.slots[schedule.last[number]].end)
+    if pool.scarce and time < NEVER:
+        latest = schedule.latest[number]
+        time = max(time, clash(schedule.nodes, latest, pool.capacity - 1, time, time + 1, 1, 0)[0])
+    return min(fit(shop, resource.calendar, time, 1, True)[0], NEVER - 1)
 
 
 @inlined
@@ -149,18 +170,25 @@ def _most_urgent(
 ) -> int:
     """Work that another resource has taken leaves the queue here."""
     queue, resource = floor.queues[number], shop.resources[number]
-    family = schedule.slots[schedule.last[resource.first_lane]].family
+    family = family_after(schedule, schedule.last[number]) if resource.families > 0 else 0
+    filling = queue.batch != ANY
     chosen, highest, at = ANY, -math.inf, 0
-    while at < min(queue.size, _VIEW if rule.kind == APPARENT_COST else 1):
+    while at < min(queue.size, _VIEW if rule.kind == APPARENT_COST or filling else 1):
         option = shop.options[floor.entries[queue.first + at].item]
         if floor.unmet[option.op] == ANY:
             _remove(floor.entries, queue, at)
             continue
         change_s = setup_s(shop, resource, family, option)
         urgency = _apparent_cost(shop, rule, option, change_s, queue.wake)
-        if chosen == ANY or urgency > highest:
+        if rule.kind != APPARENT_COST:
+            urgency = -floor.entries[queue.first + at].key
+        may_go = not filling or may_join(shop, schedule, option, queue.batch)
+        if may_go and (chosen == ANY or urgency > highest):
             chosen, highest = option.op, urgency
         at += 1
+    queue.batch = ANY
+    if filling and chosen == ANY:
+        queue.wake = _free_at(shop, schedule, number, queue.wake)
     if queue.size == 0:
         queue.wake = NEVER
     return chosen
@@ -170,7 +198,7 @@ def _most_urgent(
 def _apparent_cost(shop: Shop, rule: DispatchRule, option: Row, change_s: int, time: int) -> float:
     """What delaying the operation would cost, for each second of capacity that it takes."""
     terms, op = shop.terms[0], shop.ops[option.op]
-    job = shop.jobs[op.job]
+    job = shop.jobs[op.owner]
     waste_s = rule.setups * change_s + rule.slowness * (option.duration_s - op.shortest_s)
     if terms.objective == MAKESPAN:
         return float(op.tail_s + rule.remaining * op.shortest_s - rule.lead * waste_s)
@@ -184,18 +212,19 @@ def _apparent_cost(shop: Shop, rule: DispatchRule, option: Row, change_s: int, t
 def _pass_on(shop: Shop, schedule: Schedule, floor: _Floor, at: int) -> None:
     op, slot = shop.ops[at], schedule.slots[at]
     floor.unmet[at] = ANY
-    if slot.lane != ANY:
+    if slot.start < slot.end:
         resource = shop.options[slot.option].resource
         queue = floor.queues[resource]
-        if queue.size > 0:
+        if queue.size > 0 and shop.resources[resource].batch:
+            queue.batch = at if slot.leader == ANY else slot.leader
+        elif queue.size > 0:
             queue.wake = _free_at(shop, schedule, resource, queue.wake)
     for link in range(op.first_after, op.end_after):
-        after = shop.links[link]
+        after = shop.links[link].op
         if floor.unmet[after] > 0:
             floor.unmet[after] -= 1
             if floor.unmet[after] == 0:
-                ready = ready_time(shop, schedule, shop.ops[after])
-                _push(floor.entries, floor.queues[-1], float(ready), after)
+                _announce(shop, schedule, floor, after)
 
 
 @part

@@ -1,29 +1,59 @@
 """The placer: turns steps into times, under every constraint.
 
 It is a serial schedule generation scheme. Pins are booked first. Then each step takes the earliest
-time at which its predecessors are over and its resource and operator are open and free, with room
-for the setups on both sides. A booking never moves another, so the schedule is always valid.
+time at which its predecessors allow it and its resources and crew are open and free, with room
+for the setups on both sides. A booking never moves another, so the schedule is always valid. Only
+a longest wait or a batch makes the placer go back, and place an earlier step later.
 """
 
 import math
 
-from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Row, Schedule, Shop, Table
-from scheduler.planning.placement.calendar import fit, retreat
+from scheduler.planning.placement.arrays import (
+    ANY,
+    NEVER,
+    WAITING,
+    Row,
+    Schedule,
+    Shop,
+    Table,
+    wide,
+)
+from scheduler.planning.placement.calendar import retreat
+from scheduler.planning.placement.gaps import (
+    Room,
+    book,
+    earliest,
+    look_back,
+    pencil_in,
+    ready_time,
+    setup_after,
+    unlink,
+)
+from scheduler.planning.placement.profiles import empty_profiles, release
+from scheduler.planning.placement.timing import duty
+from scheduler.planning.placement.waiting import after_placing, before_placing, forget
 from taktsight_common.kernels import inlined, kernel, part
+
+_RELAY_S = 0.75
+"""A relay has to gain a second to be chosen over one operator."""
 
 
 @kernel
 def clear(shop: Shop, schedule: Schedule) -> None:
     """Leaves only the facts: what has finished, and what runs."""
     count = len(shop.ops)
-    for op in range(count):
-        slot = schedule.slots[op]
-        slot.start = slot.end = NEVER if shop.ops[op].state == WAITING else shop.ops[op].end
-        slot.lane = slot.option = slot.operator = schedule.slots[count + op].lane = ANY
-    for lane in range(len(shop.lanes)):
-        ring = schedule.slots[2 * count + lane]
-        ring.start, ring.end, ring.family = NEVER, shop.lanes[lane].free, shop.lanes[lane].family
-        ring.before = ring.after = schedule.last[lane] = 2 * count + lane
+    for at in range(count):
+        slot, op = schedule.slots[at], shop.ops[at]
+        slot.start = slot.end = NEVER if op.state == WAITING else op.end
+        slot.passes = op.passes
+        slot.lane = slot.option = slot.operator = slot.leader = slot.mate = ANY
+    for at in range(len(schedule.waits)):
+        forget(schedule.waits[at])
+    for lane in range(len(shop.resources)):
+        ring, resource = schedule.slots[count + lane], shop.resources[lane]
+        ring.start, ring.end, ring.family = NEVER, resource.free, resource.family
+        ring.before = ring.after = schedule.last[lane] = count + lane
+    empty_profiles(shop, schedule)
     schedule.rules[0].placed = 0
 
 
@@ -36,226 +66,186 @@ def place(shop: Shop, schedule: Schedule, steps: Table) -> None:
 def place_steps(shop: Shop, schedule: Schedule, steps: Table, first: int, end: int) -> None:
     """Adds steps to the schedule. Their predecessors must have had their turn."""
     rules = schedule.rules[0]
+    waits, usual = shop.terms[0].waits and not rules.reserving, rules.look_back
     for at in range(first, end):
-        step = steps[at]
-        op = shop.ops[step.op]
-        if rules.reserving or op.pin == NEVER:
-            ready = op.pin if rules.reserving else ready_time(shop, schedule, op)
-            _place_one(shop, schedule, step, max(ready, shop.terms[0].now))
-        schedule.history[rules.placed] = step.op
-        rules.placed += 1
+        turn, op = rules.placed, steps[at].op
+        schedule.history[turn] = steps[at]
+        if waits:
+            schedule.waits[op].position, schedule.waits[op].look_back = turn, usual
+        while rules.placed <= turn:
+            step, back = schedule.history[rules.placed], ANY
+            is_free = rules.reserving or shop.ops[step.op].pin == NEVER
+            if waits and is_free:
+                rules.look_back = schedule.waits[step.op].look_back
+                back = before_placing(shop, schedule, step)
+            if back == ANY:
+                if is_free:
+                    _place_one(shop, schedule, step)
+                rules.placed += 1
+                back = after_placing(shop, schedule, step.op) if waits else ANY
+            if back != ANY:
+                schedule.waits[op].back = min(schedule.waits[op].back, back)
+                _take_back(shop, schedule, back)
+    rules.look_back = usual
 
 
 @inlined
-def rewind(shop: Shop, schedule: Schedule, placed: int) -> None:
-    """Takes steps back, the latest first, until so many are left."""
+def rewind(shop: Shop, schedule: Schedule, placed: int) -> int:
+    """Takes steps back until at most so many are left, and none that waits for one that is gone.
+
+    Returns how many are left.
+    """
+    at = schedule.rules[0].placed
+    while shop.terms[0].waits and at > placed:
+        at -= 1
+        wait = schedule.waits[schedule.history[at].op]
+        placed = min(placed, wait.back)
+        forget(wait)
+    _take_back(shop, schedule, placed)
+    return int(schedule.rules[0].placed)
+
+
+@inlined
+def _take_back(shop: Shop, schedule: Schedule, placed: int) -> None:
     rules = schedule.rules[0]
     while rules.placed > placed:
         rules.placed -= 1
-        op = schedule.history[rules.placed]
-        if shop.ops[op].pin == NEVER:
-            _unlink(schedule, op)
-            _unlink(schedule, len(shop.ops) + op)
-            schedule.slots[op].start = schedule.slots[op].end = NEVER
+        op = schedule.history[rules.placed].op
+        slot = schedule.slots[op]
+        if shop.ops[op].pin == NEVER and slot.end < NEVER:
+            unlink(schedule, op)
+            release(schedule, slot.first_hold)
+            slot.start = slot.end = NEVER
 
 
 @inlined
-def ready_time(shop: Shop, schedule: Schedule, op: Row) -> int:
-    ready: int = max(op.release, shop.terms[0].now)
-    for link in range(op.first_before, op.end_before):
-        ready = max(ready, schedule.slots[shop.links[link]].end + op.lag_s)
-    return min(ready, NEVER)
-
-
-@inlined
-def setup_s(shop: Shop, resource: Row, before: int, option: Row) -> int:
-    """The resource's changeover from the family `before`, or else the operation's own setup."""
-    listed: int = shop.setups_s[resource.first_setup + before * resource.families + option.family]
-    own: int = option.setup_s
-    return own if listed == ANY else listed
-
-
-@inlined
-def _place_one(shop: Shop, schedule: Schedule, step: Row, ready: int) -> None:
+def _place_one(shop: Shop, schedule: Schedule, step: Row) -> None:
     """Tries the step's own assignment, and every other if that has none or will not do."""
     rules, op, slot = schedule.rules[0], shop.ops[step.op], schedule.slots[step.op]
+    ready = max(op.pin, shop.terms[0].now) if rules.reserving else ready_time(shop, schedule, op)
     slot.option, slot.operator = step.option, step.operator
-    option, operator, best, exhausted = step.option, step.operator, math.inf, ANY
+    option, crew = wide(step.option), wide(step.operator)
+    best, exhausted, lead = math.inf, ANY, ANY
     while ready < NEVER:
         first, end = (op.first_option, op.end_option) if option == ANY else (option, option + 1)
         for candidate in range(first, end):
             work_s = shop.options[candidate].duration_s
             at_best = ready + work_s - shop.terms[0].now + rules.work_weight * work_s - 0.5
             if candidate != exhausted and (at_best < best or rules.guidance_s > 0):
-                best = _try_option(shop, schedule, step, candidate, operator, ready, best)
+                best = _try_option(shop, schedule, step, candidate, crew, lead, ready, best)
+        if lead == ANY and crew != ANY and option != ANY and _pauses_anew(shop, op, step, slot):
+            crew, lead = ANY, shop.members[shop.crews[crew].first_member].pool
+            continue
         will_do = slot.end < NEVER and (op.frozen or not rules.mend or slot.end <= step.end)
-        if will_do or (option == ANY and operator == ANY) or (rules.drop_late and not rules.mend):
+        if will_do or (option == ANY and crew == ANY) or (rules.drop_late and not rules.mend):
             break
-        # Another operator is the smaller change, so it is tried first.
-        if operator == ANY:
+        # Another crew is the smaller change, so it is tried first.
+        if crew == ANY and lead == ANY:
             option, exhausted = ANY, option
-        operator = ANY
+        crew = lead = ANY
     if slot.end < NEVER:
-        _link(schedule, step.op)
-        _link(schedule, len(shop.ops) + step.op)
+        book(shop, schedule, step.op)
+
+
+@inlined
+def _pauses_anew(shop: Shop, op: Row, step: Row, slot: Row) -> bool:
+    """Whether a step has slipped over the end of a shift, where a relay might take it on."""
+    if not (step.end < slot.end < NEVER and slot.end - slot.start > step.end - step.start >= 0):
+        return False
+    return op.end_operator > op.first_operator and _is_relay(shop, shop.roster[op.end_operator - 1])
+
+
+@inlined
+def _is_relay(shop: Shop, crew: int) -> bool:
+    return crew >= len(shop.pools) - len(shop.resources)
+
+
+@inlined
+def _has_member(shop: Shop, crew: Row, pool: int) -> bool:
+    found = False
+    for member in range(crew.first_member, crew.end_member):
+        found |= shop.members[member].pool == pool
+    return found
 
 
 @inlined
 def _try_option(
-    shop: Shop, schedule: Schedule, step: Row, number: int, operator: int, ready: int, best: float
+    shop: Shop,
+    schedule: Schedule,
+    step: Row,
+    number: int,
+    given: int,
+    lead: int,
+    ready: int,
+    best: float,
 ) -> float:
-    """Pencils the step in on this resource if that scores below `best`. Returns the lower score."""
+    """Pencils the step in on this option if that scores below `best`. Returns the lower score.
+
+    It tries the `given` crew; or else those with the operator whose pool is `lead`; or else all.
+    """
     rules, op, option = schedule.rules[0], shop.ops[step.op], shop.options[number]
-    slot, beside = schedule.slots[step.op], schedule.slots[len(shop.ops) + step.op]
-    resource = shop.resources[option.resource]
-    attended = op.skilled and option.duration_s > 0
-    first, end = (op.first_operator, op.end_operator) if attended and operator == ANY else (0, 1)
+    attended, soonest = op.skilled and option.duration_s > 0, NEVER
+    first, end = (op.first_operator, op.end_operator) if attended and given == ANY else (0, 1)
     for member in range(first, end):
-        person = ANY if not attended else shop.roster[member] if operator == ANY else operator
-        for lane in range(resource.first_lane, resource.end_lane):
-            start, finish, before, aside = _earliest(shop, schedule, number, lane, person, ready)
-            if finish >= NEVER or (rules.drop_late and finish > op.deadline):
-                continue
-            if rules.reserving and start != op.pin:
-                continue
-            score = _score(shop, schedule, step, option, before, aside, start, finish)
-            if score < best:
-                best = score
-                slot.start, slot.end, slot.option, slot.operator = start, finish, number, person
-                slot.lane = ANY if resource.unlimited or option.duration_s == 0 else lane
-                slot.before, slot.family = before, option.family
-                beside.start, beside.end, beside.lane, beside.before = start, finish, person, aside
-            if start == ready:
-                break
+        crew = ANY if not attended else shop.roster[member] if given == ANY else given
+        is_relay = _is_relay(shop, crew)
+        if lead != ANY and not _has_member(shop, shop.crews[crew], lead):
+            continue
+        if is_relay and not _hands_over(shop, schedule, option, crew, ready, soonest):
+            continue
+        room = earliest(shop, schedule, number, crew, ready, NEVER)
+        if room.end >= NEVER or (rules.drop_late and room.end > op.deadline):
+            continue
+        if rules.reserving and room.start != op.pin:
+            continue
+        soonest = min(soonest, room.end)
+        score = _score(shop, schedule, step, option, room) + _RELAY_S * is_relay
+        if score < best:
+            best = score
+            pencil_in(shop, schedule.slots[step.op], number, crew, room)
     return best
 
 
 @inlined
-def _score(
-    shop: Shop,
-    schedule: Schedule,
-    step: Row,
-    option: Row,
-    before: int,
-    aside: int,
-    start: int,
-    end: int,
-) -> float:
+def _hands_over(
+    shop: Shop, schedule: Schedule, option: Row, number: int, ready: int, soonest: int
+) -> bool:
+    """Whether two of a relay could have the work before the end that has been found already."""
+    if soonest == NEVER or shop.ops[option.op].attends_setup:
+        return True
+    crew, count = shop.crews[number], 0
+    start = max(ready, schedule.slots[look_back(shop, schedule, option, ready)].end)
+    for member in range(crew.first_member, crew.end_member):
+        first, last = duty(shop, option, crew, member, start, soonest)
+        count += first < last
+    return count > 1
+
+
+@inlined
+def _score(shop: Shop, schedule: Schedule, step: Row, option: Row, room: Room) -> float:
     """Lower is better: an early end and little work; of equals, the least idle time before it."""
-    rules, resource = schedule.rules[0], shop.resources[option.resource]
-    work_s = option.duration_s + setup_s(shop, resource, schedule.slots[before].family, option)
-    idle_s = abs(2 * start - schedule.slots[before].end - schedule.slots[aside].end) / 2
-    if rules.guidance_s > 0 and end <= step.end:
+    rules = schedule.rules[0]
+    work_s = option.duration_s + room.setup_s if room.leader == ANY else 0
+    idle_s = abs(2 * room.start - schedule.slots[room.before].end - room.crew_free) / 2
+    if rules.guidance_s > 0 and room.end <= step.end:
         return float(
             rules.guidance_s * option.distance + idle_s + rules.work_weight * work_s - 1e12
         )
-    return float(end - shop.terms[0].now + rules.work_weight * work_s - 0.5 / (1 + 1e-3 * idle_s))
-
-
-@inlined
-def _earliest(
-    shop: Shop, schedule: Schedule, number: int, lane: int, operator: int, ready: int
-) -> tuple[int, int, int, int]:
-    """The first start and end on a lane with an operator, and the bookings that it would follow."""
-    option, slots = shop.options[number], schedule.slots
-    op, resource = shop.ops[option.op], shop.resources[option.resource]
-    look_back = 0 if op.frozen else schedule.rules[0].look_back
-    before = aside = _look_back(schedule, lane, ready, look_back)
-    if option.duration_s == 0:
-        return ready, ready, before, aside
-    calendar = resource.calendar
-    if operator != ANY:
-        calendar += shop.lanes[operator].calendar
-        aside = _look_back(schedule, operator, ready, look_back)
-        ready = max(ready, slots[aside].end)
-    while True:
-        after = slots[slots[before].after]
-        if max(ready, slots[before].end) + option.duration_s <= after.start:
-            time = max(ready, _set_up_by(shop, schedule, number, lane, before))
-            start, end = fit(shop, calendar, time, option.duration_s, op.splittable)
-            if end <= after.start and _leaves_setup_time(shop, resource, option, end, after):
-                if operator == ANY or end <= slots[slots[aside].after].start:
-                    return start, end, before, aside
-                aside = slots[aside].after
-                ready = max(ready, slots[aside].end)
-                continue
-        if after.start == NEVER:
-            return NEVER, NEVER, before, aside
-        before = slots[before].after
-
-
-@inlined
-def _look_back(schedule: Schedule, lane: int, ready: int, count: int) -> int:
-    """The booking after which the search for a gap begins."""
-    at: int = schedule.last[lane]
-    while count > 0 and ready < schedule.slots[at].start < NEVER:
-        at = schedule.slots[at].before
-        count -= 1
-    return at
-
-
-@inlined
-def _set_up_by(shop: Shop, schedule: Schedule, number: int, lane: int, before: int) -> int:
-    """When the lane can be free and set up after a booking. A setup needs no work to be ready."""
-    option, previous = shop.options[number], schedule.slots[before]
-    resource = shop.resources[option.resource]
-    seconds = setup_s(shop, resource, previous.family, option)
-    since: int = previous.end
-    if seconds == 0:
-        return since
-    if previous.start == NEVER and shop.published[option.op].option == number:
-        # A setup that the published plan has begun by now is taken to be under way.
-        begun = min(shop.published[option.op].setup_start, since)
-        since = max(begun, shop.lanes[lane].idle_since)
-    return max(previous.end, fit(shop, resource.calendar, since, seconds, True)[1])
-
-
-@inlined
-def _leaves_setup_time(shop: Shop, resource: Row, option: Row, end: int, after: Row) -> bool:
-    if after.start == NEVER:
-        return True
-    seconds = setup_s(shop, resource, option.family, shop.options[after.option])
-    return seconds == 0 or bool(fit(shop, resource.calendar, end, seconds, True)[1] <= after.start)
-
-
-@inlined
-def _link(schedule: Schedule, at: int) -> None:
-    slot = schedule.slots[at]
-    if slot.lane != ANY:
-        slot.after = schedule.slots[slot.before].after
-        schedule.slots[slot.before].after = schedule.slots[slot.after].before = at
-        slot.was_last = schedule.last[slot.lane]
-        if schedule.slots[slot.was_last].end <= slot.start:
-            schedule.last[slot.lane] = at
-
-
-@inlined
-def _unlink(schedule: Schedule, at: int) -> None:
-    slot = schedule.slots[at]
-    if slot.lane != ANY:
-        schedule.slots[slot.before].after = slot.after
-        schedule.slots[slot.after].before = slot.before
-        schedule.last[slot.lane] = slot.was_last
-        slot.lane = ANY
+    late_s = room.end - shop.terms[0].now
+    return float(late_s + rules.work_weight * work_s - 0.5 / (1 + 1e-3 * idle_s))
 
 
 @kernel
 def find_setups(shop: Shop, schedule: Schedule, setup_starts: Table) -> None:
     """When each setup has to begin; NEVER for an operation that needs none."""
-    for op in range(len(shop.ops)):
-        slot = schedule.slots[op]
-        setup_starts[op] = NEVER
+    for at in range(len(shop.ops)):
+        slot, op = schedule.slots[at], shop.ops[at]
+        setup_starts[at] = NEVER
         if slot.option != ANY and slot.start < slot.end:
             option = shop.options[slot.option]
-            resource = shop.resources[option.resource]
-            seconds = setup_s(shop, resource, schedule.slots[slot.before].family, option)
-            if seconds > 0:
-                setup_starts[op] = retreat(shop, resource.calendar, slot.start, seconds)
-
-
-@kernel
-def find_ends(shop: Shop, work: Table) -> None:
-    """Each row is a calendar, a time and seconds of work. The time becomes the work's end."""
-    for row in range(len(work)):
-        if work[row, 2] > 0:
-            work[row, 1] = fit(shop, work[row, 0], work[row, 1], work[row, 2], True)[1]
+            before = slot.before if slot.leader == ANY else schedule.slots[slot.leader].before
+            seconds = setup_after(shop, schedule, option, before)
+            if seconds > 0 and op.attends_setup and op.skilled:
+                setup_starts[at] = slot.setup_start
+            elif seconds > 0:
+                setup_starts[at] = retreat(shop, option.calendar, slot.start, seconds)

@@ -1,10 +1,12 @@
 """Reads a schedule back as placements, with the reason for whatever could not be done as asked."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from scheduler.calendars import LATEST_S
-from scheduler.planning.model.plan import Placement, Plan, duration_text
-from scheduler.planning.placement import placer
+from scheduler.planning.model.plan import Placement, Plan
+from scheduler.planning.placement import notes, placer
 from scheduler.planning.placement.arrays import (
     ANY,
     FINISHED,
@@ -32,10 +34,11 @@ def read_times(model: CompiledProblem, schedule: Schedule) -> Table:
             times[field][too_far] = NEVER
     for field in ("option", "operator"):
         times[field] = np.where(times["end"] < NEVER, slots[field], ANY)
+    times["operator"][ops["attends_setup"] & (setup_starts == NEVER)] = ANY
     for row, fact in model.work.running.items():
         if (end := slots["end"][row]) < NEVER:
-            option = model.work.option_on(row, fact.resource)
-            times[row] = fact.start, end, NEVER, 0.0, option, model.running[row].operator
+            option = model.work.option_on(row, fact.resource, fact.needs)
+            times[row] = fact.start, end, NEVER, 0.0, option, model.running[row].crew
     return times
 
 
@@ -49,20 +52,30 @@ def read_plan(model: CompiledProblem, times: Table, rows: Table | None = None) -
     rows = open_rows(model) if rows is None else rows
     work, plant = model.work, model.plant
     resources = np.array([*(r.name for r in plant.resources), ""], object)
-    operators = np.array([*(o.name for o in plant.operators), ""], object)
+    operators = np.array(
+        [*(plant.operators[crew[0]].name for crew in plant.crews.operators), ""], object
+    )
     starts, ends, setups = (times[field][rows] for field in ("start", "end", "setup_start"))
-    columns = (
-        resources[np.append(work.options["resource"], ANY)[times["option"][rows]]].tolist(),
+    options = times["option"][rows]
+    columns = [
+        resources[np.append(work.options["resource"], ANY)[options]].tolist(),
         starts.tolist(),
         ends.tolist(),
         np.where(setups < NEVER, setups, None).tolist(),  # type: ignore[call-overload]
         operators[times["operator"][rows]].tolist(),
-    )
+    ]
+    if len(plant.needs) > len(plant.resources):
+        columns += (
+            [""] * len(rows),
+            [() if o == ANY else work.modes[o].needs for o in options.tolist()],
+        )
     plan = dict(
         zip(map(work.keys.__getitem__, rows.tolist()), map(Placement, *columns), strict=True)
     )
-    off_pin = (work.pins[rows] < NEVER) & (starts != work.pins[rows])
-    for row in rows[off_pin | (ends == NEVER) | (work.ops["state"][rows] != WAITING)].tolist():
+    special = (work.pins[rows] < NEVER) & (starts != work.pins[rows])
+    special |= times["operator"][rows] >= len(plant.operators)
+    special |= work.ops["max_lag_s"][rows] < NEVER
+    for row in rows[special | (ends == NEVER) | (work.ops["state"][rows] != WAITING)].tolist():
         plan[work.keys[row]] = _annotated(model, times, row, plan[work.keys[row]])
     return plan
 
@@ -72,57 +85,31 @@ def _annotated(model: CompiledProblem, times: Table, row: int, place: Placement)
     if state == WITHHELD:
         return Placement(note=work.jobs[work.keys[row][0]].withheld)
     if state == RUNNING:
-        fact = work.running[row]
-        if place.end == NEVER:
-            return Placement(
-                note=f"started on {fact.resource}, which has no open time to finish it"
-            )
-        return place._replace(resource=fact.resource, operator=fact.operator or place.operator)
+        return _running(model, row, place)
     if place.end == NEVER:
-        return Placement(note=_why_unplaced(model, times, row))
-    return place._replace(note=f"its pin cannot be kept: {_why_off_pin(model, times, row)}")
+        return Placement(note=notes.why_unplaced(model, times, row))
+    if times["operator"][row] >= len(model.plant.operators):
+        place = _with_turns(model, place, model.turns(row, times[row]))
+    said = []
+    if NEVER > work.pins[row] != place.start:
+        said.append(f"its pin cannot be kept: {notes.why_off_pin(model, times, row)}")
+    if work.ops["max_lag_s"][row] < NEVER:
+        said.append(notes.too_long_a_wait(model, times, row))
+    return place._replace(note="; ".join(filter(None, said)))
 
 
-def _predecessors(model: CompiledProblem, row: int) -> list[int]:
-    op = model.shop.ops[row]
-    rows: list[int] = model.shop.links[op["first_before"] : op["end_before"]].tolist()
-    return rows
+def _running(model: CompiledProblem, row: int, place: Placement) -> Placement:
+    fact = model.work.running[row]
+    if place.end == NEVER:
+        return Placement(note=f"started on {fact.resource}, which has no open time to finish it")
+    if turns := model.running[row].turns:
+        place = _with_turns(model, place, turns)
+    operator = fact.operator or place.operator
+    return place._replace(resource=fact.resource, operator=operator, needs=fact.needs)
 
 
-def _why_unplaced(model: CompiledProblem, times: Table, row: int) -> str:
-    operation, plant = model.work.operations[row], model.plant
-    for before in _predecessors(model, row):
-        if times["end"][before] == NEVER:
-            return f"follows operation {model.work.keys[before][1]}, which cannot be placed"
-    if operation.skill and operation.skill not in plant.skilled:
-        return f"no operator has the skill {operation.skill}"
-    op = model.shop.ops[row]
-    options = model.shop.options["resource"][op["first_option"] : op["end_option"]]
-    resources = [plant.resources[number] for number in options]
-    names = " or ".join(resource.name for resource in resources[:5])
-    if not resources:
-        return "no resource can run it"
-    if all(any(outage.end is None for outage in resource.outages) for resource in resources):
-        return f"{names} is down until further notice"
-    if not operation.skill and not all(resource.calendar for resource in resources):
-        return "it would end after the year 2199"
-    staffed = f" with an operator for {operation.skill}" if operation.skill else ""
-    if not operation.splittable:
-        length = duration_text(int(op["shortest_s"]))
-        return f"may not pause, and {names} is never open{staffed} for {length} at a stretch"
-    return f"{names} has no open time{staffed} for it within ten years"
-
-
-def _why_off_pin(model: CompiledProblem, times: Table, row: int) -> str:
-    work = model.work
-    pin, job = work.pins[row], work.jobs[work.keys[row][0]]
-    if pin < model.now:
-        return "that time has passed"
-    if job.release is not None and pin < job.release:
-        return "the job is released later"
-    for before in _predecessors(model, row):
-        if times["end"][before] + work.operations[row].lag_s > pin:
-            return f"operation {work.keys[before][1]} is not over in time"
-    resource = model.plant.resources[work.options["resource"][times["option"][row]]].name
-    who = " or its operator" if work.operations[row].skill else ""
-    return f"{resource}{who} is closed, down or taken then"
+def _with_turns(
+    model: CompiledProblem, place: Placement, turns: Sequence[tuple[int, int]]
+) -> Placement:
+    named = [(time, model.plant.operators[operator].name) for time, operator in turns]
+    return place._replace(operator=named[0][1], handovers=tuple(named[1:]))

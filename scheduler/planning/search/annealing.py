@@ -54,7 +54,7 @@ def anneal(shop: Shop, schedule: Schedule, walk: Walk, temperature: float, effor
             propose(shop, walk)
         allowed = exponential(state, temperature)
         state.trials += 1
-        first = min(state.clean, state.low)
+        first = rewind(shop, schedule, min(state.clean, state.low))
         complete = _place_trial(shop, schedule, walk, first, allowed)
         spent += schedule.rules[0].placed - first + _STRIDE
         state.clean = state.low
@@ -73,7 +73,6 @@ def anneal(shop: Shop, schedule: Schedule, walk: Walk, temperature: float, effor
 @inlined
 def _place_trial(shop: Shop, schedule: Schedule, walk: Walk, at: int, allowed: float) -> bool:
     state, count = walk.state[0], len(walk.trial)
-    rewind(shop, schedule, at)
     foreseen = 0.0
     # Moves that change no time are mostly a waste, but a few keep the assignments stirring.
     matters = state.cost == math.inf or state.faulty or state.trials % 8 == 0
@@ -100,7 +99,7 @@ def _place_trial(shop: Shop, schedule: Schedule, walk: Walk, at: int, allowed: f
 def _foresee(shop: Shop, schedule: Schedule, walk: Walk, step: Row, foreseen: float) -> float:
     """Hopes that a job keeps all the time that it has won, and makes up what it has lost."""
     state, op, end = walk.state[0], shop.ops[step.op], schedule.slots[step.op].end
-    outlook = walk.outlooks[op.job]
+    outlook = walk.outlooks[op.owner]
     if shop.terms[0].objective == MAKESPAN:
         longer_s = end + op.tail_s - shop.terms[0].now - state.objective
         return float(max(foreseen, longer_s - 0.5 * shop.terms[0].unit_s))
@@ -110,7 +109,7 @@ def _foresee(shop: Shop, schedule: Schedule, walk: Walk, step: Row, foreseen: fl
     if step.end < NEVER:
         finish = max(finish, outlook.finish + min(end - step.end, 0))
     if finish != outlook.trial_finish:
-        job = shop.jobs[op.job]
+        job = shop.jobs[op.owner]
         foreseen += job_cost(shop, job, finish) - job_cost(shop, job, outlook.trial_finish)
         outlook.trial_finish = finish
     return foreseen
@@ -124,6 +123,7 @@ def _accept(
     state, trial = walk.state[0], walk.trial
     state.cost, state.objective, state.faulty = total(shop, cost), cost[1], cost[0] > 0
     state.least_objective = min(state.least_objective, cost[1])
+    state.low = 0 if shop.terms[0].waits else state.low
     for at in range(state.low, len(trial)):
         step, slot = trial[at], schedule.slots[trial[at].op]
         step.end, step.option, step.operator = slot.end, slot.option, slot.operator
@@ -158,7 +158,7 @@ def _sorting_start(shop: Shop, schedule: Schedule, walk: Walk, step: Row) -> int
         min(op.deadline, NEVER // 2) if step.end == NEVER else schedule.slots[step.op].start
     )
     for link in range(op.first_before, op.end_before):
-        before = walk.position[shop.links[link]]
+        before = walk.position[shop.links[link].op]
         if before >= walk.state[0].floor:
             start = max(start, walk.trial[before].start)
     return start

@@ -7,7 +7,7 @@ hands out resources in order of start, which always succeeds.
 import numpy as np
 
 from scheduler.planning.model.problem import Objective
-from scheduler.planning.placement.arrays import ANY, NEVER, Table, new_steps
+from scheduler.planning.placement.arrays import ANY, NEVER, Shop, Table, new_steps
 from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.search.random_numbers import first_state
 from scheduler.planning.search.selection import CANDIDATE, STATE, Selection, select
@@ -37,8 +37,8 @@ def is_interchangeable(model: CompiledProblem) -> bool:
         and len(np.unique(ops["job"])) == len(ops)
         and (ops["end_option"] - ops["first_option"] == len(used)).all()
         and (shop.options["duration_s"] == shop.ops["shortest_s"][shop.options["op"]]).all()
-        and not resources["unlimited"][used].any()
-        and len(shop.lanes) < 10_000
+        and (resources["sequenced"][used] | shop.pools["scarce"][used]).all()
+        and resources["capacity"][used].sum() < 10_000
         and (ops["deadline"].max() - ops["earliest"].min()) // _cell_s(ops) < _MOST_CELLS
         and supports(Specialised.INTERCHANGEABLE, model.problem())
     )
@@ -64,9 +64,8 @@ class SelectionAnnealing(AnnealingRun):
         jobs["stake"] = np.where(possible, shop.jobs["stake"][ops["job"]], -np.inf)
         jobs["earliest"][~possible], jobs["latest"][~possible], jobs["length"][~possible] = 0, 0, 1
         cells = np.arange((jobs["latest"] + jobs["length"]).max() + 1)
-        used = shop.resources[np.unique(shop.options["resource"])]
         free = np.sort(
-            np.concatenate([shop.lanes["free"][r["first_lane"] : r["end_lane"]] for r in used])
+            np.concatenate([_free(shop, r) for r in np.unique(shop.options["resource"])])
         )
         excess = -np.searchsorted(free, origin + cell_s * cells, "right").astype(np.int16)
         self._stake = float(jobs["stake"][possible].mean()) if possible.any() else 0.0
@@ -93,6 +92,13 @@ class SelectionAnnealing(AnnealingRun):
         trials = int(min(_TRIALS, self._effort / 50 + 1))
         select(self._selections[worker], penalty, temperature, trials)
         return trials
+
+
+def _free(shop: Shop, resource: int) -> Table:
+    """When each of a resource's places is free."""
+    capacity, free = shop.resources[["capacity", "free"]][resource]
+    ends = shop.occupied["end"][shop.occupied["pool"] == resource]
+    return np.sort(np.append(np.full(capacity, free), ends))[-capacity:]
 
 
 def _cell_s(ops: Table) -> int:

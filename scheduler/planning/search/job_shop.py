@@ -19,7 +19,7 @@ def as_job_shop(model: CompiledProblem) -> makespan.JobShop | None:
         return None
     follows = np.append(False, np.diff(ops["job"]) == 0)
     is_chained = (ops["end_before"] - ops["first_before"] == follows).all() and (
-        shop.links[ops["first_before"][follows]] == np.flatnonzero(follows) - 1
+        shop.links["op"][ops["first_before"][follows]] == np.flatnonzero(follows) - 1
     ).all()
     if not (is_chained and (ops["shortest_s"] > 0).all()):
         return None

@@ -186,16 +186,16 @@ def _move_with_job(shop: Shop, walk: Walk, moved: int, start: int) -> None:
     for at in range(moved, job.first_op, -1):
         op = shop.ops[at]
         for link in range(op.first_before, op.end_before):
-            before = shop.links[link]
-            if targets[at] < NEVER and targets[before] < NEVER:
-                room_s = op.lag_s + shop.ops[before].shortest_s
+            before = shop.links[link].op
+            if before >= job.first_op and targets[at] < NEVER and targets[before] < NEVER:
+                room_s = shop.links[link].lag_s + shop.ops[before].shortest_s
                 targets[before] = min(targets[before], targets[at] - room_s)
     for at in range(moved, job.end_op):
         op = shop.ops[at]
         for link in range(op.first_after, op.end_after):
-            after = shop.links[link]
-            if targets[at] < NEVER and targets[after] < NEVER:
-                soonest = min(targets[at] + op.shortest_s + shop.ops[after].lag_s, NEVER - 1)
+            after = shop.links[link].op
+            if after < job.end_op and targets[at] < NEVER and targets[after] < NEVER:
+                soonest = min(targets[at] + op.shortest_s + shop.links[link].lag_s, NEVER - 1)
                 targets[after] = max(targets[after], soonest)
     afresh = uniform(walk.state[0]) < 0.5
     for at in range(job.first_op, job.end_op):

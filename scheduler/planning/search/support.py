@@ -32,7 +32,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "operators": _BOTH,  # They matter only to work that needs a skill.
         "objective": _BOTH,
         "freeze_s": _BOTH,  # It matters only to a published plan.
-        "just_in_time_s": _NONE,
+        "just_in_time_s": _BOTH,  # It is a pass over the finished plan.
     },
     Job: {
         "name": _BOTH,
@@ -42,8 +42,8 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "weight": _BOTH,
         "gain": _BOTH,
         "penalty": _BOTH,
-        "promise": _NONE,
         "withheld": _INTERCHANGEABLE,
+        "promise": _NONE,
     },
     Operation: {
         "name": _BOTH,
@@ -62,6 +62,7 @@ SUPPORT: dict[type, dict[str, Specialised]] = {
         "max_lag_s": _NONE,
         "after_jobs": _NONE,
         "withheld": _NONE,
+        "spread": _BOTH,  # The placer does not read it.
     },
     Resource: {
         "name": _BOTH,

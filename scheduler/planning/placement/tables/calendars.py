@@ -9,18 +9,22 @@ import numpy as np
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar
 from scheduler.planning.model.problem import Outage
 from scheduler.planning.placement.arrays import CALENDAR, NEVER, WINDOW, Table
+from scheduler.planning.placement.calendar import CalendarTables
 
 Availability: TypeAlias = tuple[Calendar | None, tuple[Outage, ...]]
+ALWAYS: Availability = None, ()
 _BUCKETS, _ALL_BUCKETS = 4096, 1 << 23
 """In one calendar's index, and in all together. With fewer, a look-up passes over more windows."""
 
 
-class CalendarTables(NamedTuple):
-    """The arrays of the same names in a `Shop`."""
+class Cover(NamedTuple):
+    """The time in which one of some operators is present, and none of some others."""
 
-    calendars: Table
-    buckets: Table
-    windows: Table
+    present: frozenset[Availability]
+    absent: frozenset[Availability] = frozenset()
+
+
+ANY_TIME = Cover(frozenset([ALWAYS]))
 
 
 class _Spans(NamedTuple):
@@ -43,12 +47,12 @@ class _Spans(NamedTuple):
 
 
 def write_out(
-    resources: Sequence[Availability],
-    operators: Sequence[Calendar | None],
+    resources: Sequence[frozenset[Availability]],
+    operators: Sequence[Cover],
     origin: int,
     horizon: int,
 ) -> CalendarTables:
-    """One calendar for each pair of a resource's hours and an operator's.
+    """One calendar for each pair of the hours that some resources share, and a crew's.
 
     Short of the furthest horizon, all time after `horizon` counts as open. So work never fails for
     want of windows: it ends after the horizon, and the caller writes out more.
@@ -57,17 +61,23 @@ def write_out(
     bucket_count = min(_BUCKETS, _ALL_BUCKETS // (calendars.size + 1) + 1)
     shift = ((horizon - origin) // bucket_count).bit_length()
     marks = np.arange(origin, horizon + 1, 1 << shift)
-    present = [_shifts(calendar, origin, horizon) for calendar in operators]
+    present = [_covered(cover, origin, horizon) for cover in operators]
     people = _Spans(
         np.concatenate(present), np.repeat(np.arange(len(present)), list(map(len, present)))
     )
     buckets, windows, window_count = [np.zeros(0, np.int32)], [np.zeros((0, 2), np.int64)], 0
-    for number, (calendar, outages) in enumerate(resources):
-        row, worked = calendars[number], people.within(_shifts(calendar, origin, horizon))
-        row["longest_s"] = _longest_s(worked, len(operators), origin, horizon)
+    limited = np.array([cover != ANY_TIME for cover in operators])
+    irregular = [any(outages for _, outages in cover.present) for cover in operators]
+    for number, hours in enumerate(resources):
+        row, worked = calendars[number], people
+        for calendar in {calendar for calendar, _ in hours}:
+            worked = worked.within(_shifts(calendar, origin, horizon))
+        outages = tuple(outage for _, some in hours for outage in some)
+        longest_s = _longest_s(worked, len(operators), origin, horizon)
+        row["longest_s"] = np.where(irregular, NEVER, longest_s)
         row["origin"], row["shift"] = origin, shift
         row["first_bucket"] = (number * len(operators) + np.arange(len(operators))) * len(marks)
-        row["buckets"] = [len(marks) if calendar or outages or one else 0 for one in operators]
+        row["buckets"] = len(marks) * (limited | (hours != {ALWAYS}))
         spans, firsts = _indexed(worked.within(_uptime(outages)), len(operators), marks)
         buckets.append((window_count + firsts).astype(np.int32))
         windows.append(spans)
@@ -75,6 +85,21 @@ def write_out(
     return CalendarTables(
         calendars.ravel(), np.concatenate(buckets), np.concatenate(windows).view(WINDOW).ravel()
     )
+
+
+def open_spans(availability: Availability, origin: int, horizon: int) -> Table:
+    shifts, outages = _shifts(availability[0], origin, horizon), availability[1]
+    return _cut(shifts, _uptime(outages)) if outages else shifts
+
+
+def _covered(cover: Cover, origin: int, horizon: int) -> Table:
+    present, absent = ([open_spans(one, origin, horizon) for one in side] for side in cover)
+    spans = present[0] if len(present) == 1 else _between(_between(np.concatenate(present)))
+    return _cut(spans, _between(np.concatenate(absent))) if absent else spans
+
+
+def _cut(spans: Table, to: Table) -> Table:
+    return _Spans(spans, np.zeros(len(spans), np.int64)).within(to).spans
 
 
 @lru_cache(maxsize=1024)
@@ -106,11 +131,16 @@ def _indexed(open_time: _Spans, count: int, marks: Table) -> tuple[Table, Table]
 
 
 def _uptime(outages: tuple[Outage, ...]) -> Table:
-    """The spans before, between and after outages, which may overlap."""
-    spans, back = [], -NEVER
-    for start, end in sorted((o.start, NEVER if o.end is None else o.end) for o in outages):
-        if end > start:
-            if start > back:
-                spans.append((back, start))
-            back = max(back, end)
-    return np.array([*spans, (back, NEVER)])
+    spans = [(o.start, NEVER if o.end is None else o.end) for o in outages]
+    return _between(np.array(spans, np.int64).reshape(-1, 2))
+
+
+def _between(spans: Table) -> Table:
+    """The time before, between and after spans, which may overlap."""
+    spans = spans[spans[:, 0] < spans[:, 1]]
+    starts, ends = spans[np.argsort(spans[:, 0])].T
+    gaps = np.column_stack(
+        [np.append(-NEVER, np.maximum.accumulate(ends)), np.append(starts, NEVER)]
+    )
+    kept: Table = gaps[gaps[:, 0] < gaps[:, 1]]
+    return kept

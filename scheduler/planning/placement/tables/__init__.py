@@ -1,0 +1,1 @@
+"""Compiles the jobs, resources, operators and calendars of a problem into arrays."""
