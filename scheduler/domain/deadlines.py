@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 
 from scheduler.calendars import DAY_S
 from scheduler.domain import alarms
+from scheduler.domain.durations.pace import overdue_s
 from scheduler.domain.facts import Fact, Facts, span, stamp
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import tolerance_s
@@ -78,6 +79,7 @@ def _overruns(state: State, now: int) -> Iterator[Deadline]:
 def _overran(state: State, key: Key, now: int) -> Message:
     """Gives a tenth of the working time so far, so that forgotten work causes ever fewer revisions.
 
+    Where the site's work is known to scatter, it gives what such work usually takes, if more.
     The time given starts from the standard and at most doubles, in case the start was mistyped.
     """
     operation = state.running[key]
@@ -85,7 +87,7 @@ def _overran(state: State, key: Key, now: int) -> Message:
     given_s = last.remaining.seconds if last.basis == "overrun" else 0
     most_s = max(standard_s(operation, progress.resource), 2 * given_s)
     tenth_s = WorkingHours(state).worked_s(operation, progress.start_time.seconds, now) // 10
-    more_s = max(_step_s(state), min(tenth_s, most_s))
+    more_s = max(_step_s(state), min(max(tenth_s, overdue_s(state, operation, now)), most_s))
     outlook = Outlook(observe_time=stamp(now), remaining=span(more_s), basis="overrun")
     return events.OperationOverran(job=key[0], operation=key[1], outlook=outlook)
 

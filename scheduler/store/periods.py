@@ -7,6 +7,7 @@ from scheduler.domain import fold, limits
 from scheduler.domain.facts import optional_seconds, stamp
 from scheduler.domain.records import EVENT_TYPES, Record
 from scheduler.domain.reporting.figures import Figures, figures_of
+from scheduler.domain.reporting.predictions import accuracy_by_stage
 from scheduler.domain.reporting.stations import station_figures
 from scheduler.store.log import EventLog
 from scheduler.store.replay import load_state
@@ -39,8 +40,14 @@ def _is_ahead(record: Record, last: int, end_s: float) -> bool:
 def estimate_report(log: EventLog, request: GetEstimateReportRequest) -> EstimateReport:
     start_s, end_s = _period(log, request)
     figures = figures_after(log, log.position_at(start_s * 1_000_000 - 1), end_s)
+    promises = figures.predictions.promises
     return EstimateReport(
-        start_time=stamp(start_s), end_time=stamp(end_s), recipes=figures.accuracy()
+        start_time=stamp(start_s),
+        end_time=stamp(end_s),
+        recipes=figures.accuracy(),
+        predictions=accuracy_by_stage(figures.predictions.verdicts),
+        promises=len(promises),
+        promises_kept=sum(promises.values()),
     )
 
 

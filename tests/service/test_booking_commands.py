@@ -1,6 +1,7 @@
 import csv
 import io
 import time
+from datetime import datetime
 
 import pytest
 from typer.testing import CliRunner
@@ -139,3 +140,36 @@ def test_a_downtime_is_added_listed_and_ended(tmp_path):
         assert [(row["reason"], bool(row["end"])) for row in listed()] == [("blade", True)]
         with pytest.raises(Failure, match="nor a resource that is down"):
             command(shop, "downtime", "end", "saw")
+
+
+def test_counts_set_the_end_and_finished_work_corrects_the_standard(running):
+    def rows(*arguments):
+        printed = command(running, *arguments, "--format", "csv").splitlines()
+        return list(csv.DictReader(line for line in printed if line.count(",") > 5))
+
+    def turned(name):
+        running.put(job(name, step("turn", "saw", 120, quantity=100), part="shaft"))
+        running.plan()
+        command(running, "book", name, "turn", "start")
+        for done in (10, 20):
+            running.wait(HOUR)
+            command(running, "book", name, "turn", "progress", "--done", done)
+        [row] = rows("schedule", "--job", name)
+        left_s = datetime.fromisoformat(row["end"]).timestamp() - running.clock.now()
+        assert left_s == pytest.approx(480 * MINUTE, rel=0.03)
+        assert "against a standard of 2 h" in row["note"]
+        for done in (50, 100):
+            running.wait(3 * HOUR if done == 50 else 5 * HOUR)
+            command(running, "book", name, "turn", "progress", "--done", done)
+        command(running, "book", name, "turn", "finish")
+
+    turned("J1")
+    turned("J2")
+    running.put(job("J3", step("turn", "saw", 60, quantity=50), part="shaft"))
+    assert minutes_planned(running) == {"turn": pytest.approx(300, rel=0.05)}
+    [wrong] = rows("durations", "--wrong")
+    assert (wrong["part"], wrong["standard_minutes"]) == ("shaft", "1.2")
+    held = {row["predicted"]: row for row in rows("report", "--predictions")}
+    half = held["duration, after 50%"]
+    assert float(half["median_factor"]) < 1.02 < 1.6 < float(half["standard_median_factor"])
+    assert held["duration, at the start"]["held_percent"] == "50"

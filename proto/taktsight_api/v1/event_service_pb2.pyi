@@ -222,6 +222,12 @@ class EstimateReport(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     RECIPES_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    PROMISES_FIELD_NUMBER: _builtins.int
+    PROMISES_KEPT_FIELD_NUMBER: _builtins.int
+    promises: _builtins.int
+    """The jobs with a promise that were worked on and finished."""
+    promises_kept: _builtins.int
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -230,20 +236,73 @@ class EstimateReport(_message.Message):
     def recipes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Accuracy]:
         """A recipe stands twice if some of its finishes were reported and others only seen."""
 
+    @_builtins.property
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictionAccuracy]:
+        """Of all finished operations, whether a camera watched them or not."""
+
     def __init__(
         self,
         *,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         recipes: _abc.Iterable[Global___Accuracy] | None = ...,
+        predictions: _abc.Iterable[Global___PredictionAccuracy] | None = ...,
+        promises: _builtins.int = ...,
+        promises_kept: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "recipes", b"recipes", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "predictions", b"predictions", "promises", b"promises", "promises_kept", b"promises_kept", "recipes", b"recipes", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EstimateReport: _TypeAlias = EstimateReport  # noqa: Y015
+
+@_typing.final
+class PredictionAccuracy(_message.Message):
+    """How far off the predicted working time of operations was, at one stage of their work."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHARE_FIELD_NUMBER: _builtins.int
+    OPERATIONS_FIELD_NUMBER: _builtins.int
+    MEDIAN_FACTOR_FIELD_NUMBER: _builtins.int
+    P90_FACTOR_FIELD_NUMBER: _builtins.int
+    STANDARD_MEDIAN_FACTOR_FIELD_NUMBER: _builtins.int
+    STANDARD_P90_FACTOR_FIELD_NUMBER: _builtins.int
+    IN_RANGE_FIELD_NUMBER: _builtins.int
+    share: _builtins.float
+    """0 for the start. Otherwise the first count with this share of the pieces."""
+    operations: _builtins.int
+    median_factor: _builtins.float
+    """Half of the predictions were within this factor of the true time."""
+    p90_factor: _builtins.float
+    """Nine in ten were within this one."""
+    standard_median_factor: _builtins.float
+    """The same, had the rest been taken at its standard time."""
+    standard_p90_factor: _builtins.float
+    in_range: _builtins.float
+    """The share of them whose 80% range held."""
+    def __init__(
+        self,
+        *,
+        share: _builtins.float = ...,
+        operations: _builtins.int = ...,
+        median_factor: _builtins.float = ...,
+        p90_factor: _builtins.float = ...,
+        standard_median_factor: _builtins.float = ...,
+        standard_p90_factor: _builtins.float = ...,
+        in_range: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_in_range", b"_in_range", "in_range", b"in_range"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_in_range", b"_in_range", "in_range", b"in_range", "median_factor", b"median_factor", "operations", b"operations", "p90_factor", b"p90_factor", "share", b"share", "standard_median_factor", b"standard_median_factor", "standard_p90_factor", b"standard_p90_factor"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__in_range: _TypeAlias = _typing.Literal["in_range"]  # noqa: Y015
+    _WhichOneofArgType__in_range: _TypeAlias = _typing.Literal["_in_range", b"_in_range"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__in_range) -> _WhichOneofReturnType__in_range | None: ...
+
+Global___PredictionAccuracy: _TypeAlias = PredictionAccuracy  # noqa: Y015
 
 @_typing.final
 class Accuracy(_message.Message):

@@ -1,13 +1,14 @@
 """The pace of an operation that has begun, from its counts, whether booked or seen."""
 
-from scheduler.domain.durations.estimator import Belief, paced
+from scheduler.domain.durations.estimator import Belief, beyond, paced
 from scheduler.domain.durations.history import learns, prior_of, spreads_of, standard_piece_s
 from scheduler.domain.durations.readings import readings_of
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import quantity_of
 from scheduler.domain.work.outlooks import by_the_standard, is_estimated
-from scheduler.domain.work.remainders import to_make
+from scheduler.domain.work.remainders import good_of, to_make
 from scheduler.domain.work.timeline import Timeline, bookings_of, timeline_of
 from taktsight_api.v1.observation_pb2 import WorkObservation
 from taktsight_api.v1.work_pb2 import Job, Operation, Outlook, Pace
@@ -63,6 +64,22 @@ def by_the_count(
     outlook = by_the_standard(counted, progress.resource, seen.pieces, at)
     outlook.basis = "counted"
     return pace, outlook
+
+
+def overdue_s(state: State, operation: Operation, now: int) -> int:
+    """The median of what is left of running work that has outlasted its pace.
+
+    It is 0 until the site's work has shown how it scatters.
+    """
+    progress = operation.progress
+    if not (learns(state) and state.spreads.standard and progress.pace.spread):
+        return 0
+    since = max(progress.start_time.seconds, progress.report_time.seconds)
+    left_s = by_the_standard(operation, progress.resource, good_of(progress), since).remaining
+    worked_s = WorkingHours(state).worked_s(operation, since, now)
+    if not (left_s.seconds and worked_s) or progress.counted_quantity > progress.good_quantity:
+        return 0
+    return round(beyond(Belief(left_s.seconds, progress.pace.spread), worked_s))
 
 
 def _message(operation: Operation, resource: str, belief: Belief) -> Pace:

@@ -39,7 +39,7 @@ def readings_of(
     """`seen` is a camera's count of the good pieces, with its time."""
     if not timeline.begun:
         return Readings([], None)
-    clock, counts = _WorkClock(state, operation, timeline), _counts(operation, timeline)
+    clock, counts = WorkClock(state, operation, timeline), _counts(operation, timeline)
     if seen:
         counts.append(_Count(seen[0], seen[1] + timeline.scrap, Booking()))
     resource = timeline.begun[-1][0].resource
@@ -99,7 +99,7 @@ def _with_setup(
     return Readings(later, setup_s if setup_s > 0 else None)
 
 
-class _WorkClock:
+class WorkClock:
     """The working time that has gone into pieces until any moment."""
 
     def __init__(self, state: State, operation: Operation, timeline: Timeline) -> None:

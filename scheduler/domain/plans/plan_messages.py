@@ -8,9 +8,10 @@ from scheduler.domain.plans.moves import KINDS, placements_in
 from scheduler.domain.plans.views import Row, in_order
 from scheduler.domain.records import Record
 from scheduler.domain.work.jobs import needs_in
-from scheduler.planning.model.plan import Key, Move, Placement, Plan, kind_of_move
+from scheduler.planning.model.plan import Key, Move, Placement, Plan, duration_text, kind_of_move
 from taktsight_api.v1 import plan_pb2
 from taktsight_api.v1.events_pb2 import ScheduleRevised
+from taktsight_api.v1.work_pb2 import Progress
 
 
 def placement_message(key: Key, place: Placement) -> plan_pb2.Placement:
@@ -40,6 +41,31 @@ def row_of(message: plan_pb2.Placement) -> Row:
         handovers = tuple((one.time.seconds, one.operator) for one in message.handovers)
         place = place._replace(needs=needs_in(message.needs), handovers=handovers)
     return (message.job, message.operation), place
+
+
+def expected_row(message: plan_pb2.Placement) -> Row:
+    """With the end that running work is expected to have, and what that does to the work after it.
+
+    The published plan follows only once the difference is beyond the tolerance.
+    """
+    key, place = row_of(message)
+    if message.HasField("learned_duration"):
+        place = place._replace(note="; ".join(filter(None, (place.note, _corrected(message)))))
+    if place.start is None or not message.HasField("forecast_end_time"):
+        return key, place
+    start, end = message.forecast_start_time.seconds, message.forecast_end_time.seconds
+    if message.state == Progress.STATE_RUNNING:
+        return key, place._replace(end=end)
+    return key, place._replace(start=start, end=end) if start > place.start else place
+
+
+def _corrected(message: plan_pb2.Placement) -> str:
+    learned, standard = message.learned_duration.seconds, message.standard_duration.seconds
+    text = f"takes {duration_text(learned)}, against a standard of {duration_text(standard)}"
+    if high_s := message.outlook.high.seconds:
+        low = duration_text(message.outlook.low.seconds)
+        text += f"; {low} to {duration_text(high_s)} were left at the last news (80%)"
+    return text
 
 
 def revision_message(

@@ -8,6 +8,7 @@ from math import inf
 from scheduler.domain.fold import apply
 from scheduler.domain.plans.views import is_late
 from scheduler.domain.records import Record
+from scheduler.domain.reporting.predictions import Predictions
 from scheduler.domain.reporting.trials import News, Trial, accuracy_of, trials_of
 from scheduler.domain.state import State
 from taktsight_api.v1 import events_pb2 as events
@@ -27,6 +28,7 @@ class Figures:
     """How often work was paused, by the reason that was given."""
     trials: dict[tuple[str, Source.ValueType], list[list[Trial]]] = field(default_factory=dict)
     """Of each operation, by its recipe and by who gave its finish."""
+    predictions: Predictions = field(default_factory=Predictions)
 
     def accuracy(self) -> list[Accuracy]:
         return [accuracy_of(*group, self.trials[group]) for group in sorted(self.trials)]
@@ -44,13 +46,14 @@ def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> F
         if good := operation.progress.good_quantity:
             news[name][step].totals.append((operation.progress.report_time.seconds, good))
     for record in records:
-        if record.recorded_us > 1e6 * end_s and not news:
+        if record.recorded_us > 1e6 * end_s and not (news or figures.predictions.open):
             break
         event, at = record.message(), record.observed_us // 1_000_000
         if isinstance(event, events.JobClosed):
             _judge(figures, state, event.job, news.pop(event.job, {}), end_s)
         apply(state, record, event)
         state.archived.clear()
+        figures.predictions.note(state, event, at, end_s)
         match event:
             case events.CompletionEstimated() if at < end_s:
                 news[event.job][event.operation].estimates.append(event)
@@ -69,12 +72,13 @@ def figures_of(state: State, records: Iterable[Record], end_s: float = inf) -> F
             figures.late.pop(event.job, None)
             if job.state == Job.STATE_FINISHED and job.HasField("due_time"):
                 figures.late[event.job] = is_late(job, state.plan)
-    for name, steps in news.items():
-        _judge(figures, state, name, steps, end_s)
+    for name in sorted((news.keys() | figures.predictions.open.keys()) & state.jobs.keys()):
+        _judge(figures, state, name, news[name], end_s)
     return figures
 
 
 def _judge(figures: Figures, state: State, job: str, news: dict[str, News], end_s: float) -> None:
+    figures.predictions.judge(state, state.jobs[job], end_s)
     for step, said in news.items():
         operation = state.operations.get((job, step))
         if operation is None or not said.estimates:
@@ -83,6 +87,6 @@ def _judge(figures: Figures, state: State, job: str, news: dict[str, News], end_
         finished = (
             progress.state == Progress.STATE_FINISHED and progress.finish_time.seconds < end_s
         )
-        if finished and (trials := trials_of(operation, said, state.site)):
+        if finished and (trials := trials_of(operation, said, state)):
             group = operation.recipe or step, progress.finish_source
             figures.trials.setdefault(group, []).append(trials)

@@ -4,17 +4,17 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.plant.site import resource_calendar
+from scheduler.domain.field_masks import copy_of
+from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.outlooks import by_the_standard
 from taktsight_api.v1.event_service_pb2 import Accuracy
 from taktsight_api.v1.events_pb2 import CompletionEstimated
-from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT, Operation, Outlook, Source
 
 SHARES = tuple((tenth + 0.5) / 10 for tenth in range(10))
@@ -41,7 +41,7 @@ class Trial(NamedTuple):
     in_range: bool | None
 
 
-def trials_of(operation: Operation, news: News, site: Site) -> list[Trial]:
+def trials_of(operation: Operation, news: News, state: State) -> list[Trial]:
     """Of a finished operation, at each moment from the camera's first estimate on.
 
     Both sides know that running work has not ended yet. The standard time also knows the pieces
@@ -51,11 +51,14 @@ def trials_of(operation: Operation, news: News, site: Site) -> list[Trial]:
     start, end = optional_seconds(progress, "start_time"), progress.finish_time.seconds
     if start is None:
         return []
-    calendar = resource_calendar(site, resource)
+    hours, operation = (
+        WorkingHours(state).between(operation, progress, start, end),
+        copy_of(operation),
+    )
+    operation.progress.ClearField("pace")
 
-    @cache
     def worked_s(at: int) -> int:
-        return calendar.open_s(start, at) if calendar else at - start
+        return hours.seconds(start, at)
 
     def error_s(outlook: Outlook, now_s: float) -> float:
         finish_s = worked_s(outlook.observe_time.seconds) + outlook.remaining.seconds
@@ -73,7 +76,7 @@ def trials_of(operation: Operation, news: News, site: Site) -> list[Trial]:
     trials = []
     for share in SHARES if whole_s > 0 else ():
         now_s = share * whole_s
-        at = (calendar.advance(start, int(now_s)) if calendar else start + int(now_s)) or end
+        at = hours.advance(start, int(now_s))
         if (seen := _latest(camera, start, at)) and (planned := _latest(standard, start, at)):
             left_s = whole_s - worked_s(seen.observe_time.seconds)
             held = seen.low.seconds <= left_s <= seen.high.seconds

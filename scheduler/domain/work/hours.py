@@ -36,7 +36,7 @@ class WorkingHours:
         """The open time between two moments, where it runs or where that stretch did."""
         start = min(max(start, end - _LOOK_BACK_S), end)
         where = stretch or operation.progress
-        return self._between(operation, where, start, end).seconds(start, end)
+        return self.between(operation, where, start, end).seconds(start, end)
 
     def stretches_s(self, operation: Operation, stretches: Iterable[Stretch]) -> int:
         """The working time of those that have ended. One in closed time alone counts in full."""
@@ -48,7 +48,7 @@ class WorkingHours:
         progress = operation.progress
         at, work_s = progress.outlook.observe_time.seconds, progress.outlook.remaining.seconds
         for ahead_s in _LOOK_AHEAD_S:
-            end = self._between(operation, progress, at, at + ahead_s).advance(at, work_s)
+            end = self.between(operation, progress, at, at + ahead_s).advance(at, work_s)
             if end < FOREVER:
                 return end
         return None
@@ -58,9 +58,10 @@ class WorkingHours:
         progress = operation.progress
         return self._calendars(progress), self._crew(operation, progress.operator)
 
-    def _between(
+    def between(
         self, operation: Operation, where: Progress | Stretch, start: int, end: int
     ) -> Hours:
+        """The open time of the work, over at least that span."""
         # Whole days, so that most calls find their answer in the cache.
         start, end = start // DAY_S * DAY_S, (end // DAY_S + 1) * DAY_S
         stops = (stops_on(self._state, name, start, self._stops) for name in _held(where))

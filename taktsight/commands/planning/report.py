@@ -8,6 +8,7 @@ import typer
 
 from taktsight.options import DEFAULT_DB, Db, Format, Out, OutputFormat
 from taktsight.progress import progress_bar
+from taktsight_api.errors import BadInput
 
 if TYPE_CHECKING:
     from datetime import tzinfo
@@ -40,19 +41,26 @@ def report(
     stations: Annotated[
         bool, typer.Option("--stations", help="Only the stations' table, also as CSV or JSON.")
     ] = False,
+    predictions: Annotated[
+        bool,
+        typer.Option("--predictions", help="Only the predictions' table, also as CSV or JSON."),
+    ] = False,
     form: OutputFormat = Format.TABLE,
     out: Out = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the estimates, as .png, .svg or .pdf.")
     ] = None,
 ) -> None:
-    """Show each station's running time, stops and cycle times, and for each recipe whether the
-    camera beats the standard time. Works while serving."""
+    """Show each station's running time, stops and cycle times, how past predictions and promises
+    held, and for each recipe whether the camera beats the standard time. Works while serving."""
     from scheduler.tables.accuracy import listing, write_plot
+    from scheduler.tables.durations import prediction_listing
     from scheduler.tables.gantt import check_picture
     from scheduler.tables.stations import station_listing
     from scheduler.tables.writing import check_destination, write_table
 
+    if stations and predictions:
+        raise BadInput("give only one of --stations and --predictions")
     if plot:
         check_picture(plot)
     if out:
@@ -61,16 +69,20 @@ def report(
         found, ran, zone = _of_server(server, since, until) if server else _of_log(db, since, until)
     start, end = (time.ToDatetime(zone) for time in (found.start_time, found.end_time))
     period = f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone})"
-    if ran.stations and form == Format.TABLE and not (stations or out):
-        write_table(*station_listing(ran.stations), sys.stdout)
-        print()
-    table = station_listing(ran.stations) if stations else listing(found.recipes)
+    parts = station_listing(ran.stations), prediction_listing(found)
+    if form == Format.TABLE and not (stations or predictions or out):
+        for part in (part for part in parts if part[1]):
+            write_table(*part, sys.stdout)
+            print()
+    table = parts[0] if stations else parts[1] if predictions else listing(found.recipes)
     write_table(*table, out or sys.stdout, None if out else form)
     if plot:
         write_plot(found.recipes, period, plot)
     sys.stdout.flush()
     ran_note = f"The stations from {period}." if ran.stations else f"No station ran from {period}."
-    print(*([ran_note] if stations else _notes(found, period)), sep="\n", file=sys.stderr)
+    held_note = f"Factors by which predicted durations were off, and what held, {period}."
+    notes = [ran_note] if stations else [held_note] if predictions else _notes(found, period)
+    print(*notes, sep="\n", file=sys.stderr)
 
 
 def _of_log(db: str, since: str | None, until: str | None) -> "Reports":

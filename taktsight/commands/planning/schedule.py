@@ -1,6 +1,7 @@
 """`taktsight schedule`: the running scheduler's plan."""
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from taktsight_api.client import Client
 
 app = typer.Typer()
+
+PLANNER_WAIT_S = 5
 
 
 @app.command()
@@ -37,7 +40,7 @@ def schedule(
 ) -> None:
     """Print the plan. The exit status is 1 if it is stale."""
     from scheduler.domain.facts import stamp_us
-    from scheduler.domain.plans.plan_messages import row_of
+    from scheduler.domain.plans.plan_messages import expected_row
     from scheduler.domain.plant.site import zone_of
     from scheduler.tables.plans import write_plan
     from taktsight.moments import parse_moment
@@ -59,15 +62,32 @@ def schedule(
                 request.time.CopyFrom(stamp_us(moment.recorded_us))
         if at_risk and at is not None:
             raise BadInput("--at-risk is for the present plan, so it takes no --at")
+        if at is None:
+            _await_planner(client)
         if at_risk:
             request.jobs[:] = _at_risk(client, job) or [""]
         plan = list(pages(client.plans.GetPlan, request))
-    rows = (row_of(placement) for page in plan for placement in page.placements)
+    placements = [placement for page in plan for placement in page.placements]
     write_plan(
-        rows, out or sys.stdout, zone_of(Site(timezone=plan[0].timezone)), None if out else form
+        map(expected_row, placements),
+        out or sys.stdout,
+        zone_of(Site(timezone=plan[0].timezone)),
+        None if out else form,
     )
     if plan[0].stale_reason:
         raise Failure(plan[0].stale_reason)
+
+
+def _await_planner(client: "Client") -> None:
+    """Gives it a moment to take in the latest bookings. A busy one does not hold up the listing."""
+    from taktsight_api.errors import Failure
+    from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
+
+    request = GetPlanRequest(jobs=[""])
+    if not (latest := client.plans.GetPlan(request)).stale_reason:
+        request.min_position = latest.position
+        with suppress(Failure):
+            client.plans.GetPlan(request, timeout=PLANNER_WAIT_S)
 
 
 def _at_risk(client: "Client", jobs: list[str] | None) -> list[str]:
