@@ -28,6 +28,8 @@ def timings(plant: Plant) -> Timings:
         "/console/chart?position=": {"params": {"position": head - head // 10}},
         "/console/resources": {},
         "/console/day": {},
+        "/console/site": {},
+        "/console/morning": {"params": {"since": 0}},
         "/console/figures": {},
         "/console/picture": {},
         "/console/export/site.toml": {},

@@ -12,7 +12,7 @@ from scheduler.calendars import DAY_S
 from scheduler.domain.facts import stamp
 from scheduler.tables.orders import import_request, read_orders
 from taktsight_api.client import pages
-from taktsight_api.v1.plan_service_pb2 import EvaluateScenarioRequest
+from taktsight_api.v1.plan_service_pb2 import ConfirmPreviewRequest, EvaluateScenarioRequest
 from taktsight_api.v1.site_service_pb2 import GetSiteRequest
 from tests.interfaces.offered import rpcs
 
@@ -107,6 +107,12 @@ def _reads(plant: Plant) -> Iterator[Case]:
         return {"preview": plant.client.plans.EvaluateScenario(scenario).preview}
 
     yield Case("ConfirmPreview", preview)
+
+    def change(turn: int) -> Fields:
+        made = plant.client.plans.ConfirmPreview(ConfirmPreviewRequest(**preview(turn)))
+        return {"before_position": made.before_position, "position": made.position}
+
+    yield Case("EvaluateUndo", change)
     yield Case("WatchBriefing", {"camera": "camera-0"})
 
 

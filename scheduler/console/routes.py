@@ -11,14 +11,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from scheduler.console.chart import as_json, chart_of
 from scheduler.console.exports import Exports
 from scheduler.console.figures import FiguresPage, position_days_ago
 from scheduler.console.floor.alarms import history_page
 from scheduler.console.floor.station import station_page
 from scheduler.console.floor.tablets import Tablets
+from scheduler.console.planner.chart import as_json, chart_of
+from scheduler.console.planner.morning import MorningPage
+from scheduler.console.planner.site import site_outline
+from scheduler.console.planner.uploads import Uploads
 from scheduler.console.status import access_of, for_an_operator, status_of
-from scheduler.console.uploads import Uploads
 from scheduler.console.zone import offset_table
 from scheduler.service.api.methods import Api
 from scheduler.service.health import Health
@@ -72,6 +74,8 @@ class Console:
             Route("/console/station", self._station),
             reading("alarms", self._alarm_history),
             reading("chart", self._chart),
+            reading("site", self._site),
+            reading("morning", MorningPage(self._writer).show),
             reading("resources", self._resources),
             reading("day", self._day),
             reading("figures", FiguresPage(self._writer).show),
@@ -122,6 +126,9 @@ class Console:
     async def _resources(self, request: Request) -> Response:
         view = await self._api.plans.view(GetPlanRequest())
         return JSONResponse({resource.name: resource.capacity for resource in view.resources})
+
+    async def _site(self, request: Request) -> Response:
+        return JSONResponse(await asyncio.to_thread(site_outline, self._writer.state.view()))
 
     async def _chart(self, request: Request) -> Response:
         plans, position = self._api.plans, request.query_params.get("position", "")

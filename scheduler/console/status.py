@@ -38,6 +38,7 @@ def status_of(state: State, now: float, boards: dict[str, bool | None]) -> dict[
         "now": now,
         "timezone": state.site.timezone or "UTC",
         "site": state.site.etag,
+        "hasHours": bool(state.site.calendars or state.site_file.ListFields()),
         "revision": state.revision,
         "revisionPosition": state.revision_position,
         # It differs whenever the plan, the work or an estimate does.

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from scheduler.console import uploads
+from scheduler.console.planner import uploads
 
 JOB = {
     "jobId": "J1",

@@ -70,14 +70,28 @@ def test_the_import_is_of_what_was_previewed_although_the_file_has_changed(tab, 
     assert set(running.server.writer.state.jobs) == {"A-9", "A-10"}
 
 
-def test_an_upload_offers_a_new_machine_and_says_what_changes(tab, running):
+def test_an_upload_adds_machines_and_routings_says_what_changes_and_cancels_if_asked(tab, running):
     running.put(job("A-1", step("cut", "saw", 5)), job("B-1"))
     tab.open("orders")
     tab.upload("job,operation,resources,duration\nA-1,cut,laser,5\n")
     tab.press("Add the new resources")
-    tab.shows("job A-1: operation cut: resources saw -> laser")
-    tab.shows("Open, and missing from the file: B-1")
+    tab.shows("A-1\tcut\tresources\tsaw\tlaser")
+    tab.shows("Open, and missing from the file: 1\nB-1")
     assert "laser" not in running.server.writer.state.site.resources
     tab.press("Import")
     tab.shows("Imported")
     assert running.plan()["A-1", "cut"].resource == "laser"
+    assert ("B-1", "weld") in running.plan()
+
+    routings = b"part,operation,resources,duration\nshaft,cut,saw,2\n"
+    file = {"name": "routings.csv", "mimeType": "text/csv", "buffer": routings}
+    tab.page.get_by_label("Routings").set_input_files(file)
+    tab.upload("job,part,quantity\nC-1,shaft,30\n")
+    tab.shows("C-1\tNew\tcut\t30 × shaft")  # noqa: RUF001
+    tab.shows("In the site, 1 routing added: shaft")
+    tab.page.get_by_label("Cancel them").check()
+    tab.press("Import")
+    tab.shows("Cancelled, as missing from the file: 2")
+    assert {key: place.end for key, place in running.plan().items()} == {
+        ("C-1", "cut"): MONDAY + HOUR
+    }

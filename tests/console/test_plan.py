@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from scheduler.service.planner.isolation import SET_ASIDE
 from scheduler.service.planner.supervisor import Replanner
+from taktsight_api.v1.site_service_pb2 import CreateDowntimeRequest, DeleteDowntimeRequest
 from tests.console.browsing import Tab
 from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step, workshop
 from tests.service.harness import Running, eventually
@@ -20,7 +21,7 @@ def open_chart(tab):
     return page
 
 
-def test_a_planner_holds_resumes_and_cancels_a_job(tab, busy):
+def test_a_planner_holds_resumes_cancels_and_reopens_a_job(tab, busy):
     busy.put(job("J3", step("cut", "saw"), due=MONDAY + 15 * HOUR))
     tab.open("plan").get_by_label("Find a job").fill("J3")
     tab.shows("Mon 1 Mar 24:00", "aside")
@@ -42,6 +43,22 @@ def test_a_planner_holds_resumes_and_cancels_a_job(tab, busy):
     tab.shows("J3 was cancelled on Mon 1 Mar 09:00", "aside")
     tab.fill({"Find a job": "J4"})
     tab.shows("Nothing in the plan matches “J4”", "aside")
+    tab.fill({"Find a job": "j3"})
+    tab.press("Reopen job…")
+    tab.press("Confirm")
+    tab.shows("· 4 operations")
+
+    tab.fill({"Find a job": "long"})
+    tab.shows("Job long", "aside")
+    tab.press("Cancel job…")
+    tab.press("See the effect")
+    tab.shows("It is running: weld on cell-2", "dialog")
+    tab.press("Confirm")
+    tab.shows("State\ncancelled", "aside")
+    tab.open("changes")
+    tab.shows("Job long is cancelled while it runs on cell-2", ".revisions")
+    said = [event.schedule_revised.revision.summary for event in busy.events("ScheduleRevised")]
+    assert sum("J3 is cancelled" in summary for summary in said) == 1
 
 
 def test_a_revision_appears_without_reloading_and_the_slider_replays_it(tab, busy):
@@ -153,13 +170,59 @@ def test_a_downtime_and_a_rush_order_are_tried_and_then_made(tab, busy):
         route.fetch()
         route.abort()
 
-    page.route("**/CreateJob", lose_the_answer, times=1)
+    page.route("**/ConfirmPreview", lose_the_answer, times=1)
     tab.press("Confirm")
     tab.shows("may or may not have been made", "dialog")
     assert "Nothing has been changed" not in page.locator("dialog").last.inner_text()
     tab.press("Confirm")
     tab.shows("· 4 operations")
     expect(page.locator("dialog")).to_have_count(0)
+
+    busy.wait(90 * MINUTE)
+    tab.shows("10:30:00", "header")
+    tab.press("End now")
+    tab.press("Confirm")
+    tab.shows("cell-1: Mon 1 Mar 10:00 to 10:30, over", "aside")
+    tab.press("Change…")
+    tab.fill({"Until (empty: further notice)": "2027-03-01T12:00", "Reason": "belt"})
+    tab.press("See the effect")
+    tab.press("Confirm")
+    tab.shows("cell-1: Mon 1 Mar 10:00 to 12:00, belt", "aside")
+
+
+def test_a_job_is_changed_after_a_fresh_preview_and_undo_brings_the_plan_back(tab, busy):
+    busy.put(
+        job("J3", step("cut", "saw", quantity=10)),
+        job("J4", step("cut", "saw"), due=MONDAY + 4 * HOUR),
+    )
+    before = busy.plan()
+    tab.open("plan?job=J3")
+    tab.press("Change job…")
+    tab.fill(
+        {"Due": "2027-03-01T13:00", "Promised": "2027-03-01T16:00", "Weight": "5", "Quantity": "30"}
+    )
+    tab.press("See the effect")
+    tab.shows("Nothing has been changed yet", "dialog")
+    down = {"resource": "saw", "end_time": {"seconds": MONDAY + 2 * HOUR}}
+    busy.client.site.CreateDowntime(CreateDowntimeRequest(downtime_id="belt", downtime=down))
+    tab.press("Confirm")
+    tab.shows("This is the effect now", "dialog")
+    assert not busy.events("JobChanged")
+    tab.press("Confirm")
+    tab.shows("Promised\nMon 1 Mar 16:00", "aside")
+    changed = busy.server.writer.state.jobs["J3"]
+    assert (changed.weight, changed.due_time.seconds) == (5, MONDAY + 4 * HOUR)
+    assert changed.operations[0].options[0].duration.seconds == 3 * HOUR
+
+    busy.client.site.DeleteDowntime(DeleteDowntimeRequest(name="downtimes/belt"))
+    tab.press("Undo")
+    tab.press("Undo", "dialog")
+    tab.shows("Undone: Change the job J3")
+    undone = busy.server.writer.state.jobs["J3"]
+    assert not (undone.promised or undone.HasField("due_time") or undone.HasField("weight"))
+    assert undone.operations[0].quantity == 10
+    assert busy.plan().keys() == before.keys()
+    expect(tab.page.get_by_role("button", name="Undo")).to_have_count(0)
 
 
 def test_a_large_plant_loses_no_lane_no_late_job_and_no_machine_on_paper(browser, tmp_path):

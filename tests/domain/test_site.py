@@ -74,8 +74,18 @@ def test_a_value_changed_in_both_keeps_the_edit_and_a_notice_names_it_once():
     load(plant, **changed)
     assert capacities(plant) == {"saw": 2, "mill": 5, "oven": 0}
     assert plant.state.site.resources["saw"].stop_minutes == 9
-    assert plant.alarm.text.endswith("are kept: resources.mill, resources.saw.capacity")
+    assert plant.alarm.text.endswith(
+        "running site's values hold: resources.mill, resources.saw.capacity"
+    )
     assert load(plant, **changed) == []
+
+
+def test_a_first_file_outranks_the_running_site_and_removes_nothing():
+    plant = Plant()
+    edit(plant, saw={"capacity": 2}, mill={"capacity": 5})
+    load(plant, saw={"capacity": 3})
+    assert capacities(plant) == {"saw": 3, "mill": 5}
+    assert plant.alarm.text.endswith("file's values hold: resources.saw.capacity")
 
 
 def test_holidays_from_the_file_and_from_an_edit_are_both_kept():

@@ -417,7 +417,9 @@ class EvaluateScenarioRequest(_message.Message):
     SITE_FIELD_NUMBER: _builtins.int
     PLAN_POSITION_FIELD_NUMBER: _builtins.int
     plan_position: _builtins.int
-    """Go back to the plan as it was at this position of the log, as far as the facts allow."""
+    """Go back to the plan as it was at this position of the log, as far as the facts allow. The
+    removed downtimes then count as never having been.
+    """
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_job_service_pb2.JobChange]: ...
     @_builtins.property
@@ -459,6 +461,32 @@ class EvaluateScenarioRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__plan_position) -> _WhichOneofReturnType__plan_position | None: ...
 
 Global___EvaluateScenarioRequest: _TypeAlias = EvaluateScenarioRequest  # noqa: Y015
+
+@_typing.final
+class EvaluateUndoRequest(_message.Message):
+    """Names a change of jobs, pins, downtimes or the site by its part of the log, as a Confirmation does.
+    It is refused with ABORTED if one of the values has been changed again since.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_POSITION_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    before_position: _builtins.int
+    position: _builtins.int
+    def __init__(
+        self,
+        *,
+        before_position: _builtins.int = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_position", b"before_position", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvaluateUndoRequest: _TypeAlias = EvaluateUndoRequest  # noqa: Y015
 
 @_typing.final
 class Evaluation(_message.Message):

@@ -65,6 +65,11 @@ class PlanServiceStub:
                 request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateScenarioRequest.SerializeToString,
                 response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.FromString,
                 _registered_method=True)
+        self.EvaluateUndo = channel.unary_unary(
+                '/taktsight_api.v1.PlanService/EvaluateUndo',
+                request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateUndoRequest.SerializeToString,
+                response_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.FromString,
+                _registered_method=True)
         self.QuoteJob = channel.unary_unary(
                 '/taktsight_api.v1.PlanService/QuoteJob',
                 request_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.QuoteJobRequest.SerializeToString,
@@ -138,6 +143,13 @@ class PlanServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EvaluateUndo(self, request, context):
+        """Says what the plan would be if a change were taken back. Confirming that undoes the change.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def QuoteJob(self, request, context):
         """Says when a new order could ship, and what it would do to the others.
         """
@@ -204,6 +216,11 @@ def add_PlanServiceServicer_to_server(servicer, server):
             'EvaluateScenario': grpc.unary_unary_rpc_method_handler(
                     servicer.EvaluateScenario,
                     request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateScenarioRequest.FromString,
+                    response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.SerializeToString,
+            ),
+            'EvaluateUndo': grpc.unary_unary_rpc_method_handler(
+                    servicer.EvaluateUndo,
+                    request_deserializer=taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateUndoRequest.FromString,
                     response_serializer=taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.SerializeToString,
             ),
             'QuoteJob': grpc.unary_unary_rpc_method_handler(
@@ -394,6 +411,33 @@ class PlanService:
             target,
             '/taktsight_api.v1.PlanService/EvaluateScenario',
             taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateScenarioRequest.SerializeToString,
+            taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EvaluateUndo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/taktsight_api.v1.PlanService/EvaluateUndo',
+            taktsight__api_dot_v1_dot_plan__service__pb2.EvaluateUndoRequest.SerializeToString,
             taktsight__api_dot_v1_dot_plan__service__pb2.Evaluation.FromString,
             options,
             channel_credentials,

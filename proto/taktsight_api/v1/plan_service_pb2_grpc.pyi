@@ -45,6 +45,8 @@ class PlanServiceStub:
     """Says why a job ends when it does."""
     EvaluateScenario: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.EvaluateScenarioRequest, _plan_service_pb2.Evaluation]
     """Says what the plan would be after some changes."""
+    EvaluateUndo: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.EvaluateUndoRequest, _plan_service_pb2.Evaluation]
+    """Says what the plan would be if a change were taken back. Confirming that undoes the change."""
     QuoteJob: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.QuoteJobRequest, _plan_service_pb2.Quote]
     """Says when a new order could ship, and what it would do to the others."""
     ListRemedies: _grpc.UnaryUnaryMultiCallable[_plan_service_pb2.ListRemediesRequest, _plan_service_pb2.ListRemediesResponse]
@@ -73,6 +75,8 @@ class PlanServiceAsyncStub(PlanServiceStub):
     """Says why a job ends when it does."""
     EvaluateScenario: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.EvaluateScenarioRequest, _plan_service_pb2.Evaluation]  # type: ignore[assignment]
     """Says what the plan would be after some changes."""
+    EvaluateUndo: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.EvaluateUndoRequest, _plan_service_pb2.Evaluation]  # type: ignore[assignment]
+    """Says what the plan would be if a change were taken back. Confirming that undoes the change."""
     QuoteJob: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.QuoteJobRequest, _plan_service_pb2.Quote]  # type: ignore[assignment]
     """Says when a new order could ship, and what it would do to the others."""
     ListRemedies: _aio.UnaryUnaryMultiCallable[_plan_service_pb2.ListRemediesRequest, _plan_service_pb2.ListRemediesResponse]  # type: ignore[assignment]
@@ -134,6 +138,14 @@ class PlanServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_plan_service_pb2.Evaluation, _abc.Awaitable[_plan_service_pb2.Evaluation]]:
         """Says what the plan would be after some changes."""
+
+    @_abc_1.abstractmethod
+    def EvaluateUndo(
+        self,
+        request: _plan_service_pb2.EvaluateUndoRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plan_service_pb2.Evaluation, _abc.Awaitable[_plan_service_pb2.Evaluation]]:
+        """Says what the plan would be if a change were taken back. Confirming that undoes the change."""
 
     @_abc_1.abstractmethod
     def QuoteJob(

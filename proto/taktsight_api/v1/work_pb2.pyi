@@ -122,7 +122,9 @@ class Job(_message.Message):
     part: _builtins.str
     """What it makes. A job without operations gets them from the site's routing of this part."""
     quantity: _builtins.float
-    """How much of the part, in its own unit. Needed where the operations come from a routing."""
+    """How much of the part, in its own unit. Needed where the operations come from a routing.
+    Changing it alone scales the quantities and durations of the operations.
+    """
     note: _builtins.str
     """Output only, in the answer to a report: what it has changed, or why it has changed nothing."""
     promised: _builtins.bool

@@ -1,7 +1,7 @@
 """All that a station's page shows. An operator may read it for their own stations."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from heapq import nlargest
 from typing import Any
 
@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse, Response
 
 from scheduler.domain.commands.station_checks import awaited_by, etag_of
 from scheduler.domain.facts import optional_seconds
-from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.views import in_order
 from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
@@ -104,23 +103,11 @@ def _task(state: State, entry: DispatchList.Entry) -> dict[str, Any]:
         "start": optional_seconds(place, "start_time"),
         "end": optional_seconds(place, "end_time"),
         "expectedEnd": optional_seconds(place, "forecast_end_time"),
-        "range": _range_of_end(state, operation),
+        "range": WorkingHours(state).range_of_end(operation),
         "due": optional_seconds(place, "due_time"),
         "isLate": place.late,
         "waitsFor": awaited_by(state, job, operation) if job.name else [],
     }
-
-
-def _range_of_end(state: State, operation: Operation) -> Sequence[int | None] | None:
-    """The outlook's range is in working time, so each bound is carried over closed time."""
-    progress = operation.progress
-    if not (progress.state and progress.outlook.HasField("high")):
-        return None
-    bound, hours, ends = copy_of(operation), WorkingHours(state), []
-    for left in (progress.outlook.low, progress.outlook.high):
-        bound.progress.outlook.remaining.CopyFrom(left)
-        ends.append(hours.running_end(bound))
-    return ends if all(ends) else None
 
 
 def _stopped_jobs(state: State, resource: str) -> Iterator[dict[str, Any]]:

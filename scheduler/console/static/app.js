@@ -10,8 +10,10 @@ import { AlarmsPage } from "./pages/alarms.js";
 import { CamerasPage } from "./pages/cameras.js";
 import { ChangesPage } from "./pages/changes.js";
 import { FiguresPage } from "./pages/figures.js";
+import { MorningPage } from "./pages/morning.js";
 import { OrdersPage } from "./pages/orders.js";
 import { PlanPage } from "./pages/plan.js";
+import { SitePage } from "./pages/site.js";
 import { StationPage } from "./pages/station.js";
 import { TabletsPage } from "./pages/tablets.js";
 import { Header } from "./shell/header.js";
@@ -19,11 +21,13 @@ import { askForCode, askForToken, isRefused } from "./shell/session.js";
 import { useErrorBoundary } from "./vendor/hooks.js";
 
 const PAGES = {
+  Today: MorningPage,
   Plan: PlanPage,
   Changes: ChangesPage,
   Station: StationPage,
   Alarms: AlarmsPage,
   Orders: OrdersPage,
+  Site: SitePage,
   Cameras: CamerasPage,
   Figures: FiguresPage,
   Tablets: TabletsPage,

@@ -15,6 +15,7 @@ from scheduler.domain.plans.problems import problem_of
 from scheduler.domain.state import State
 from scheduler.domain.work.assemblies import parts_of
 from scheduler.domain.work.jobs import (
+    UNDONE,
     Capabilities,
     id_of,
     job_faults,
@@ -26,6 +27,7 @@ from scheduler.domain.work.listings import (
     is_listed_as_cancelled,
 )
 from scheduler.domain.work.lots import split
+from scheduler.domain.work.resizing import resize
 from scheduler.domain.work.routings import route
 from scheduler.planning.checks.pins import clashing_pins
 from scheduler.planning.model.plan import Placement
@@ -53,6 +55,7 @@ class Decision(NamedTuple):
         | events.JobResumed
         | events.JobCancelled
         | events.JobReopened
+        | events.JobClosed
         | None
     ) = None
 
@@ -61,7 +64,7 @@ class _Batch(NamedTuple):
     """What all changes of one batch are decided against."""
 
     state: State
-    closed: Container[str]
+    closed: Mapping[str, bytes]
     capabilities: Capabilities
     listings: ListingBooker
     parts: PartFinder
@@ -244,7 +247,11 @@ def _decide(batch: _Batch, change: api.JobChange) -> Decision:
 def _create(batch: _Batch, job_id: str, given: Job) -> Decision:
     limits.refuse(limits.name_faults(job_id, "job_id"))
     if job_id in batch.state.jobs or job_id in batch.closed:
-        raise AlreadyExists(f"job {job_id} exists already", "job_id")
+        if not _is_undone(batch, job_id):
+            raise AlreadyExists(f"job {job_id} exists already", "job_id")
+        if job_id in batch.state.jobs:
+            closing = events.JobClosed(job=job_id)
+            batch.decisions.append(Decision(Outcome.OUTCOME_UNSPECIFIED, closing))
     definition = {
         field.name: value for field, value in given.ListFields() if field.name in _WRITABLE
     }
@@ -257,12 +264,19 @@ def _create(batch: _Batch, job_id: str, given: Job) -> Decision:
     return Decision(Outcome.OUTCOME_CREATED, event)
 
 
+def _is_undone(batch: _Batch, job_id: str) -> bool:
+    job = batch.state.jobs.get(job_id) or Job.FromString(batch.closed.get(job_id, b""))
+    return job.state == Job.STATE_CANCELLED and job.reason == UNDONE
+
+
 def _update(batch: _Batch, request: api.UpdateJobRequest) -> Decision:
     state, job_id = batch.state, limits.id_in(request.job.name, "jobs", "job.name")
     known, cancels = state.jobs.get(job_id), is_listed_as_cancelled(request.job)
     if batch.export and known and known.reason == NOT_LISTED and not cancels:
         return _listed_again(batch, batch.export, known, request)
     if request.allow_missing:
+        if not cancels and _is_undone(batch, job_id):
+            return _create(batch, job_id, request.job)
         if job_id in batch.closed or (known.state == Job.STATE_CANCELLED if known else cancels):
             return Decision(Outcome.OUTCOME_SKIPPED)
         if known is None:
@@ -307,9 +321,11 @@ def _cancel_as_listed(batch: _Batch, old: Job) -> Decision:
 def _changed(batch: _Batch, old: Job, request: api.UpdateJobRequest) -> Job:
     new = updated(old, request.job, request.update_mask.paths, _WRITABLE)
     _settle_promise(old, new, "promise_time" in request.update_mask.paths)
-    is_another_order = (new.part, new.quantity) != (old.part, old.quantity)
-    if new.part and is_another_order and not request.job.operations:
-        del new.operations[:]
+    if not request.job.operations:
+        if new.part and new.part != old.part:
+            del new.operations[:]
+        elif new.operations and new.quantity != old.quantity:
+            resize(new, old.quantity)
     _tidy(batch, new, old)
     carry_over(old, new)
     batch.listings.book(old, new)

@@ -45,7 +45,7 @@ def facts_of(
     yield from job_changes.facts_of(job_changes.decide_batch(state, scenario.changes, closed, now))
     for index, name in enumerate(scenario.removed_downtimes):
         with _in_field(f"removed_downtimes[{index}]"):
-            yield from site_changes.delete_downtime(state, name)
+            yield from site_changes.delete_downtime(state, name, scenario.HasField("plan_position"))
     for index, downtime in enumerate(scenario.downtimes):
         with _in_field(f"downtimes[{index}]"):
             if downtime.name in state.downtimes:

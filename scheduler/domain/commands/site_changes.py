@@ -52,7 +52,10 @@ def import_site_file(state: State, file: Site, now: float = 0) -> Facts:
     """
     if file == state.site_file:
         return
-    site, conflicts = merge_sites(state.site_file, state.site, file)
+    # A first file is most often an export of the running site that somebody has edited.
+    is_first = not state.site_file.ListFields()
+    sides = (file, state.site) if is_first else (state.site, file)
+    site, conflicts = merge_sites(state.site_file, *sides)
     try:
         _check(state, site)
     except Failure as failure:
@@ -62,7 +65,8 @@ def import_site_file(state: State, file: Site, now: float = 0) -> Facts:
     left = work_left(state, site, int(now))
     yield Fact(events.SiteConfigured(site=site, file=file, work_left=left))
     if conflicts:
-        text = "Changed both in the site file and in the running site, whose values are kept"
+        kept = "file" if is_first else "running site"
+        text = f"The site file and the running site differ, and the {kept}'s values hold"
         yield from announce(state, "site_file_conflict", f"{text}: {', '.join(conflicts)}", now)
 
 
@@ -84,8 +88,8 @@ def update_downtime(state: State, given: Downtime, paths: Sequence[str]) -> Fact
         yield _schedule(state, new)
 
 
-def delete_downtime(state: State, name: str) -> Facts:
-    yield Fact(events.DowntimeRemoved(name=_downtime(state, name, "name").name))
+def delete_downtime(state: State, name: str, undone: bool = False) -> Facts:
+    yield Fact(events.DowntimeRemoved(name=_downtime(state, name, "name").name, undone=undone))
 
 
 def _check(state: State, site: Site) -> None:

@@ -38,7 +38,9 @@ def downtime_scheduled(state: State, event: events.DowntimeScheduled, record: Re
 
 
 def downtime_removed(state: State, event: events.DowntimeRemoved, record: Record) -> None:
-    keep_past_part(state, state.downtimes.pop(event.name), record.observed_us // 1_000_000)
+    downtime = state.downtimes.pop(event.name)
+    if not event.undone:
+        keep_past_part(state, downtime, record.observed_us // 1_000_000)
     state.reshaped_position = record.position
 
 

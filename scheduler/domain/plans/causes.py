@@ -112,7 +112,7 @@ def _plant_change(state: State, event: Message) -> Cause:
                 f": {downtime.reason}" if downtime.reason else ""
             )
         case events.DowntimeRemoved():
-            text = "A downtime is over"
+            text = "A downtime is undone" if event.undone else "A downtime is over"
         case events.AlarmConfirmed() | events.AlarmVerified():
             alarm = state.alarms[event.name]
             text = f"{alarm.text} at {alarm.resource} ({alarm.name})"

@@ -70,6 +70,18 @@ def places_of(state: State, keys: Iterable[Key]) -> Plan:
     return places
 
 
+def broken_off(state: State, ended: Iterable[str]) -> Plan:
+    """The work of these jobs that was running when they were cancelled, up to that moment."""
+    return {
+        (name, step.operation_id): Placement(
+            step.progress.resource, step.progress.start_time.seconds, state.ended[name]
+        )
+        for name in ended
+        for step in state.jobs[name].operations
+        if step.progress.state == Progress.STATE_RUNNING
+    }
+
+
 def in_order(rows: Iterable[Row]) -> list[Row]:
     """A sort holds up all other threads, and two passes are each much shorter than one."""
     ordered = sorted(rows, key=lambda row: row[1].start or 1 << 40)

@@ -1,4 +1,4 @@
-"""A three-way merge of a changed site file into the running site, key by key."""
+"""A three-way merge of two changed sites, such as a file and the running one, key by key."""
 
 from typing import Any
 
@@ -10,12 +10,12 @@ _SETS = ("closed", "extra")
 """Lists of dates, to which both sides may add and from which both may take."""
 
 
-def merge_sites(imported: Site, running: Site, file: Site) -> tuple[Site, list[str]]:
-    """Returns `running` with what `file` changes against the last `imported` one.
+def merge_sites(base: Site, ours: Site, theirs: Site) -> tuple[Site, list[str]]:
+    """Returns `ours` with what `theirs` changes against `base`.
 
-    A value that both have changed stays as it is in `running`. Its path is in the returned list.
+    A value that both have changed stays as it is in `ours`. Its path is in the returned list.
     """
-    tables = [MessageToDict(s, preserving_proto_field_name=True) for s in (imported, running, file)]
+    tables = [MessageToDict(s, preserving_proto_field_name=True) for s in (base, ours, theirs)]
     for table in tables:
         table.pop("etag", None)
     conflicts: list[str] = []

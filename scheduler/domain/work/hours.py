@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from scheduler.calendars import DAY_S, HORIZON_S, Calendar, Span, gaps_between, without
+from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plant.site import operator_calendar, resource_calendar
 from scheduler.domain.state import State
 from scheduler.domain.work.stops import operator_key, present_stops, stops_on
@@ -29,6 +30,17 @@ class WorkingHours:
     def __init__(self, state: State) -> None:
         self._state, self._stops = state, present_stops(state)
         self._crews: dict[str, frozenset[_Presence]] = {}
+
+    def range_of_end(self, operation: Operation) -> list[int | None] | None:
+        """The outlook's range is in working time, so each bound is carried over closed time."""
+        progress = operation.progress
+        if not (progress.state and progress.outlook.HasField("high")):
+            return None
+        bound, ends = copy_of(operation), []
+        for left in (progress.outlook.low, progress.outlook.high):
+            bound.progress.outlook.remaining.CopyFrom(left)
+            ends.append(self.running_end(bound))
+        return ends if all(ends) else None
 
     def worked_s(
         self, operation: Operation, start: int, end: int, stretch: Stretch | None = None

@@ -17,6 +17,8 @@ from taktsight_api.v1 import work_pb2
 from taktsight_api.v1.site_pb2 import Resource, Site
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress, ResourceOption
 
+UNDONE = "its entry was undone"
+"""The reason of a cancelled job whose id may be used again."""
 _GAPS = re.compile(r"[\s\u200b._-]+")
 _RANGES = {
     **dict.fromkeys(("quantity", "exact_quantity", "transfer"), (0, limits.QUANTITY)),

@@ -34,6 +34,7 @@ ROLES = {
     "CreateJob": _WRITERS,
     "DeleteDowntime": _WRITERS,
     "EvaluateScenario": _READERS,
+    "EvaluateUndo": _READERS,
     "ExplainJob": _READERS,
     "GetAlarm": _READERS,
     "GetDispatchList": _READERS | _OPERATORS,

@@ -7,10 +7,11 @@ from scheduler.domain.durations.history import corrected_times
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import placement_message
-from scheduler.domain.plans.problems import resources_of
-from scheduler.domain.plans.views import Row, in_order, makes_late, places_of
+from scheduler.domain.plans.problems import operators_of, resources_of
+from scheduler.domain.plans.views import Row, broken_off, in_order, makes_late, places_of
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from taktsight_api.v1.plan_pb2 import Placement
 from taktsight_api.v1.plan_service_pb2 import GetPlanRequest
 from taktsight_api.v1.work_pb2 import Progress
@@ -22,6 +23,7 @@ class PlanView:
     def __init__(self, state: State, names: Iterable[str] | None = None) -> None:
         """Copies the plan of the named jobs, or of all."""
         self.position, self.revision = state.position, state.revision
+        self.reshaped_position = state.reshaped_position
         self.recorded_s = state.recorded_us // 1_000_000
         self.timezone = zone_of(state.site).key
         jobs, operations = state.jobs, state.operations
@@ -31,6 +33,8 @@ class PlanView:
         self.places = places_of(state, operations)
         self.due = {name: optional_seconds(job, "due_time") for name, job in jobs.items()}
         self.outlooks = {key: copy_of(step.progress.outlook) for key, step in state.running.items()}
+        hours = WorkingHours(state)
+        self.ranges = {k: hours.range_of_end(s) for k, s in state.running.items() if k[0] in jobs}
         self.finished = set(state.finished)
         self.corrected = {
             key: times_s
@@ -39,7 +43,12 @@ class PlanView:
             and (times_s := corrected_times(state, key, self.places[key].resource))
         }
         self.pinned = {key for key, operation in operations.items() if operation.HasField("pin")}
-        self.resources = resources_of(state, {p.resource for p in self.places.values()} - {""})
+        self.only_set_up = {key for key, operation in operations.items() if operation.attends_setup}
+        self.parts = [(key, part) for key, step in operations.items() for part in step.after_jobs]
+        self.broken_off = broken_off(state, jobs.keys() & state.ended.keys())
+        places = (*self.places.values(), *self.broken_off.values())
+        used = {p.resource for p in places} | {need.resource for p in places for need in p.needs}
+        self.resources, self.operators = resources_of(state, used - {""}), operators_of(state)
         self._states = {name: job.state for name, job in jobs.items()}
 
     @cached_property

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from scheduler.domain import limits
 from scheduler.domain.commands import scenarios
 from scheduler.domain.commands.scenarios import Approved
+from scheduler.domain.commands.undoing import undoing
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.state import State
 from scheduler.domain.work.assemblies import parts_of
@@ -47,6 +48,17 @@ class Previews:
             "evaluate", (closed, request, earlier)
         )
         return evaluation
+
+    async def evaluate_undo(self, request: api.EvaluateUndoRequest, actor: str) -> api.Evaluation:
+        writer, positions = self._writer, (request.before_position, request.position)
+        if not 0 <= request.before_position < request.position <= writer.position:
+            raise BadInput(f"it is no part of the log, which ends at {writer.position}", "position")
+        async with writer.reading_history:
+            before, after = [await asyncio.to_thread(load_state, writer.log, p) for p in positions]
+        await writer.settled()
+        live, now = writer.state.view(), int(writer.now())
+        scenario = await asyncio.to_thread(undoing, before, after, live, now)
+        return await self.evaluate_scenario(scenario, actor)
 
     async def quote_job(self, request: api.QuoteJobRequest, actor: str) -> api.Quote:
         names = (job.name.removeprefix("jobs/") for job in (request.job, *request.jobs))

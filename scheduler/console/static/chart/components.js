@@ -7,10 +7,10 @@ import { Gantt } from "./gantt.js";
 const KEYS = "Arrow keys choose an operation, Enter pins it, plus and minus zoom.";
 
 /** The state that a chart shares with its tools: the selected bar, the search, and the bars that it has `found`. */
-export function useGantt(chart) {
+export function useGantt(chart, firstSearch = "") {
   const gantt = useMemo(() => new Gantt(), []);
   const [selectedKey, setSelectedKey] = useState("");
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useState(firstSearch);
   const wanted = search.trim().toLowerCase();
   const found = useMemo(
     () => (wanted ? chart?.bars.filter((bar) => bar.key.toLowerCase().includes(wanted)) : undefined),
@@ -20,9 +20,16 @@ export function useGantt(chart) {
   gantt.onSelect = (bar) => setSelectedKey(bar?.key ?? "");
   // What was typed before the first chart came is found when it comes.
   useLayoutEffect(() => {
-    if (chart) gantt.select(found?.find((bar) => bar.job.toLowerCase() === wanted) ?? found?.[0]);
+    if (chart) gantt.select(bestMatch(found, wanted));
   }, [wanted, Boolean(chart)]);
   return { gantt, chart, selected, search, setSearch, found };
+}
+
+/** The job of just that name comes before others, and work that is still to do before what is over. */
+function bestMatch(found = /** @type {any[]} */ ([]), wanted = "") {
+  const named = found.filter((bar) => bar.job.toLowerCase() === wanted);
+  const bars = named.length ? named : found;
+  return bars.find((bar) => !bar.isOver) ?? bars[0];
 }
 
 export function GanttTools({ state: { gantt, search, setSearch } }) {
@@ -34,13 +41,17 @@ export function GanttTools({ state: { gantt, search, setSearch } }) {
     <${Button} action=${() => gantt.fit()}>Fit<//>`;
 }
 
-/** The bars whose keys are in `highlighted` stand out, unless a search is on. `captions` maps a resource to a line under its name. */
+/**
+ * The bars whose keys are in `highlighted` stand out, unless a search is on.
+ * `captions` maps a resource to a line under its name, and `risks` has the jobs at risk.
+ */
 export function GanttChart({
   state: { gantt, chart, selected, found },
   now,
   nowLabel = "now",
   highlighted,
   captions,
+  risks,
   onMove,
 }) {
   const element = useRef(document.body);
@@ -53,7 +64,7 @@ export function GanttChart({
   }, []);
   useLayoutEffect(() => {
     gantt.onMove = onMove;
-    Object.assign(gantt.view, { now, nowLabel, matches, selected, captions });
+    Object.assign(gantt.view, { now, nowLabel, matches, selected, captions, risks });
     if (chart && chart !== gantt.chart) gantt.show(chart);
     gantt.draw();
   });

@@ -7,7 +7,7 @@ const FIRST_VIEW_S = 36 * 3600;
 
 /** The start and length of the plan from a little before now, to its end or for about `mostS`. */
 export function spanOf({ now, bars }, mostS = Infinity) {
-  const placed = bars.filter((bar) => bar.row && bar.state !== "finished");
+  const placed = bars.filter((bar) => bar.row && !bar.isOver);
   const first = placed.reduce((time, bar) => Math.min(time, bar.start), placed.length ? Infinity : now);
   const last = placed.reduce((time, bar) => Math.max(time, bar.end), placed.length ? 0 : now + 8 * 3600);
   const start = first - now > mostS / 2 ? first : now;
@@ -128,7 +128,7 @@ export class Gantt {
     const bar = this.barAt(down.offsetX, down.offsetY);
     // A finger pans, unless it lands on the bar that it has chosen before.
     const movable =
-      this.onMove && bar && !bar.state && (down.pointerType !== "touch" || bar.key === view.selected?.key);
+      this.onMove && bar && !bar.state && !bar.of && (down.pointerType !== "touch" || bar.key === view.selected?.key);
     const from = view.start;
     let moved = false;
     canvas.setPointerCapture(down.pointerId);
@@ -139,7 +139,8 @@ export class Gantt {
       if (movable) {
         const grid = [60, 300, 900].findLast((seconds) => seconds <= 8 * view.secondsPerPx) ?? 60;
         const start = Math.round((bar.start + shift) / grid) * grid;
-        view.ghost = { row: this.rowAt(move.offsetY) ?? bar.row, start, end: start + bar.end - bar.start };
+        const row = this.rowAt(move.offsetY);
+        view.ghost = { row: row && !row.isOperator ? row : bar.row, start, end: start + bar.end - bar.start };
       } else view.start = from - shift;
       this.draw();
     };
@@ -147,7 +148,7 @@ export class Gantt {
       const { ghost } = view;
       view.ghost = canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
       if (up.type === "pointerup" && ghost) this.onMove?.(bar, ghost.row.name, ghost.start);
-      else if (up.type === "pointerup" && !moved) this.select(bar);
+      else if (up.type === "pointerup" && !moved) this.select(bar?.of ?? bar);
       this.draw();
     };
   }
@@ -179,10 +180,11 @@ export class Gantt {
   }
 
   step(down, right) {
-    const rows = this.chart.rows.filter((row) => row.bars.length);
+    const ownBars = (row) => row.bars.filter((bar) => !bar.of);
+    const rows = this.chart.rows.filter((row) => row.bars.some((bar) => !bar.of));
     const bar = this.view.selected;
-    if (!bar?.row) return this.select(rows[0]?.bars[0]);
-    const { bars } = rows[rows.indexOf(bar.row) + down] ?? bar.row;
+    if (!bar?.row) return this.select(rows[0] && ownBars(rows[0])[0]);
+    const bars = ownBars(rows[rows.indexOf(bar.row) + down] ?? bar.row);
     const below = bars.find((other) => other.end > bar.start) ?? bars.at(-1);
     this.select(right ? (bars[bars.indexOf(bar) + right] ?? bar) : below);
   }

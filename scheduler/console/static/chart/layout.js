@@ -4,7 +4,10 @@ import { read } from "../lib/api.js";
 import { naturally } from "../lib/words.js";
 
 // In the order of `chart.py`.
-const FIELDS = "job operation resource start end setup operator note state late pinned due forecast spread".split(" ");
+const FIELDS = [
+  ...["job", "operation", "resource", "start", "end", "setup", "operator", "note", "needs", "handovers"],
+  ...["state", "late", "pinned", "due", "forecast", "range", "attendsSetup"],
+];
 
 export const AXIS_PX = 44;
 
@@ -13,26 +16,46 @@ export const keyOf = ({ job, operation }) => `${job}\n${operation}`;
 /** Loads the live plan, or the plan as it was at a position of the log. */
 export async function loadChart(position) {
   const chart = await read(position === undefined ? "chart" : `chart?position=${position}`);
-  const rows = new Map(chart.resources.map((resource) => [resource.name, { ...resource, bars: [] }]));
+  const [machines, operators] = [chart.resources, chart.operators].map(
+    (rows) => new Map(rows.sort((a, b) => naturally(a.name, b.name)).map((row) => [row.name, { ...row, bars: [] }])),
+  );
   chart.bars = chart.bars.map((values) => {
     /** @type {any} */
     const bar = {};
-    for (const [index, name] of FIELDS.entries()) bar[name] = values[index];
+    for (let index = 0; index < FIELDS.length; index++) bar[FIELDS[index]] = values[index];
     bar.key = keyOf(bar);
-    bar.row = bar.start === null ? undefined : rows.get(bar.resource);
+    bar.isOver = bar.state === "finished" || bar.state === "cancelled";
+    bar.row = bar.start === null ? undefined : machines.get(bar.resource);
     bar.row?.bars.push(bar);
+    if (bar.row && !bar.isOver) addHolds(bar, machines, operators);
     return bar;
   });
-  chart.rows = [...rows.values()].sort((a, b) => naturally(a.name, b.name));
-  chart.lanePx = chart.rows.length <= 4 ? 84 : chart.rows.length <= 9 ? 52 : 30;
+  chart.rows = [...machines.values(), ...operators.values()];
+  for (const row of chart.rows) {
+    row.bars.sort((a, b) => a.start - b.start);
+    row.closed = chart.calendars[row.calendar] ?? [];
+    row.lanes = assignLanes(row);
+  }
+  const lanes = chart.rows.reduce((sum, row) => sum + row.lanes, 0);
+  chart.lanePx = lanes <= 4 ? 84 : lanes <= 9 ? 52 : lanes <= 13 ? 40 : 30;
   chart.heightPx = AXIS_PX;
   for (const row of chart.rows) {
-    row.closed = chart.calendars[row.calendar] ?? [];
     row.top = chart.heightPx;
-    row.heightPx = chart.lanePx * assignLanes(row);
+    row.heightPx = chart.lanePx * row.lanes;
     chart.heightPx += row.heightPx;
   }
   return chart;
+}
+
+/** Shows an operation on the rows of its needs and of its operators too. Such a bar is `of` the operation's own. */
+function addHolds(bar, machines, operators) {
+  const { job, operation, key, state, late } = bar;
+  const hold = (row, start, end, amount = 1) =>
+    start < end && row?.bars.push({ job, operation, key, state, late, row, start, end, amount, of: bar });
+  const first = bar.setup ?? bar.start;
+  for (const [resource, amount] of bar.needs) hold(machines.get(resource), first, bar.end, amount);
+  const [turns, last] = [[[first, bar.operator], ...bar.handovers], bar.attendsSetup ? bar.start : bar.end];
+  for (const [index, [start, name]] of turns.entries()) hold(operators.get(name), start, turns[index + 1]?.[0] ?? last);
 }
 
 /** Gives work that runs side by side a lane each, by first-fit interval colouring. Returns how many there are. */

@@ -5,11 +5,12 @@ import { AXIS_PX } from "./layout.js";
 
 export const NAMES_PX = 140;
 export const LEGEND =
-  "▶ running · ✓ finished · ! late · ◆ pinned · hatched: setup · grey: closed · crossed: down · thin line: forecast and its 80% range";
+  "▶ running · ✓ finished · ✕ cancelled · ! late · ? at risk · ◆ pinned · hatched: setup · outline: holds a tool or an operator · grey: closed · crossed: down · thin line: expected, with its 80% range";
 
 const INK = "#1b2430";
 const STEPS_S = [5, 15, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, 86400, 604800, 2419200];
-const FILLS = { "": "#cfe1f6", running: "#2563a8", finished: "#e4e7eb" };
+const FILLS = { "": "#cfe1f6", running: "#2563a8", finished: "#e4e7eb", cancelled: "#e4e7eb" };
+const MARKS = { running: "▶ ", finished: "✓ ", cancelled: "✕ " };
 const patterns = {};
 
 /** `view` has the canvas's size, the time at its left edge, the scale, and what is selected. */
@@ -32,8 +33,9 @@ export function paint(pen, chart, view) {
   }
   // Over the bars, so that work is seen to pause.
   for (const row of rows) paintClosed(pen, row, view, x);
+  if (view.selected) paintLinks(pen, chart, view.selected.job, x);
   if (view.ghost) paintGhost(pen, view.ghost, chart.lanePx, x);
-  for (const row of rows) paintName(pen, row, view.captions?.get(row.name));
+  for (const row of rows) paintName(pen, row, captionOf(row, view));
   pen.restore();
   paintAxis(pen, ticks, view, x);
   if (x(view.now) >= NAMES_PX) {
@@ -58,12 +60,19 @@ function paintBar(pen, bar, top, lanePx, view, x) {
   const left = Math.max(x(bar.start), -10);
   const width = Math.max(Math.min(x(bar.end), view.width + 10) - left - 1, 1.5);
   const [y, height] = [top + 4, lanePx - 13];
-  const late = bar.late && bar.state !== "finished";
-  pen.globalAlpha = view.matches && !view.matches.has(bar.key) ? 0.18 : 1;
+  const late = bar.late && !bar.isOver;
+  const isAtRisk = !late && !bar.isOver && view.risks?.has(bar.job);
+  pen.globalAlpha = view.matches && !view.matches.has(bar.key) ? 0.3 : 1;
   if (bar.setup)
     box(pen, pattern(pen, "#7c8898"), x(bar.setup), y + height / 4, x(bar.start) - x(bar.setup), height / 2);
-  box(pen, late ? (bar.state ? "#b3261e" : "#f6c9c5") : FILLS[bar.state], left, y, width, height);
-  if (late) box(pen, "#7a1510", left, y, width, 3);
+  if (bar.of) {
+    box(pen, "#7c8898", left, y, width, height);
+    box(pen, "#fff", left + 1, y + 1, Math.max(width - 2, 0), height - 2);
+  } else {
+    const waiting = late ? "#f6c9c5" : isAtRisk ? "#ffe3a3" : FILLS[""];
+    box(pen, bar.state ? (late ? "#b3261e" : FILLS[bar.state]) : waiting, left, y, width, height);
+    if (late) box(pen, "#7a1510", left, y, width, 3);
+  }
   if (bar.forecast) paintForecast(pen, bar, y + height + 3, x);
   if (view.selected?.job === bar.job) {
     pen.lineWidth = view.selected.key === bar.key ? 3 : 1;
@@ -73,13 +82,15 @@ function paintBar(pen, bar, top, lanePx, view, x) {
   const from = Math.max(left, NAMES_PX) + 4;
   const room = left + width - from - 2;
   if (room > 8) {
-    const marks = `${late ? "! " : ""}${{ running: "▶ ", finished: "✓ " }[bar.state] ?? ""}${bar.pinned ? "◆ " : ""}`;
+    const marks = bar.of
+      ? ""
+      : `${late ? "! " : isAtRisk ? "? " : ""}${MARKS[bar.state] ?? ""}${bar.pinned ? "◆ " : ""}`;
     // Whole names or none: a shortened one could be taken for another job's.
     const fits = (line) => line.length * 4 < room && pen.measureText(line).width <= room;
-    const name = marks + bar.job;
+    const name = marks + bar.job + (bar.amount > 1 ? ` ×${bar.amount}` : "");
     const choices = [height > 30 ? [name, bar.operation] : [`${name} · ${bar.operation}`], [name], [marks.trim()]];
     const lines = choices.find((choice) => choice.every(fits)) ?? [];
-    const colour = bar.state === "running" ? "#fff" : bar.state ? "#586474" : INK;
+    const colour = bar.of || bar.isOver ? "#586474" : bar.state ? "#fff" : INK;
     for (const [n, line] of lines.entries()) text(pen, colour, line, from, y + 1 + (height * (n + 0.5)) / lines.length);
   }
   pen.globalAlpha = 1;
@@ -87,12 +98,31 @@ function paintBar(pen, bar, top, lanePx, view, x) {
 
 function paintForecast(pen, bar, y, x) {
   const [start, end] = bar.forecast.map(x);
-  if (!bar.spread && Math.abs(end - x(bar.end)) < 2 && Math.abs(start - x(bar.start)) < 2) return;
+  if (!bar.range && Math.abs(end - x(bar.end)) < 2 && Math.abs(start - x(bar.start)) < 2) return;
   box(pen, INK, start, y - 1, Math.max(end - start - 1, 1), 2);
-  if (!bar.spread) return;
-  const [low, high] = bar.spread.map((offset) => x(bar.forecast[1] + offset));
+  if (!bar.range) return;
+  const [low, high] = bar.range.map(x);
   box(pen, "#b36b00", low, y - 0.5, high - low, 1);
   for (const edge of [low, high]) box(pen, "#b36b00", edge - 1, y - 4, 2, 8);
+}
+
+/** Joins the end of each part to the start of the assembly that waits for it, where one of the two is `job`. */
+function paintLinks(pen, chart, job, x) {
+  const middle = (bar) => bar.row.top + (bar.lane + 0.5) * chart.lanePx - 3;
+  pen.strokeStyle = INK;
+  pen.lineWidth = 1;
+  pen.setLineDash([4, 3]);
+  for (const [whole, part, operation] of chart.assemblies.filter((link) => link[0] === job || link[1] === job)) {
+    const last = chart.bars.filter((bar) => bar.job === part && bar.row).sort((a, b) => b.end - a.end)[0];
+    const next = chart.bars.find((bar) => bar.job === whole && bar.operation === operation && bar.row);
+    if (last && next) pen.stroke(new Path2D(`M${x(last.end)} ${middle(last)}L${x(next.start)} ${middle(next)}`));
+  }
+  pen.setLineDash([]);
+}
+
+function captionOf({ name, isOperator, isBatch, capacity }, view) {
+  if (isOperator) return "operator";
+  return view.captions?.get(name) || (capacity > 1 && (isBatch ? `batches of ${capacity}` : `${capacity} at once`));
 }
 
 function paintGhost(pen, { row, start, end }, lanePx, x) {

@@ -22,7 +22,7 @@ function partsOf({ name, top, heightPx }, lanePx) {
 export function PrintedChart({ gantt }) {
   const { chart, view } = gantt;
   const [start, length] = gantt.isUnmoved ? spanOf(chart) : [view.start, gantt.timeAt(view.width) - view.start];
-  const isLeftOut = (bar) => bar.state !== "finished" && (!bar.row || bar.end < start || bar.start > start + length);
+  const isLeftOut = (bar) => !bar.isOver && (!bar.row || bar.end < start || bar.start > start + length);
   const leftOut = chart.bars.filter(isLeftOut).length;
   const paper = { start, secondsPerPx: length / WIDTH_PX, width: NAMES_PX + WIDTH_PX, now: view.now, nowLabel: "now" };
 

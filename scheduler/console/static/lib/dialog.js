@@ -18,11 +18,14 @@ export const closeDialogs = () => setStack([]);
  * Shows a form with a button labelled `action`. `submit` gets the named fields' values, and its
  * failure is shown in the form. Its success closes all dialogs, unless it has opened a further one.
  * `hint` is shown until the form is first submitted. Without an `action`, the content has named buttons
- * that submit it. The first field gets the focus, unless `isTyped` is false.
- * @param {{ title: string, content?: any, hint?: string, action?: string, isTyped?: boolean, submit: (values: any) => any }} form
+ * that submit it. The first field gets the focus, unless `isTyped` is false. One that `replaces` takes the last one's place.
+ * @param {{ title: string, content?: any, hint?: string, action?: string, isTyped?: boolean, replaces?: boolean, submit: (values: any) => any }} form
  */
 export function openDialog(form) {
-  setStack([...stack, { ...form, key: ++opened, opener: document.activeElement }]);
+  setStack([
+    ...(form.replaces ? stack.slice(0, -1) : stack),
+    { ...form, key: ++opened, opener: document.activeElement },
+  ]);
 }
 
 function setStack(next) {

@@ -12,3 +12,7 @@ export const joined = (parts, separator = " · ") => parts.filter(Boolean).join(
 
 /** Compares names so that A-9 comes before A-10. */
 export const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+/** An operation's needs as the orders write them, such as "jig+crew*2". */
+export const needsText = (needs = /** @type {any[]} */ ([])) =>
+  needs.map(({ resource, amount }) => (amount > 1 ? `${resource}*${amount}` : resource)).join("+");

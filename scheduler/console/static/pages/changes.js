@@ -4,13 +4,15 @@ import { GanttChart, GanttTools, useGantt } from "../chart/components.js";
 import { keyOf, loadChart } from "../chart/layout.js";
 import { call, list, read } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
-import { fromApi, moment } from "../lib/time.js";
-import { Button, html, List, Table } from "../lib/widgets.js";
-import { word } from "../lib/words.js";
+import { deadline, fromApi, moment } from "../lib/time.js";
+import { Button, Check, html, List, Table } from "../lib/widgets.js";
+import { count, word } from "../lib/words.js";
+import { BarFacts } from "../plan/details.js";
 import { useRef, useState } from "../vendor/hooks.js";
-import { BarFacts } from "./plan.js";
 
 const MOST_DAYS = 343;
+/** Work that is retimed by less is only counted. */
+const SLIGHT_S = 60;
 
 export function ChangesPage({ status }) {
   const [days, setDays] = useState(1);
@@ -37,16 +39,30 @@ function useRevisions(days, latest) {
 
 async function loadRevision(revision) {
   const between = { fromPosition: revision.position - 1, toPosition: revision.position };
-  const [chart, { moves = [] }] = await Promise.all([loadChart(revision.position), call("CompareRevisions", between)]);
+  const [chart, { moves: all = [] }] = await Promise.all([
+    loadChart(revision.position),
+    call("CompareRevisions", between),
+  ]);
+  const moves = all.filter((move) => !isSlight(move));
   const isMinor = (move) => Number(move.kind === "MOVE_KIND_RETIMED");
   moves.sort((a, b) => isMinor(a) - isMinor(b));
-  return { revision, chart, moves, moved: new Set(moves.map(({ after, before }) => keyOf(after ?? before))) };
+  const moved = new Set(moves.map(({ after, before }) => keyOf(after ?? before)));
+  return { revision, chart, moves, slight: all.length - moves.length, moved };
+}
+
+function isSlight({ kind, before, after }) {
+  const shift = (time) => Math.abs(fromApi(after[time]) - fromApi(before[time]));
+  return kind === "MOVE_KIND_RETIMED" && shift("startTime") < SLIGHT_S && shift("endTime") < SLIGHT_S;
 }
 
 function Replay({ revisions, span, earlier }) {
   // While none is chosen, the latest is shown.
   const [number, setNumber] = useState("");
+  const [showsQuiet, setShowsQuiet] = useState(false);
   const chosen = revisions.find((revision) => revision.number === number) ?? revisions.at(-1);
+  const isFolded = (revision) => revision.quiet && !revision.confirmed && revision !== chosen;
+  const listed = revisions.filter((revision) => showsQuiet || !isFolded(revision)).reverse();
+  const folded = revisions.filter(isFolded).length;
   const choose = (revision) => setNumber(revision === revisions.at(-1) ? "" : revision.number);
   const shown = useLoad(() => loadRevision(chosen), chosen.number);
   const state = useGantt(shown?.chart);
@@ -70,7 +86,8 @@ function Replay({ revisions, span, earlier }) {
         <aside class="stack halves">
           <div class="card stack">
             <h2>Last ${span}</h2>
-            <div class="revisions"><${List} items=${revisions.toReversed()} line=${entry} limit=${200} /></div>
+            ${folded > 0 && html`<${Check} label="Show ${folded} that asked nothing of anybody" checked=${showsQuiet} onChange=${() => setShowsQuiet(!showsQuiet)} />`}
+            <div class="revisions"><${List} items=${listed} line=${entry} limit=${200} /></div>
             <div>${earlier}</div>
           </div>
           <div class="card stack" tabindex="0">${shown && html`<${Details} state=${state} shown=${shown} />`}</div>
@@ -79,15 +96,16 @@ function Replay({ revisions, span, earlier }) {
     </div>`;
 }
 
-function Details({ state: { gantt, selected, found, search }, shown: { revision, moves } }) {
+function Details({ state: { gantt, selected, found, search }, shown: { revision, moves, slight } }) {
   if (selected) {
-    return html`<${BarFacts} bar=${selected} /><div><${Button} action=${() => gantt.select(undefined)}>Back<//></div>`;
+    return html`<${BarFacts} bar=${selected} more=${[["Job due", deadline(selected.due)]]} /><div><${Button} action=${() => gantt.select(undefined)}>Back<//></div>`;
   }
   if (found?.length === 0) return html`<p>Nothing in this plan matches “${search.trim()}”.</p>`;
   return html`
     <h2>Revision ${revision.number}</h2>
     <p>${revision.summary}</p>
-    <${Table} key=${revision.number} headings=${["Operation", "Move"]} items=${moves} row=${moveRow} />`;
+    ${moves.length > 0 && html`<${Table} key=${revision.number} headings=${["Operation", "Move"]} items=${moves} row=${moveRow} />`}
+    ${slight > 0 && html`<p class="muted">Moved by seconds, and not listed: ${count(slight, "operation")}.</p>`}`;
 }
 
 function moveRow({ kind, before, after = before }) {
@@ -99,6 +117,8 @@ function moveRow({ kind, before, after = before }) {
     ? arrow(before.operator ?? "nobody", after.operator ?? "nobody")
     : arrow(before?.resource, after.resource);
   const [from, to] = [fromApi(before?.startTime), fromApi(after.startTime)];
+  if (from === to && before.endTime !== after.endTime && kind === "MOVE_KIND_RETIMED")
+    return [name, `ends: ${place}, ${arrow(moment(fromApi(before.endTime)), moment(fromApi(after.endTime)))}`];
   const withSeconds = from !== to && Math.abs(to - from) < 120;
   return [name, `${word(kind)}: ${place}, ${arrow(moment(from, withSeconds), moment(to, withSeconds))}`];
 }

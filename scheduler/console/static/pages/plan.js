@@ -5,44 +5,62 @@ import { loadChart } from "../chart/layout.js";
 import { LEGEND } from "../chart/paint.js";
 import { PrintedChart } from "../chart/print.js";
 import { activityOf } from "../lib/activity.js";
-import { call, change, list, readBlob } from "../lib/api.js";
+import { call, list, readBlob } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { PrintButton } from "../lib/printing.js";
-import { deadline, fromApi, length, moment, period, periodOf } from "../lib/time.js";
+import { fromApi, moment } from "../lib/time.js";
 import { toast } from "../lib/toast.js";
-import { Button, bad, Exports, Facts, good, html, List } from "../lib/widgets.js";
-import { count, joined, naturally, word } from "../lib/words.js";
+import { Button, Exports, html } from "../lib/widgets.js";
+import { count } from "../lib/words.js";
+import { JobDetails } from "../plan/details.js";
+import { editDowntime } from "../plan/downtimes.js";
+import { pin } from "../plan/jobs.js";
+import { quote, rushOrder } from "../plan/new_orders.js";
+import { NoMatch, Overview } from "../plan/overview.js";
+import { mayPlan, UndoButton } from "../plan/scenarios.js";
+import { Welcome } from "../site/welcome.js";
 import { useEffect, useMemo, useState } from "../vendor/hooks.js";
-import { addDowntime, cancelJob, endDowntime, holdJob, pin, resumeJob, rushOrder } from "./scenarios.js";
 
 const PICTURE_MS = 100;
 const FORECAST_S = 30;
 
-export function PlanPage({ status }) {
+/** The jobs at risk, by id. They come after the chart, which must not wait for them. */
+async function loadRisks(chart) {
+  const entries = chart ? await list("ListChances", "entries", { atRiskOnly: true }).catch(() => []) : [];
+  return new Map(entries.map((entry) => [entry.job, entry]));
+}
+
+export function PlanPage({ status, query }) {
   const { now, work } = status;
-  const chart = useLoad(loadChart, `${work}.${Math.floor(now / FORECAST_S)}`);
-  const state = useGantt(chart);
+  const period = Math.floor(now / FORECAST_S);
+  const chart = useLoad(loadChart, `${work}.${period}`);
+  const risks = useLoad(() => loadRisks(chart), `${chart?.revision}.${chart?.shape}.${period}`);
+  const state = useGantt(chart, query.get("job") ?? "");
   const { gantt, selected, found } = state;
-  const open = useMemo(() => chart?.bars.filter((bar) => bar.state !== "finished"), [chart]);
+  const open = useMemo(() => chart?.bars.filter((bar) => !bar.isOver), [chart]);
   const move = (bar, resource, start) => pin(chart, bar, resource, start).catch((failure) => toast(failure.message));
   const captions = new Map(status.stations?.map(({ name }) => [name, activityOf(status, name)]));
-  let details = chart && html`<${Overview} ...${{ gantt, chart, open, work }} />`;
-  if (selected) details = html`<${Explanation} key=${selected.job} ...${{ gantt, chart }} bar=${selected} />`;
-  else if (found?.length === 0) details = html`<${NoMatch} name=${state.search.trim()} />`;
+  const button = (label, action) => html`<${Button} disabled=${!chart} action=${() => action(chart, now)}>${label}<//>`;
+  let details = chart && html`<${Overview} ...${{ gantt, chart, open, risks, status }} />`;
+  if (selected) details = html`<${JobDetails} key=${selected.job} ...${{ gantt, chart }} bar=${selected} />`;
+  else if (found?.length === 0) details = html`<${NoMatch} name=${state.search.trim()} work=${work} />`;
   return html`
     <div class="page full">
-      <div class="row">
-        <${GanttTools} state=${state} />
-        <span class="muted summary">${chart && `Revision ${chart.revision} · ${count(open.length, "operation")}`}</span>
-        <${Button} disabled=${!chart} action=${() => addDowntime(chart, now)}>Add downtime<//>
-        <${Button} disabled=${!chart} action=${() => rushOrder(chart, now)}>Rush order<//>
-        <${PrintButton} sheet=${() => chart && html`<${PrintedChart} gantt=${gantt} />`} />
-        <${Exports} table="plan" />
+      <${Welcome} status=${status} />
+      <div class="row tools">
+        <div class="row"><${GanttTools} state=${state} /></div>
+        <span class="muted grow whole">${chart && `Revision ${chart.revision} · ${count(open.length, "operation")}`}</span>
+        <div class="row actions">
+          <${UndoButton} />
+          ${mayPlan() && [button("Add downtime", editDowntime), button("Rush order", rushOrder), button("Quote", quote)]}
+          <${PrintButton} sheet=${() => chart && html`<${PrintedChart} gantt=${gantt} />`} />
+          <${Exports} table="plan" />
+        </div>
       </div>
       <div class=${status.picture ? "split pictured" : "split"}>
         <div class="stack">
           ${status.revisionPosition > 0 && html`<${LatestRevision} position=${status.revisionPosition} />`}
-          <${GanttChart} state=${state} now=${now} captions=${captions} onMove=${move} />
+          <${GanttChart} state=${state} now=${now} captions=${captions} risks=${risks} onMove=${mayPlan() ? move : undefined} />
           <p class="legend">${LEGEND}</p>
         </div>
         <aside class="stack" tabindex="0">
@@ -57,7 +75,7 @@ function LatestRevision({ position }) {
   const page = useLoad(() => call("ListRevisions", { afterPosition: position - 1, pageSize: 1 }), position);
   const [revision] = page?.revisions ?? [];
   if (!revision) return null;
-  return html`<p class="card"><a href="#changes">${moment(fromApi(revision.recordTime), true)}</a> ${revision.summary}</p>`;
+  return html`<p class=${revision.quiet ? "card muted" : "card"}><a href="#changes">${moment(fromApi(revision.recordTime), true)}</a> ${revision.summary}</p>`;
 }
 
 /** The demo's annotated video, as one still after another. */
@@ -78,82 +96,4 @@ function Picture() {
     };
   }, []);
   return source && html`<img class="picture" src=${source} alt="What the camera sees" />`;
-}
-
-function Overview({ gantt, chart, open, work }) {
-  const downtimes = useLoad(() => list("ListDowntimes", "downtimes"), work) ?? [];
-  const [late, unplaced] = useMemo(() => {
-    const lastOfJob = new Map(open.filter((bar) => bar.late).map((bar) => [bar.job, bar]));
-    const byName = (a, b) => naturally(a.key, b.key);
-    return [
-      [...lastOfJob.values()].sort((a, b) => a.due - b.due || byName(a, b)),
-      open.filter((bar) => !bar.row).sort(byName),
-    ];
-  }, [open]);
-  const choice = (bar, label, note) => html`<${Button} action=${() => gantt.select(bar)}>${label}<//>${note}`;
-  const section = (title, items, line) =>
-    items.length > 0 &&
-    html`
-      <h2>${title}: ${items.length.toLocaleString("en")}</h2>
-      <${List} items=${items} line=${(item) => html`<div class="row">${line(item)}</div>`} />`;
-  const downtimeLine = (downtime) => html`
-    <span class="grow">${downtime.resource}: ${joined([periodOf(downtime), downtime.reason], ", ")}</span>
-    <${Button} action=${() => endDowntime(downtime)}>Remove<//>`;
-  const hasWork = chart.bars.length > 0;
-  return html`
-    ${!hasWork && html`<p>There is no work yet. <a href="#orders">Upload your orders</a> to get a plan.</p>`}
-    ${hasWork && !late.length && html`<p>${good("No planned job is late.")}</p>`}
-    ${section("! Late jobs", late, (bar) => choice(bar, bar.job, `due ${deadline(bar.due)}`))}
-    ${section("Without a place", unplaced, (bar) => choice(bar, `${bar.job} ${bar.operation}`, bar.note))}
-    ${section("Downtimes", downtimes, downtimeLine)}
-    ${hasWork && html`<p class="muted">Click an operation to see why its job ends when it does. Drag one to pin it.</p>`}`;
-}
-
-/** A job that has left the plan is still found by its whole name. */
-function NoMatch({ name }) {
-  const job = useLoad(() => call("GetJob", { name: `jobs/${name}` }).catch(() => undefined), name);
-  const ending = job?.name === `jobs/${name}` && job.endRecordTime;
-  const when = ending && moment(fromApi(job.finishTime ?? ending));
-  return html`
-    <p>Nothing in the plan matches “${name}”.</p>
-    ${ending && html`<p>${joined([`${name} was ${word(job.state)} on ${when}`, job.reason], ": ")}</p>`}`;
-}
-
-/** What a bar itself says, which is all that is known of one in an earlier plan. */
-export function BarFacts({ bar, waiting = "waiting", more = [] }) {
-  const range = bar.spread && bar.forecast && bar.spread.map((offset) => bar.forecast[1] + offset);
-  const pairs = [
-    ["State", bar.state || joined([waiting, bar.pinned && "pinned"], ", ")],
-    ["Resource", joined([bar.resource, bar.operator], " with ")],
-    ["Setup from", moment(bar.setup)],
-    [bar.state === "finished" ? "Ran" : "Planned", period(bar.start, bar.end)],
-    ["Forecast", bar.forecast && period(bar.forecast[0], bar.forecast[1])],
-    ["80% ends", range && period(range[0], range[1])],
-    ["Note", bar.state !== "finished" && bar.note],
-    ["Job due", deadline(bar.due)],
-  ];
-  return html`<h2>${bar.job} · ${bar.operation}</h2><${Facts} pairs=${[...pairs, ...more]} />`;
-}
-
-function Explanation({ gantt, chart, bar }) {
-  const name = `jobs/${bar.job}`;
-  const job = useLoad(() => call("GetJob", { name }), chart) ?? {};
-  const why = useLoad(() => call("ExplainJob", { name }), chart) ?? {};
-  const [due, end] = [fromApi(why.dueTime), fromApi(why.forecastTime)];
-  const [isOpen, isHeld] = [job.state === "STATE_OPEN", job.state === "STATE_HELD"];
-  const button = (label, action) => html`<${Button} key=${label} action=${action}>${label}<//>`;
-  const verdict = () =>
-    why.late ? bad(`Late by ${length(end - due)}`) : good(`On time, ${length(due - end)} to spare`);
-  return html`
-    <${BarFacts} bar=${bar} waiting=${isHeld ? "on hold" : "waiting"} more=${[["Job ends", moment(end)]]} />
-    ${due && end && html`<p>${verdict()}</p>`}
-    ${why.delays && html`<h2>Why</h2><ul>${why.delays.map((delay) => html`<li>${delay.text}</li>`)}</ul>`}
-    <div class="row">
-      ${!bar.state && button("Pin…", () => pin(chart, bar, bar.resource))}
-      ${bar.pinned && button("Unpin", () => change("UnpinOperation", { name, operationId: bar.operation }))}
-      ${isOpen && button("Hold job…", () => holdJob(bar.job))}
-      ${isHeld && button("Resume job…", () => resumeJob(bar.job))}
-      ${(isOpen || isHeld) && button("Cancel job…", () => cancelJob(bar.job))}
-      ${button("Back", () => gantt.select(undefined))}
-    </div>`;
 }

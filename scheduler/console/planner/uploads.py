@@ -9,6 +9,7 @@ from google.protobuf.json_format import MessageToDict
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from scheduler.domain.commands.exports import DIFFERENCES
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.work.jobs import id_of, quantity_of
@@ -20,7 +21,6 @@ from scheduler.tables.mapping import combine
 from scheduler.tables.orders import Orders, import_request, order_note, parse_orders
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
 from scheduler.tables.site import site_changes, site_request
-from scheduler.tables.texts import some_of
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse
 from taktsight_api.v1.site_pb2 import Site
@@ -39,11 +39,12 @@ class Uploads:
 
     async def import_file(self, request: Request, actor: str) -> Response:
         options = request.query_params
-        is_preview = "preview" in options
+        is_preview, sync = "preview" in options, bool(options.get("sync"))
         try:
             dates = DateOrder(options["dates"]) if options.get("dates") else None
             decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
             steps = StepOrder(options["steps"]) if options.get("steps") else None
+            routings_bytes = int(options.get("routings_bytes", 0))
         except ValueError as error:
             raise BadInput(str(error)) from None
         reading = combine(
@@ -59,35 +60,47 @@ class Uploads:
         async with self._reading:
             site = self._writer.state.site
             data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
+            # A file of routings comes first in the same body.
+            routings = data[:routings_bytes], options.get("routings", "the routings")[:200]
+            beside = routings if routings_bytes else None
             jobs = await asyncio.to_thread(
-                parse_orders, data, name, site, reading, None, self._known_job
+                parse_orders, data[routings_bytes:], name, site, reading, beside, self._known_job
             )
             # The page keeps its own answers, and has no way to take one back from the site.
             jobs.site.ClearField("mappings")
             jobs.site.MergeFrom(Site(mappings=site.mappings))
             update = site_request(site, jobs.site)
             if is_preview or update:  # The site changes only for a file that will be taken.
-                answer = await self._send(jobs, actor, is_preview=True)
+                answer = await self._send(jobs, actor, sync, is_preview=True)
             if not is_preview:
                 if update:
                     await self._api.site.update_site(update, actor)
-                answer = await self._send(jobs, actor, is_preview=False)
+                answer = await self._send(jobs, actor, sync, is_preview=False)
+
+        running = {job for job, _ in self._writer.state.running}
 
         def summary() -> Response:
-            missing = answer.missing_jobs
-            changes = [
-                *(f"In the site, {line}" for line in site_changes(site, jobs.site)),
-                *([f"Open, and missing from the file: {some_of(missing)}"] if missing else []),
-                *listings.export_remarks(answer),
-            ]
-            note = order_note(jobs, is_preview)
-            about = {"note": note, "changes": changes, "jobs": _outlines(jobs)}
-            return JSONResponse({**listings.outcomes(jobs, answer), **about})
+            spellings = listings.export_remarks(BatchChangeJobsResponse(spellings=answer.spellings))
+            site_lines = (f"In the site, {line}" for line in site_changes(site, jobs.site))
+            return JSONResponse(
+                {
+                    "outcomes": listings.outcomes(jobs, answer),
+                    "jobs": _outlines(jobs),
+                    "note": order_note(jobs, is_preview),
+                    "remarks": [*site_lines, *spellings],
+                    "changesSite": update is not None,
+                    "differences": list(map(MessageToDict, answer.differences)),
+                    "moreDifferences": len(answer.differences) >= DIFFERENCES,
+                    "missing": [(name, name in running) for name in answer.missing_jobs],
+                }
+            )
 
         return await asyncio.to_thread(summary)
 
-    async def _send(self, jobs: Orders, actor: str, is_preview: bool) -> BatchChangeJobsResponse:
-        batch = await asyncio.to_thread(import_request, jobs, is_preview, new=jobs.new_resources)
+    async def _send(
+        self, jobs: Orders, actor: str, sync: bool, is_preview: bool
+    ) -> BatchChangeJobsResponse:
+        batch = await asyncio.to_thread(import_request, jobs, is_preview, sync, jobs.new_resources)
         return await self._api.jobs.batch_change_jobs(batch, actor)
 
     def _known_job(self, job_id: str) -> Job | None:
@@ -112,7 +125,8 @@ def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
     return {
         id_of(job): {
             "operations": [operation.operation_id for operation in job.operations],
-            "quantity": max(map(quantity_of, job.operations)),
+            "part": job.part,
+            "quantity": job.quantity or max(map(quantity_of, job.operations)),
             "due": optional_seconds(job, "due_time"),
         }
         for job in jobs

@@ -7,6 +7,7 @@ from typing import Any
 from scheduler.calendars import DAY_S
 from scheduler.domain.plans.views import Row
 from scheduler.planning.model.plan import Key
+from scheduler.planning.model.problem import Operator, Resource
 from scheduler.service.api.plan_view import PlanView
 
 CLOSED_TIME_DAYS = 400
@@ -17,22 +18,29 @@ def chart_of(view: PlanView, forecast: Mapping[Key, tuple[int, int]], now: int) 
     times = [time for _, place in view.rows for time in (place.start, place.end) if time]
     first = max(min(times, default=now), now - 30 * DAY_S) - 7 * DAY_S
     last = min(max([now, *times]) + 14 * DAY_S, now + CLOSED_TIME_DAYS * DAY_S)
-    calendars = list(dict.fromkeys(r.calendar for r in view.resources if r.calendar))
+    holders: list[Resource | Operator] = [*view.resources, *view.operators]
+    calendars = dict.fromkeys(holder.calendar for holder in holders if holder.calendar)
+    numbers = {calendar: number for number, calendar in enumerate(calendars)}
+
+    def row(holder: Resource | Operator) -> dict[str, Any]:
+        return {
+            "name": holder.name,
+            "calendar": numbers[holder.calendar] if holder.calendar else None,
+            "outages": [(o.start, o.end, o.reason) for o in holder.outages],
+        }
+
     return {
         "position": view.position,
+        "shape": view.reshaped_position,
         "revision": view.revision,
         "now": now,
         "calendars": [calendar.gaps(min(first, now), last) for calendar in calendars],
         "resources": [
-            {
-                "name": resource.name,
-                "capacity": resource.capacity,
-                "calendar": calendars.index(resource.calendar) if resource.calendar else None,
-                "outages": [(o.start, o.end, o.reason) for o in resource.outages],
-            }
-            for resource in view.resources
+            row(r) | {"capacity": r.capacity, "isBatch": r.batch} for r in view.resources
         ],
-        "bars": [_bar(view, row, forecast) for row in view.rows],
+        "operators": [row(operator) | {"isOperator": True} for operator in view.operators],
+        "assemblies": [(job, part, step) for (job, step), part in view.parts],
+        "bars": [_bar(view, row, forecast) for row in (*view.rows, *view.broken_off.items())],
     }
 
 
@@ -47,11 +55,8 @@ def as_json(chart: dict[str, Any]) -> str:
 def _bar(view: PlanView, row: Row, forecast: Mapping[Key, tuple[int, int]]) -> tuple[Any, ...]:
     """One operation's bar, with its fields in the order of `static/chart/layout.js`."""
     key, place = row
-    outlook = view.outlooks.get(key)
-    state = "running" if outlook else "finished" if key in view.finished else ""
-    spread = None
-    if outlook and outlook.HasField("high"):
-        remaining_s = outlook.remaining.seconds
-        spread = outlook.low.seconds - remaining_s, outlook.high.seconds - remaining_s
+    state = "running" if key in view.outlooks else "finished" if key in view.finished else ""
+    state = "cancelled" if key in view.broken_off else state
     marks = state, key[0] in view.late, key in view.pinned
-    return (*key, *place[:6], *marks, view.due[key[0]], forecast.get(key), spread)
+    dates = view.due[key[0]], forecast.get(key), view.ranges.get(key)
+    return (*key, *place, *marks, *dates, key in view.only_set_up)
