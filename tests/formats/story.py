@@ -61,6 +61,7 @@ def play():
     _bookings(plant)
     _listed_orders(plant)
     _promise(plant)
+    _rules(plant)
     plant.start("Auftrag/7", resource="cell-1")
     tally = {"job": "Auftrag/7", "operation": "weld", "cycles": 2}
     tally |= {"from_start": True, "follows_on": True}
@@ -109,6 +110,25 @@ def _promise(plant):
         plant.do([Fact(event)])
 
 
+def _rules(plant):
+    """An assembly in lots, one of which has started during its setup with its needs."""
+    turn = step("turn", "lathe", quantity=10, lots=2, transfer=2, after_jobs=["Q1", "J7"])
+    turn.options[0].needs.add(resource="crew", amount=2)
+    turn.options[0].setup.seconds, turn.skill, turn.attention_percent = 1_800, "welding", 50
+    later = {"not_before_time": stamp(MONDAY + 3 * DAY), "max_lag": {"seconds": HOUR}}
+    bake = step("bake", "oven", skill="welding", attends_setup=True, **later)
+    plant.change(
+        put(job("J7", step("cut", "saw"), listing={"status": "STATUS_CANCELLED"})),
+        put(job("A1", turn, bake)),
+    )
+    now, needs = int(plant.now), (("crew", 2),)
+    times, relief = (now + 1_200, now + 4_000, now - 600), ((now + 2_000, "relief"),)
+    plant.plan({("A1", "turn#1"): ("lathe", *times, "welder", "", needs, relief)})
+    plant.book("start", "A1", "turn#1")
+    away = Downtime(operator="welder", reason="training")
+    plant.do(site_changes.create_downtime(plant.state, "course", away, plant.now))
+
+
 def _site():
     site = workshop()
     site.timezone = "Europe/Berlin"
@@ -129,6 +149,16 @@ def _site():
     steps.add(operation="weld", options=[{"resource": "cell-1", "minutes": 20}], after=["cut"])
     steps[1].lag_minutes, steps[1].skill = 10, "welding"
     steps[1].uninterrupted, steps[1].pieces_per_cycle = True, 2
+    steps[1].attention_percent, steps[1].max_lag_minutes, steps[1].lots = 50, 120, 2
+    steps[0].attends_setup, steps[0].transfer = True, 1
+    steps[0].options[0].needs.add(resource="crew", amount=1)
+    site.calendars["day"].extra.append("2027-03-06 08:00-12:00")
+    site.resources["crew"].capacity, site.resources["lathe"].speed = 3, 0.8
+    site.resources["oven"].batch, site.planning.just_in_time.seconds = True, DAY
+    site.operators["relief"].skills.append("welding")
+    for owner in (site.resources["lathe"], site.operators["relief"]):
+        owner.closed.append("2027-08-02..2027-08-13")
+        owner.extra.append("2027-08-03 08:00-12:00")
     kept = site.mappings["Aufträge"]
     kept.headings[:], kept.ignore[:], kept.columns["Los"] = ["Los", "Prio"], ["Prio"], "job"
     kept.dates, kept.decimal, kept.steps = "dmy", "comma", "number"

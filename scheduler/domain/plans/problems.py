@@ -82,11 +82,11 @@ def affected_by(state: State, name: str) -> set[str]:
 
 
 def planned_job(state: State, job: Job) -> problem.Job:
-    after = predecessors(job)
+    steps, after = job.operations[:], predecessors(job)
     hold = f"on hold: {job.reason}" if job.reason else "on hold"
     return problem.Job(
         name=id_of(job),
-        operations=tuple(_planned_operation(state, job, step, after) for step in job.operations),
+        operations=tuple([_planned_operation(state, job, step, after) for step in steps]),
         release=optional_seconds(job, "release_time"),
         due=optional_seconds(job, "due_time"),
         weight=job.weight if job.HasField("weight") else 1.0,
@@ -109,7 +109,7 @@ def _planned_operation(
     has_max_lag = step.HasField("max_lag") and not has_begun
     return problem.Operation(
         name=name,
-        modes=tuple(_mode(state, job, step, option) for option in step.options),
+        modes=tuple([_mode(state, job, step, option) for option in step.options[:]]),
         after=after[name],
         lag_s=step.lag.seconds if step.HasField("lag") else 0,
         splittable=not step.uninterrupted,

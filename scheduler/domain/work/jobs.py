@@ -20,6 +20,7 @@ from taktsight_api.v1.work_pb2 import Job, Operation, Progress, ResourceOption
 UNDONE = "its entry was undone"
 """The reason of a cancelled job whose id may be used again."""
 _GAPS = re.compile(r"[\s\u200b._-]+")
+_OPTIONS_REMEMBERED = 100_000
 _RANGES = {
     **dict.fromkeys(("quantity", "exact_quantity", "transfer"), (0, limits.QUANTITY)),
     "pieces_per_cycle": (1e-6, 1e6),
@@ -77,11 +78,11 @@ def predecessors(job: Job) -> dict[str, tuple[str, ...]]:
     """
     found, lots = dict[str, tuple[str, ...]](), dict[str, list[str]]()
     previous: tuple[str, ...] = ()
-    for operation in job.operations:
+    for operation in job.operations[:]:
         name, whole = operation.operation_id, operation.lot_of
         if whole in lots:
             previous = found[lots[whole][0]]
-        found[name] = tuple(operation.after) or (() if operation.independent else previous)
+        found[name] = tuple(operation.after[:]) or (() if operation.independent else previous)
         previous = (whole or name,)
         if whole:
             lots.setdefault(whole, []).append(name)
@@ -162,6 +163,8 @@ class Capabilities:
         self.sound_names: set[str] = set()
         """Of resources that a site without any has been found to accept."""
         self.speeds = speeds_of(site)
+        self.sound_options: dict[bytes, tuple[str, frozenset[Need]]] = {}
+        """By its bytes, each option that has passed: its resource and its needs."""
         self.sound_needs: set[tuple[Need, ...]] = set()
         self.skills = {skill for operator in site.operators.values() for skill in operator.skills}
 
@@ -194,16 +197,16 @@ def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
             f"it is larger than the limit of {limits.JOB_BYTES // 10**6} MB", "operations"
         )
         return
-    for index, operation in enumerate(job.operations):
+    for index, operation in enumerate(operations := job.operations[:]):
         for fault in _operation_faults(operation, capabilities):
             name = operation.operation_id[: limits.NAME_LENGTH]
             yield BadInput(f"operation {name}: {fault}", f"operations[{index}].{fault.field}")
-    yield from _routing_faults(job)
+    yield from _routing_faults(job, operations)
 
 
 def _operation_faults(operation: Operation, capabilities: Capabilities) -> Faults:
     yield from limits.name_faults(operation.operation_id, "operation_id")
-    yield from _option_faults(operation, capabilities)
+    yield from _options_faults(operation.options[:], capabilities)
     for field, value in operation.ListFields():
         if (name := field.name) in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
             yield from limits.range_faults(value, name, _RANGES[name][1], _RANGES[name][0])
@@ -249,30 +252,38 @@ def _lot_faults(operation: Operation) -> Faults:
         yield BadInput("the id is too long to take the number of a lot", "lots")
 
 
-def _option_faults(operation: Operation, capabilities: Capabilities) -> Faults:
-    if not operation.options:
+def _options_faults(options: list[ResourceOption], capabilities: Capabilities) -> Faults:
+    if not options:
         yield BadInput("it names no resource", "options")
-    if len(operation.options) > limits.RESOURCES:
+    if len(options) > limits.RESOURCES:
         yield BadInput(f"it names more than the limit of {limits.RESOURCES:,} resources", "options")
         return
-    named = set()
-    for index, option in enumerate(operation.options):
-        resource, field = option.resource, f"options[{index}]"
-        if resource not in capabilities.resources and resource not in capabilities.sound_names:
-            faults = list(resource_faults(resource, capabilities.site, f"{field}.resource"))
-            if not faults:
-                capabilities.sound_names.add(resource)
-            yield from faults
-        if needs := needs_in(option.needs) if option.needs else ():
-            yield from need_faults(resource, needs, capabilities, f"{field}.needs")
-        if (mode := (resource, frozenset(needs)) if needs else resource) in named:
-            yield BadInput(f"the resource {resource!r} is named twice", f"{field}.resource")
+    sound, named = capabilities.sound_options, set()
+    for index, option in enumerate(options):
+        if (mode := sound.get(data := option.SerializeToString())) is None:
+            mode = option.resource, frozenset(needs_in(option.needs) if option.needs else ())
+            if faults := list(_option_faults(option, capabilities)):
+                yield from (BadInput(str(f), f"options[{index}].{f.field}") for f in faults)
+            elif len(sound) < _OPTIONS_REMEMBERED:
+                sound[data] = mode
+        if mode in named:
+            yield BadInput(f"the resource {mode[0]!r} is named twice", f"options[{index}].resource")
         named.add(mode)
-        if not option.HasField("duration"):
-            yield BadInput(f"it has no duration on {resource!r}", f"{field}.duration")
-        yield from limits.duration_faults(option.duration, f"{field}.duration")
-        if option.HasField("setup"):
-            yield from limits.duration_faults(option.setup, f"{field}.setup")
+
+
+def _option_faults(option: ResourceOption, capabilities: Capabilities) -> Faults:
+    resource = option.resource
+    if resource not in capabilities.resources and resource not in capabilities.sound_names:
+        if not (faults := list(resource_faults(resource, capabilities.site, "resource"))):
+            capabilities.sound_names.add(resource)
+        yield from faults
+    if option.needs:
+        yield from need_faults(resource, needs_in(option.needs), capabilities, "needs")
+    if not option.HasField("duration"):
+        yield BadInput(f"it has no duration on {resource!r}", "duration")
+    yield from limits.duration_faults(option.duration, "duration")
+    if option.HasField("setup"):
+        yield from limits.duration_faults(option.setup, "setup")
 
 
 def need_faults(
@@ -325,9 +336,9 @@ def pin_faults(operation: Operation) -> Faults:
         yield BadInput(f"it is pinned to {pin.resource!r}, which cannot run it", "pin.resource")
 
 
-def _routing_faults(job: Job) -> Faults:
+def _routing_faults(job: Job, operations: list[Operation]) -> Faults:
     index_of, has_lots = dict[str, int](), False
-    for index, operation in enumerate(job.operations):
+    for index, operation in enumerate(operations):
         name = operation.operation_id
         if index_of.setdefault(name, index) != index:
             yield BadInput(f"two operations are named {name}", f"operations[{index}].operation_id")
@@ -337,9 +348,11 @@ def _routing_faults(job: Job) -> Faults:
         yield fault
         return
     follows_later_work = has_lots
-    for index, operation in enumerate(job.operations):
+    for index, operation in enumerate(operations):
+        if not operation.after:
+            continue
         name, field = operation.operation_id, f"operations[{index}].after"
-        if operation.after and operation.independent:
+        if operation.independent:
             yield BadInput(f"operation {name} is independent, yet names predecessors", field)
         for earlier in operation.after:
             if earlier not in index_of:

@@ -19,7 +19,7 @@ def lots_by_step(job: Job) -> dict[str, list[Operation]]:
 
 
 def lots_asked_for(job: Job) -> int:
-    return sum(operation.lots for operation in job.operations)
+    return sum([operation.lots for operation in job.operations[:]])
 
 
 def split(job: Job, old: Job | None = None) -> None:
