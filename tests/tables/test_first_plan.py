@@ -14,8 +14,8 @@ def test_the_sample_orders_are_planned_on_time_with_a_picture(taktsight, tmp_pat
     command = re.search(r"taktsight (solve .*)", taktsight("init").stdout)[1]
     assert read_site(tmp_path / "site.toml").timezone == "Asia/Kolkata"
     done = taktsight(*command.split())
-    assert "Planned 12 of 12 operations; late jobs: 0" in done.stdout, done.stderr
-    assert openpyxl.load_workbook(tmp_path / "plan.xlsx").active.max_row == 13
+    assert "Planned 13 of 13 operations; late jobs: 0" in done.stdout, done.stderr
+    assert openpyxl.load_workbook(tmp_path / "plan.xlsx").active.max_row == 14
     work = (cv2.imread(str(tmp_path / "plan.png")) == (0xF6, 0xE1, 0xCF)).all(axis=2)
     assert work.mean() > 0.03
 
