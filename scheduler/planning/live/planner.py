@@ -80,6 +80,11 @@ class LivePlanner:
         if reshaped or rebuilt:
             self._unsettle()
 
+    def use_new_hours(self) -> None:
+        """Says that the plan was published under other working hours than the problem has."""
+        changes = self._live.changes
+        changes.edits = changes.hours_edit = changes.edits + 1
+
     def expect(self, overrun: float) -> None:
         """Sets the share by which work usually runs over. That alone makes no revision due."""
         self._live.model.overrun = overrun
@@ -101,7 +106,9 @@ class LivePlanner:
         changes.unclustered = False
         if not due:
             return None
-        proposal = self._propose(self._reviser.repair(afresh=edited), changes.causes, clustering)
+        new_hours = changes.hours_edit > changes.planned_edits
+        repaired = self._reviser.repair(afresh=edited, new_hours=new_hours)
+        proposal = self._propose(repaired, changes.causes, clustering)
         if proposal is None:
             changes.planned_edits, changes.causes = changes.edits, {}
             self._late.update(*self._late.turns(model, model.work.published))

@@ -23,6 +23,8 @@ class Changes:
     """Counts changes of orders or resources. After one, any difference is worth a revision."""
     planned_edits: int = 0
     """How many of the edits the published plan has taken in."""
+    hours_edit: int = 0
+    """The number of the last edit that changed anybody's working hours."""
     unclustered: bool = True
     """Whether times have changed since the clustering was last updated."""
 
@@ -76,6 +78,9 @@ class LiveProblem:
             plant.resources = resources
             return False
         self.changes.edits += 1
+        calendars = {resource.name: resource.calendar for resource in plant.resources}
+        if any(new.calendar != calendars.get(new.name, new.calendar) for new in resources):
+            self.changes.hours_edit = self.changes.edits
         if plant.takes(resources):
             plant.resources, model.seats = resources, None
             plant.write_calendars(now)

@@ -95,14 +95,23 @@ class Reviser:
         steps = self._published_steps(published["start"])
         return model.finish(self._cheapest(absorptions(model, steps, self.tolerance_s)).steps)
 
-    def repair(self, *, afresh: bool) -> Schedule:
-        """`afresh`: orders or resources have changed, so that a plan built anew may be better."""
+    def repair(self, *, afresh: bool, new_hours: bool = False) -> Schedule:
+        """`afresh`: orders or resources have changed, so that a plan built anew may be better.
+
+        `new_hours`: all work moves up into overtime, where otherwise time won stays as a buffer.
+        """
         model = self.model
         steps = self._published_steps(model.shop.published["start"])
         self._streak = 0
         mostly_new = bool(2 * np.count_nonzero(steps["end"] == NEVER) > len(steps))
         self.is_first = afresh and (self.is_first or mostly_new)
         model.hold(None)
+        if new_hours:
+            is_new = np.isin(np.arange(len(model.shop.ops)), steps["op"][steps["end"] == NEVER])
+            moved_up = model.steps_of(model.place_in_order(steps))
+            steps = np.concatenate(
+                [moved_up[~is_new[moved_up["op"]]], steps[is_new[steps["op"]]]], dtype=steps.dtype
+            )
         afresh |= model.restore_pins()
         anchored = anchor(model)
         if self._guide:

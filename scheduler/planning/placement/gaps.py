@@ -367,7 +367,7 @@ def _hold_all(shop: Shop, schedule: Schedule, op: Row, option: Row, slot: Row) -
     for at in range(option.first_need, option.end_need):
         need = shop.needs[at]
         if shop.pools[need.pool].scarce:
-            hold(schedule, need.pool, need.amount, begun, slot.end)
+            hold(schedule, need.pool, need.amount, begun, slot.end, True)
     if slot.operator != ANY:
         crew, start, end = shop.crews[slot.operator], slot.start, slot.end
         if op.attends_setup:
@@ -380,8 +380,9 @@ def _hold_all(shop: Shop, schedule: Schedule, op: Row, option: Row, slot: Row) -
         for member in range(crew.first_member, crew.end_member):
             first, last = duty(shop, option, crew, member, start, end)
             if first < last:
-                hold(schedule, shop.members[member].pool, op.attention, first, last)
-                count, operator = count + 1, shop.members[member].pool - len(shop.resources)
+                pool = shop.members[member].pool
+                hold(schedule, pool, op.attention, first, last, first <= slot.start)
+                count, operator = count + 1, pool - len(shop.resources)
         if count == 1 and start >= shop.terms[0].now:
             slot.operator = operator  # A relay that hands nothing over is one operator.
 

@@ -24,9 +24,7 @@ def empty_profiles(shop: Shop, schedule: Schedule) -> None:
         schedule.latest[pool] = 2 * pool
     for at in range(len(shop.occupied)):
         taken = shop.occupied[at]
-        hold(schedule, taken.pool, taken.amount, taken.start, taken.end)
-    for pool in range(len(shop.pools)):
-        schedule.latest[pool] = 2 * pool
+        hold(schedule, taken.pool, taken.amount, taken.start, taken.end, False)
 
 
 @inlined
@@ -60,7 +58,8 @@ def clash(
 
 
 @inlined
-def hold(schedule: Schedule, pool: int, amount: int, start: int, end: int) -> None:
+def hold(schedule: Schedule, pool: int, amount: int, start: int, end: int, is_next: bool) -> None:
+    """One that `is_next` in the pool's order is where later searches begin."""
     rules, nodes = schedule.rules[0], schedule.nodes
     entry, own = schedule.holds[rules.holds], 2 * (len(schedule.latest) + rules.holds)
     rules.holds += 1
@@ -68,7 +67,7 @@ def hold(schedule: Schedule, pool: int, amount: int, start: int, end: int) -> No
     entry.first = _node_at(nodes, entry.was_latest, start, own)
     entry.end = _node_at(nodes, entry.first, end, own + 1)
     add_load(nodes, entry.first, entry.end, amount)
-    if start > nodes[entry.was_latest].time:
+    if is_next and start > nodes[entry.was_latest].time:
         schedule.latest[pool] = entry.first
 
 

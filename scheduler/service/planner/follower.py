@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
+from scheduler.calendars import Calendar
 from scheduler.domain.durations.history import jobs_affected_by
 from scheduler.domain.fold import apply
 from scheduler.domain.plans import revisions
@@ -73,13 +74,21 @@ class Replica:
         self.changed_jobs.clear()
         return self.planner
 
+    def _calendars(self) -> dict[tuple[type, str], Calendar | None]:
+        everybody: tuple[Resource | Operator, ...] = (*self._resources, *self._operators)
+        return {(type(one), one.name): one.calendar for one in everybody}
+
     def synced(self, now: int) -> LivePlanner:
         """Returns the planner, told of all that has changed."""
         # One that fails half way through a change must not be used again.
         state, planner, self.planner = self.state, self.planner, None
         reshaped = state.reshaped_position > self._position
         if planner is None or (reshaped and operators_of(state) != self._operators):
-            return self.rebuild(now, state.plan)
+            before = self._calendars()
+            planner = self.rebuild(now, state.plan)
+            if any(before.get(name, new) != new for name, new in self._calendars().items()):
+                planner.use_new_hours()
+            return planner
         self.changed_jobs.update(*(affected_by(state, name) for name in list(self.changed_jobs)))
         if self.changed_jobs or reshaped:
             changed = filter(None, map(state.jobs.get, sorted(self.changed_jobs)))
