@@ -9,6 +9,7 @@ from functools import partial
 from scheduler.domain import deadlines
 from scheduler.domain.apply_facts import record
 from scheduler.domain.commands import job_changes, site_changes
+from scheduler.domain.commands.parts import parts_named_in
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans import revisions
@@ -109,7 +110,10 @@ class _Loop:
                 yield from self._change(what)
 
     def _change(self, change: JobChange) -> Facts:
-        return job_changes.facts_of(job_changes.decide_batch(self._state, [change], {}, self._now))
+        # Its parts may have closed, or come later in the same moment. Neither is a fault here.
+        parts = dict.fromkeys(parts_named_in([change]) - self._state.jobs.keys(), b"")
+        decisions = job_changes.decide_batch(self._state, [change], parts, self._now)
+        return job_changes.facts_of(decisions)
 
     def _plan(self) -> None:
         follower, now = self._follower, self._now

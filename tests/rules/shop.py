@@ -12,6 +12,7 @@ from taktsight_api.v1.work_pb2 import Job
 from tests.service.harness import Running
 
 NOW = "2027-01-11 08:00"
+START = int(datetime.fromisoformat(NOW).replace(tzinfo=UTC).timestamp())
 
 
 def run(*arguments):
@@ -24,8 +25,12 @@ def run(*arguments):
 
 class Shop(Running):
     def __init__(self, folder):
-        super().__init__(folder, datetime.fromisoformat(NOW).replace(tzinfo=UTC).timestamp())
+        super().__init__(folder, START)
         self.folder = folder
+
+    @property
+    def today(self):
+        return datetime.fromtimestamp(self.clock.now(), UTC).date()
 
     def run(self, *arguments):
         return run(*arguments, "--server", self.address)

@@ -1,7 +1,5 @@
 """What bookings, later imports and changes of the site do to the published plan."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from taktsight_api.errors import BadInput, Failure
@@ -49,8 +47,7 @@ def test_overtime_that_is_added_reaches_the_published_plan(shop, minutes):
     site = 'calendars.day.shifts = ["08:00-16:00"]\nresources.mill.calendar = "day"\n'
     shop.load("job,operation,resources,duration\nO,1,mill,8h\nO,2,mill,2h", site)
     assert minutes("O")["2"] == (1440, 1560)
-    today = f"{datetime.fromtimestamp(shop.clock.now(), UTC):%Y-%m-%d}"
-    (shop.folder / "overtime.csv").write_text(f"overtime,start,end\n{today},16:00,20:00")
+    (shop.folder / "overtime.csv").write_text(f"overtime,start,end\n{shop.today},16:00,20:00")
     shop.run("site", "import", shop.folder / "overtime.csv")
     eventually(lambda: minutes("O")["2"] == (480, 600), seconds=20)
 
@@ -78,8 +75,7 @@ def test_running_work_is_handed_over_and_waits_for_an_operator_who_is_away(shop,
     shop.load("job,operation,resources,duration,skill\nH,mill,mill,10h,milling", site)
     shop.run("book", "H", "mill", "start")
     assert minutes("H") == {"mill": (0, 600)}
-    today = f"{datetime.fromtimestamp(shop.clock.now(), UTC):%Y-%m-%d}"
-    shop.run("downtime", "add", "late", "--from", f"{today} 14:00", "--for", "2h")
+    shop.run("downtime", "add", "late", "--from", f"{shop.today} 14:00", "--for", "2h")
     assert minutes("H") == {"mill": (0, 720)}
     assert shop.plan()["H", "mill"].handovers == ((shop.clock.now() + 8 * HOUR, "late"),)
     shop.wait(11 * HOUR)
@@ -91,6 +87,31 @@ def test_running_work_holds_its_needs_at_its_machines_speed(shop, minutes):
     shop.load("job,operation,resources,duration,needs\nN1,1,slow,60,jig\nN2,1,fast,10,jig", site)
     shop.run("book", "N1", "1", "start")
     assert minutes("N1") | {"2": minutes("N2")["1"]} == {"1": (0, 75), "2": (75, 85)}
+
+
+def test_a_start_may_take_another_need_than_the_plan_had_and_has_that_ways_time(shop, minutes):
+    shop.load("job,operation,resources,duration,needs\nM,1,mill,60,vice\nM,1,mill,90,clamps")
+    shop.run("book", "M", "1", "start", "--needs", "clamps")
+    assert minutes("M") == {"1": (0, 90)}
+    assert list(shop.plan(resources=["clamps"])) == [("M", "1")]
+    assert not shop.plan(resources=["vice"])
+
+
+def test_a_longest_wait_that_facts_have_broken_is_noted(shop, minutes):
+    shop.load("job,operation,resources,duration,max_lag\nC,1,washer,60,\nC,2,booth,60,2h")
+    shop.run("book", "C", "1", "finish")
+    shop.run("downtime", "add", "booth", "--from", f"{shop.today} 08:00", "--for", "3h")
+    assert minutes("C") == {"2": (180, 240)} and "2 h" in shop.plan()["C", "2"].note
+
+
+def test_a_changed_speed_holds_for_what_is_left(shop, minutes):
+    shop.load("job,operation,resources,duration\nD,1,mill,60\nD,2,mill,60", "[resources.mill]")
+    shop.run("book", "D", "1", "start")
+    shop.wait(30 * MINUTE)
+    assert "1 unchanged" in shop.load(
+        (shop.folder / "orders.csv").read_text(), "resources.mill.speed = 0.5"
+    )
+    assert minutes("D") == {"1": (0, 90), "2": (90, 210)}
 
 
 def test_a_batch_ends_together_and_nothing_joins_it(shop, minutes):

@@ -57,7 +57,7 @@ class GetPlanRequest(_message.Message):
 
     @_builtins.property
     def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Only work on these resources."""
+        """Only work that runs on or needs one of these resources."""
 
     @_builtins.property
     def jobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from google.protobuf.message import Message
 
 from scheduler.domain import limits
-from scheduler.domain.cameras.ratios import learn_ratio
+from scheduler.domain.cameras.corrections import corrections_by
 from scheduler.domain.commands import booking_checks as checks
 from scheduler.domain.commands import station_checks
 from scheduler.domain.commands.booking_notes import note_on, why_unchanged
@@ -22,11 +22,10 @@ from scheduler.domain.durations.pace import pace_of
 from scheduler.domain.facts import Fact, Facts, span
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.starts import setup_left_s, usual_needs
-from scheduler.domain.plant.site import resource_named
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
-from scheduler.domain.work.jobs import id_of, quantity_of
-from scheduler.domain.work.remainders import good_of, pieces_to_count, scrap_of, to_make
+from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.remainders import good_of, scrap_of, to_make
 from scheduler.domain.work.settling import add_booking, settle, take_back, take_measures
 from scheduler.domain.work.timeline import (
     FINISH,
@@ -35,7 +34,6 @@ from scheduler.domain.work.timeline import (
     START,
     TOTALS,
     bookings_of,
-    is_guessed,
     timeline_of,
 )
 from scheduler.planning.model.plan import Key, Placement
@@ -186,7 +184,7 @@ class Ledger:
             if key[0] not in state.jobs:
                 yield Fact(events.JobRestored(job=self.closed[key[0]]))
             if booking:
-                yield from _for_the_camera(state, key, booking)
+                yield from corrections_by(state, key, booking)
             yield from learning_from(state, key, told)
 
     def _refuse_foreign(self, job: Job, operation: Operation, booking: Booking) -> None:
@@ -382,32 +380,3 @@ def _awaits_its_start(progress: Progress, booking: Booking) -> bool:
     """A pause of work that has not begun may have overtaken its start."""
     paused = any(one.kind == PAUSE and not one.taken_back for one in progress.bookings[-1:])
     return booking.kind == PAUSE and not progress.state and not paused
-
-
-def _for_the_camera(state: State, key: Key, booking: Booking) -> Facts:
-    """What a booking teaches about the camera's guesses."""
-    operation, at = state.operations[key], booking.time.seconds
-    progress = operation.progress
-    if booking.kind == START:
-        if at >= progress.finish_time.seconds:
-            yield from _withdraw_guesses(state, key, booking.resource, at)
-    elif quantity_of(operation) and booking.kind in (PROGRESS, PAUSE, FINISH):
-        finished = booking.kind == FINISH
-        if finished or booking.HasField("good"):
-            good = booking.good if booking.HasField("good") else to_make(operation)
-            scrap = booking.scrap if booking.HasField("scrap") else scrap_of(progress)
-            yield from learn_ratio(state, key, int(good + scrap), at, finished)
-
-
-def _withdraw_guesses(state: State, started: Key, resource: str, at: int) -> Facts:
-    """A camera takes any work at its station for the next operation, and may have been wrong.
-
-    One that it has counted to the end before `at` was no mistake: it only waits for its report.
-    """
-    if resource_named(state.site, resource).capacity > 1:
-        return
-    for key, other in list(state.running.items()):
-        seen = other.progress
-        done = seen.counted_quantity >= pieces_to_count(other) and seen.start_time.seconds < at
-        if key != started and seen.resource == resource and is_guessed(seen) and not done:
-            yield Fact(events.StartWithdrawn(job=key[0], operation=key[1]))

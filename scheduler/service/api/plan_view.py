@@ -76,7 +76,12 @@ class PlanView:
         if self.finished and not request.show_finished:
             rows = [row for row in rows if row[0] not in self.finished]
         if resources := set(request.resources):
-            rows = [row for row in rows if row[1].resource in resources]
+            rows = [
+                (key, place)
+                for key, place in rows
+                if place.resource in resources
+                or (place.needs and resources & dict(place.needs).keys())
+            ]
         if request.late_only:
             rows = [row for row in rows if row[0][0] in self.late]
         if (after := optional_seconds(request, "start_time")) is not None:

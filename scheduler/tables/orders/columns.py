@@ -1,11 +1,12 @@
-"""Finds our columns in a table of orders, and the unit of its durations."""
+"""Finds our columns in a table of orders, with their units, and says which field each sets."""
 
 import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
+from scheduler.domain.work.jobs import set_quantity
 from scheduler.tables.orders.headings import (
     FROM_AN_ERP,
     MAPPED,
@@ -17,8 +18,10 @@ from scheduler.tables.orders.headings import (
     Meaning,
     measure,
 )
+from scheduler.tables.orders.needs import SETUP
 from scheduler.tables.texts import plain
 from scheduler.tables.values import UNITS_S
+from taktsight_api.v1 import work_pb2
 from taktsight_common.faults import BadFile, Fault
 from taktsight_common.sheets import Sheet
 
@@ -30,6 +33,21 @@ UNIT_COLUMNS = {
     "wait_after": ("wait_after_unit",),
 }
 """Where the unit of each row's time may stand. The first that a table has counts."""
+COLUMN_OF_FIELD = {
+    "name": "job",
+    "release_time": "release",
+    "due_time": "due",
+    "promise_time": "promise",
+    "operation_id": "operation",
+    "options": "resources",
+    "resource": "resources",
+    "independent": "after",
+    "uninterrupted": "split",
+    "attention_percent": "attention",
+    "not_before_time": "not_before",
+    "after_jobs": "after_job",
+}
+"""Where a message's field has another name than its column."""
 _OF_LISTS = (*OF_A_LIST, *OF_JOBS, "done", "family", "not_before", "after_job")
 _OF_ROUTINGS = (
     *(*REQUIRED, *SPANS, "unit", "setup_unit", "wait_after_unit", "base_quantity", "after"),
@@ -237,3 +255,34 @@ def _unknown_column(sheet: Sheet, index: int) -> Iterator[Fault]:
         cause = f"{cell[:100]!r} stands under no heading{guess}"
         cure = f"leave the column out with --ignore {letters}"
         yield Fault(cause, "unknown_column", cure, "ignore", letters, row=number, column=letters)
+
+
+def set_column(operation: work_pb2.Operation, name: str, value: Any) -> None:
+    match name:
+        case "after":
+            operation.after.extend(value)
+            operation.independent = not value
+        case "after_job":
+            operation.after_jobs.extend(value)
+        case "lag" | "max_lag":
+            getattr(operation, name).seconds = value
+        case "not_before":
+            operation.not_before_time.seconds = value
+        case "attention" if value == SETUP:
+            operation.attends_setup = True
+        case "attention":
+            operation.attention_percent = value
+        case "split":
+            operation.uninterrupted = not value
+        case "cycles_per_piece":
+            operation.pieces_per_cycle = 1 / value
+        case "quantity":
+            set_quantity(operation, value)
+        case "done":
+            operation.listing.done = value
+        case "status":
+            operation.listing.status = value
+        case "pin":
+            operation.pin.start_time.seconds = value
+        case _:
+            setattr(operation, name, value)

@@ -16,13 +16,12 @@ from scheduler.domain.work.jobs import (
     finished_steps,
     job_faults,
     quantity_of,
-    set_quantity,
 )
 from scheduler.domain.work.lots import lots_by_step
 from scheduler.tables.orders.cells import Cells
-from scheduler.tables.orders.columns import OF_JOBS, Column
+from scheduler.tables.orders.columns import COLUMN_OF_FIELD, OF_JOBS, Column, set_column
 from scheduler.tables.orders.headings import REQUIRED
-from scheduler.tables.orders.needs import SETUP, RowMode, count_of_names, modes_of_row
+from scheduler.tables.orders.needs import RowMode, count_of_names, modes_of_row
 from scheduler.tables.reading import Reading, StepOrder
 from scheduler.tables.texts import fold
 from scheduler.tables.values import whole_seconds
@@ -42,20 +41,6 @@ _NOT_OF_OPERATIONS = (
     *("unit", "setup_unit", "wait_after_unit"),
 )
 _RATIOS = ("pieces_per_cycle", "cycles_per_piece")
-_COLUMN_OF_FIELD = {
-    "name": "job",
-    "release_time": "release",
-    "due_time": "due",
-    "promise_time": "promise",
-    "operation_id": "operation",
-    "options": "resources",
-    "resource": "resources",
-    "independent": "after",
-    "uninterrupted": "split",
-    "attention_percent": "attention",
-    "not_before_time": "not_before",
-    "after_jobs": "after_job",
-}
 
 KnownJobs: TypeAlias = Callable[[str], work_pb2.Job | None]
 """Finds a job that the scheduler has. Rows may follow it, or its finished steps, unlisted."""
@@ -354,7 +339,7 @@ class JobBuilder:
     def _place(self, field: str, operations: list[list[int]]) -> tuple[int, str]:
         """The row and column that gave a field such as `operations[2].options[0].duration`."""
         indices = dict(re.findall(r"(\w+)\[(\d+)\]", field))
-        names = (_COLUMN_OF_FIELD.get(word, word) for word in re.findall(r"[a-z_]+", field))
+        names = (COLUMN_OF_FIELD.get(word, word) for word in re.findall(r"[a-z_]+", field))
         known = [name for name in names if name in self._columns]
         name = (
             "pin" if "pin" in known else known[-1] if known else "operation" if indices else "job"
@@ -376,34 +361,3 @@ class JobBuilder:
 
     def _number(self, row: int) -> int:
         return self._sheet.rows[row][0]
-
-
-def set_column(operation: work_pb2.Operation, name: str, value: Any) -> None:
-    match name:
-        case "after":
-            operation.after.extend(value)
-            operation.independent = not value
-        case "after_job":
-            operation.after_jobs.extend(value)
-        case "lag" | "max_lag":
-            getattr(operation, name).seconds = value
-        case "not_before":
-            operation.not_before_time.seconds = value
-        case "attention" if value == SETUP:
-            operation.attends_setup = True
-        case "attention":
-            operation.attention_percent = value
-        case "split":
-            operation.uninterrupted = not value
-        case "cycles_per_piece":
-            operation.pieces_per_cycle = 1 / value
-        case "quantity":
-            set_quantity(operation, value)
-        case "done":
-            operation.listing.done = value
-        case "status":
-            operation.listing.status = value
-        case "pin":
-            operation.pin.start_time.seconds = value
-        case _:
-            setattr(operation, name, value)

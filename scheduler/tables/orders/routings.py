@@ -4,7 +4,8 @@ from scheduler.domain.limits import DURATION_S, LOTS
 from scheduler.domain.work.jobs import id_of, job_faults, predecessors
 from scheduler.domain.work.routings import SHARED_FIELDS, route
 from scheduler.tables.orders.cells import spelling
-from scheduler.tables.orders.jobs import JobBuilder, set_column
+from scheduler.tables.orders.columns import set_column
+from scheduler.tables.orders.jobs import JobBuilder
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Routing
 from taktsight_api.v1.work_pb2 import Job, ResourceOption

@@ -13,6 +13,7 @@ from taktsight_api.errors import BadInput, Failure
 
 if TYPE_CHECKING:
     from taktsight_api.client import Client
+    from taktsight_api.v1.work_pb2 import Need
 
 app = typer.Typer()
 
@@ -44,6 +45,9 @@ def book(
     scrap: Annotated[float | None, typer.Option(metavar="N", help="Scrap so far.")] = None,
     resource: Annotated[str, typer.Option(metavar="NAME", help="Default: the planned one.")] = "",
     operator: Annotated[str, typer.Option(metavar="NAME", help="Default: the planned one.")] = "",
+    needs: Annotated[
+        str, typer.Option(metavar="A+B", help="What a start takes. Default: as planned.")
+    ] = "",
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the work is paused.")] = "",
     confirm: Annotated[
@@ -64,7 +68,7 @@ def book(
     from taktsight_api.v1.job_service_pb2 import BookRequest
     from taktsight_api.v1.work_pb2 import Booking
 
-    details = (done, scrap) != (None, None) or resource or operator or at or reason
+    details = (done, scrap) != (None, None) or resource or operator or needs or at or reason
     if file and (job or details):
         raise BadInput("--file takes no job, count, resource or time: the table has them")
     if not (file or (job and operation and action)):
@@ -84,12 +88,26 @@ def book(
                 kind=kind, setup=action == Action.SETUP, good=done, scrap=scrap, reason=reason
             )
             booking.resource, booking.operator = resource, operator
+            booking.needs.extend(_needs(client, needs) if needs else ())
             booking.MergeFrom(Booking(time=optional_stamp(site_time(client, at))))
             entry.booking.CopyFrom(booking)
         [result] = client.jobs.Book(BookRequest(entries=[entry], confirmed=confirm)).results
     if action == Action.UNDO and not result.changed:
         raise Failure(printable(result.note))
     print(printable(result.note))
+
+
+def _needs(client: "Client", text: str) -> "list[Need]":
+    from scheduler.domain.work.jobs import likeness, need_messages
+    from scheduler.tables.orders.cells import spelling
+    from scheduler.tables.orders.needs import parse_needs
+    from taktsight_api.v1.site_service_pb2 import GetSiteRequest
+
+    known = client.site.GetSite(GetSiteRequest()).resources
+    taken, *others = parse_needs(text, spelling(known, likeness), known)
+    if others:
+        raise BadInput("--needs says what was taken, so it has no |")
+    return need_messages(taken)
 
 
 def _book_table(client: "Client", file: Path, reading: Reading, confirm: bool) -> None:
