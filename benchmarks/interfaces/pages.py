@@ -29,6 +29,7 @@ def timings(plant: Plant) -> Timings:
         "/console/resources": {},
         "/console/day": {},
         "/console/site": {},
+        "/console/table": {"content": b"operator,skills\nfitter,assembly"},
         "/console/morning": {"params": {"since": 0}},
         "/console/figures": {},
         "/console/picture": {},

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from scheduler.console.floor.alarms import stories_after
+from scheduler.domain.durations.learning import comparisons
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.views import Row, planned_finish
 from scheduler.domain.plant.site import zone_of
@@ -16,6 +17,7 @@ from scheduler.service.api.methods import Api
 from scheduler.service.api.plan_view import PlanView
 from scheduler.service.writer import Writer
 from scheduler.tables import listings
+from scheduler.tables.durations import duration_listing
 from scheduler.tables.plans import plan_listing
 from scheduler.tables.site import format_site
 from scheduler.tables.writing import Cell, spreadsheet_csv, workbook
@@ -27,7 +29,7 @@ _ORDER_COLUMNS = ("part", "quantity", "done", "due", "late", "late_minutes")
 
 
 class Exports:
-    """Writes the site file, and the plan and the alarms as spreadsheets."""
+    """Writes the site file, and the plan, the alarms and the learned durations as spreadsheets."""
 
     def __init__(self, writer: Writer, api: Api) -> None:
         self._writer, self._api = writer, api
@@ -40,13 +42,16 @@ class Exports:
     async def table(self, request: Request) -> Response:
         """`decimal` is the decimal mark of the user's language."""
         table, form = request.path_params["table"], request.path_params["form"]
-        if table not in ("plan", "alarms") or form not in ("csv", "xlsx"):
+        if table not in ("plan", "alarms", "durations") or form not in ("csv", "xlsx"):
             raise NotFound("there is no such table")
         zone, query = zone_of(self._writer.state.site), request.query_params
         if table == "plan":
             wanted = GetPlanRequest(resources=query.getlist("resource"))
             view, state = await self._api.plans.view(wanted), self._writer.state.view()
             listing = await asyncio.to_thread(_plan_with_orders, view, wanted, state, zone)
+        elif table == "durations":
+            learned = await asyncio.to_thread(comparisons, dict(self._writer.state.learned), False)
+            listing = await asyncio.to_thread(duration_listing, learned)
         else:
             stories = await stories_after(self._writer, 0)
             listing = await asyncio.to_thread(listings.alarm_history, stories, zone)

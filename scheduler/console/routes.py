@@ -74,6 +74,7 @@ class Console:
             Route("/console/station", self._station),
             reading("alarms", self._alarm_history),
             reading("chart", self._chart),
+            reading("table", uploads.read_master_table, "POST"),
             reading("site", self._site),
             reading("morning", MorningPage(self._writer).show),
             reading("resources", self._resources),

@@ -86,6 +86,10 @@ _NO_MARK = ("", "-", "0", "no", "n", "nein", "false")
 
 
 def read_master_data(paths: Sequence[Path], site: Site, reading: Reading) -> Orders:
+    return parse_master_data(((read_bytes(path), str(path)) for path in paths), site, reading)
+
+
+def parse_master_data(files: Iterable[tuple[bytes, str]], site: Site, reading: Reading) -> Orders:
     """Returns no jobs, but the changed site and the notes. Raises `BadFile`."""
     result, tables, routings = Orders(site), [], []
     has_routings = TableFinder(site, reading, of_routings=True).is_header
@@ -93,8 +97,7 @@ def read_master_data(paths: Sequence[Path], site: Site, reading: Reading) -> Ord
     def is_header(cells: list[str]) -> bool:
         return bool(_kind_of(cells, reading)) or has_routings(cells)
 
-    for path in paths:
-        data, name = read_bytes(path), str(path)
+    for data, name in files:
         with whole_file_faults(name):
             chosen = [reading.sheet] if reading.sheet else tabs_with(data, name, is_header)
             for tab in chosen or [""]:

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from scheduler.service.planner.isolation import SET_ASIDE
 from scheduler.service.planner.supervisor import Replanner
-from taktsight_api.v1.site_service_pb2 import CreateDowntimeRequest, DeleteDowntimeRequest
+from taktsight_api.v1.site_service_pb2 import CreateDowntimeRequest
 from tests.console.browsing import Tab
 from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step, workshop
 from tests.service.harness import Running, eventually
@@ -110,8 +110,8 @@ def test_dragging_shows_the_effect_and_pins_only_when_confirmed(tab, busy):
     assert busy.plan()["J2", "weld"][:2] == ("cell-2", MONDAY + 82 * MINUTE)
 
 
-def test_the_keyboard_alone_pins_and_is_told_of_a_late_job(tab, busy):
-    page = open_chart(tab)
+def test_the_keyboard_pins_a_job_late_and_undo_brings_the_very_plan_back(tab, busy):
+    page, before = open_chart(tab), busy.plan()
     for key in ("ArrowRight", "ArrowRight", "Enter"):
         page.locator("canvas").press(key)
     page.get_by_label("Start").fill("2027-03-01T14:00")
@@ -120,6 +120,10 @@ def test_the_keyboard_alone_pins_and_is_told_of_a_late_job(tab, busy):
     page.get_by_role("button", name="Confirm").press("Enter")
     tab.shows("Late by 3.5 h", "aside")
     assert busy.plan()["J2", "weld"].start == MONDAY + 5 * HOUR
+    tab.press("Undo")
+    tab.press("Undo", "dialog")
+    tab.shows("Undone: Pin J2 weld")
+    assert busy.plan() == before
 
 
 def test_pinning_an_operation_where_it_is_keeps_its_seconds_and_moves_nothing(tab, running):
@@ -190,12 +194,11 @@ def test_a_downtime_and_a_rush_order_are_tried_and_then_made(tab, busy):
     tab.shows("cell-1: Mon 1 Mar 10:00 to 12:00, belt", "aside")
 
 
-def test_a_job_is_changed_after_a_fresh_preview_and_undo_brings_the_plan_back(tab, busy):
+def test_a_job_is_changed_after_a_fresh_preview_and_undo_keeps_what_others_did(tab, busy):
     busy.put(
         job("J3", step("cut", "saw", quantity=10)),
         job("J4", step("cut", "saw"), due=MONDAY + 4 * HOUR),
     )
-    before = busy.plan()
     tab.open("plan?job=J3")
     tab.press("Change job…")
     tab.fill(
@@ -214,15 +217,57 @@ def test_a_job_is_changed_after_a_fresh_preview_and_undo_brings_the_plan_back(ta
     assert (changed.weight, changed.due_time.seconds) == (5, MONDAY + 4 * HOUR)
     assert changed.operations[0].options[0].duration.seconds == 3 * HOUR
 
-    busy.client.site.DeleteDowntime(DeleteDowntimeRequest(name="downtimes/belt"))
     tab.press("Undo")
     tab.press("Undo", "dialog")
     tab.shows("Undone: Change the job J3")
     undone = busy.server.writer.state.jobs["J3"]
     assert not (undone.promised or undone.HasField("due_time") or undone.HasField("weight"))
     assert undone.operations[0].quantity == 10
-    assert busy.plan().keys() == before.keys()
+    starts = [place.start for place in busy.plan().values() if place.resource == "saw"]
+    assert sorted(starts) == [MONDAY + 2 * HOUR, MONDAY + 3 * HOUR]
     expect(tab.page.get_by_role("button", name="Undo")).to_have_count(0)
+
+
+def test_the_chart_and_the_details_show_needs_handovers_batches_lots_and_parts(browser, tmp_path):
+    plant = site(
+        calendars={"early": {"shifts": ["06:00-14:00"]}, "late": {"shifts": ["14:00-22:00"]}},
+        resources={"cell": {}, "jig": {}, "saw": {}, "oven": {"capacity": 2, "batch": True}},
+        operators={name: {"skills": ["tig"], "calendar": name} for name in ("early", "late")},
+    )
+    orders = """job,operation,resources,duration,needs,skill,family,lots,quantity,after_job
+frame,weld,cell,8h,jig,tig,,,,
+pin,bake,oven,1h,,,steel,,,
+bolt,bake,oven,1h,,,steel,,,
+bike,fit,saw,1h,,,,2,10,frame
+"""
+    with (
+        Running(tmp_path, site=plant, http="127.0.0.1:0") as running,
+        Tab(browser, f"http://{running.server.http_address}") as tab,
+    ):
+        page = tab.open("orders")
+        tab.upload(orders)
+        tab.press("Import")
+        tab.shows("Imported")
+        tab.open("plan?job=pin")
+        tab.shows("In a batch with\nbolt", "aside")
+        tab.fill({"Find a job": "bike"})
+        tab.shows("Pieces\n5\nLot", "aside")
+        tab.press("frame")
+        tab.shows("Needs\njig\nHanded over\nto late, Mon 1 Mar 14:00", "aside")
+        tab.shows("Goes into\nbike", "aside")
+        holds = page.evaluate("""import("./chart/layout.js").then((layout) => layout.loadChart())
+            .then(({ rows }) => rows.flatMap(({ name, bars }) =>
+                bars.filter(({ of }) => of).map(({ start, end }) => [name, (end - start) / 3600])
+            ))""")
+        assert holds == [["jig", 8], ["early", 6], ["late", 2]]
+
+        tab.press("Add downtime")
+        page.get_by_label("Resource", exact=True).select_option(label="Operator early")
+        tab.press("See the effect")
+        tab.shows("2 h later", "dialog")
+        tab.press("Confirm")
+        tab.shows("Planned\nMon 1 Mar 10:00 to 18:00", "aside")
+        tab.check_access()
 
 
 def test_a_large_plant_loses_no_lane_no_late_job_and_no_machine_on_paper(browser, tmp_path):

@@ -79,6 +79,12 @@ def test_a_new_site_is_described_on_its_page_and_the_plan_follows(browser, tmp_p
         tab.open("site?part=operators")
         save(tab, "Add an operator", {"Name": "welder", "Skills, with commas": "tig, mig"})
         assert state.site.operators["welder"].skills == ["tig", "mig"]
+        tab.press("Upload a table")
+        tab.upload("operator,skills\nfitter,assembly\n")
+        tab.press("See what changes")
+        tab.shows("1 operator added: fitter", "dialog")
+        tab.press("Save")
+        tab.shows("fitter\tassembly")
         tab.open("site?part=planning")
         save(tab, "Change the settings", {"Just in time: hours to spare": "24"})
         assert state.site.planning.just_in_time.seconds == DAY

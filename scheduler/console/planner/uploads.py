@@ -1,4 +1,4 @@
-"""Orders that a page sends as a table."""
+"""Orders and master data that a page sends as tables."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from scheduler.domain.commands.exports import DIFFERENCES
+from scheduler.domain.commands.site_changes import site_with_etag
 from scheduler.domain.facts import optional_seconds
 from scheduler.domain.records import ArchiveKind
 from scheduler.domain.work.jobs import id_of, quantity_of
@@ -18,10 +19,11 @@ from scheduler.service.transport.web import body_of
 from scheduler.service.writer import Writer
 from scheduler.tables import listings
 from scheduler.tables.mapping import combine
+from scheduler.tables.master_data import parse_master_data
 from scheduler.tables.orders import Orders, import_request, order_note, parse_orders
 from scheduler.tables.reading import DateOrder, DecimalMark, Reading, StepOrder
 from scheduler.tables.site import site_changes, site_request
-from taktsight_api.errors import BadInput
+from taktsight_api.errors import BadInput, Stale
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsResponse
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job
@@ -70,9 +72,12 @@ class Uploads:
             jobs.site.ClearField("mappings")
             jobs.site.MergeFrom(Site(mappings=site.mappings))
             update = site_request(site, jobs.site)
-            if is_preview or update:  # The site changes only for a file that will be taken.
+            if is_preview or update or sync:  # The site changes only for a file that is taken.
                 answer = await self._send(jobs, actor, sync, is_preview=True)
             if not is_preview:
+                # `sync` is the number of missing jobs that the preview showed.
+                if sync and options["sync"] != str(len(answer.missing_jobs)):
+                    raise Stale("other jobs are missing than in the preview; choose the file again")
                 if update:
                     await self._api.site.update_site(update, actor)
                 answer = await self._send(jobs, actor, sync, is_preview=False)
@@ -108,6 +113,24 @@ class Uploads:
             return job
         data = self._writer.log.archived(ArchiveKind.JOB, [job_id]).get(job_id)
         return None if data is None else Job.FromString(data)
+
+    async def read_master_table(self, request: Request) -> Response:
+        """Answers with the fields of the site that a table would change, and records nothing."""
+        options = request.query_params
+        reading = Reading(add_resources=bool(options.get("add")))
+        async with self._reading:
+            file = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
+            site = site_with_etag(self._writer.state)
+            result = await asyncio.to_thread(parse_master_data, [file], site, reading)
+            old, new = [await asyncio.to_thread(MessageToDict, one) for one in (site, result.site)]
+        return JSONResponse(
+            {
+                "etag": site.etag,
+                "fields": {name: value for name, value in new.items() if value != old.get(name)},
+                "changes": list(site_changes(site, result.site)),
+                "note": order_note(result),
+            }
+        )
 
     async def read_form(self, request: Request) -> Response:
         """Answers with the first job that the rows of a form describe, and records nothing."""

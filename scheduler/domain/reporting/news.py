@@ -8,12 +8,18 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.plans.views import is_late
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
-from scheduler.domain.work.jobs import id_of, is_open
+from scheduler.domain.work.jobs import UNDONE, id_of, is_open
 from scheduler.planning.model.plan import Plan
 from taktsight_api.v1 import events_pb2 as events
 from taktsight_api.v1.work_pb2 import Job
 
-NEWS_EVENTS = ("AlarmRaised", "DowntimeScheduled", "JobCreated", "SiteConfigured")
+NEWS_EVENTS = (
+    "AlarmRaised",
+    "DowntimeRemoved",
+    "DowntimeScheduled",
+    "JobCreated",
+    "SiteConfigured",
+)
 NAMED = 3
 """Of a longer list, only so many are named."""
 
@@ -48,10 +54,11 @@ def news(
     """The most pressing first. `ended` has the jobs that were finished or cancelled in between, and
     `records` the `NEWS_EVENTS`.
     """
+    undone = {name for name, job in ended.items() if job.reason == UNDONE} - then.due.keys()
     sentences = (
         *_of_lateness(then, now),
-        *_of_ends(ended),
-        *_of_orders(then, now, created_in(records)),
+        *_of_ends({name: job for name, job in ended.items() if name not in undone}),
+        *_of_orders(then, now, set(created_in(records)) - undone),
         *_of_the_plant(records),
         *_of_moves(then.plan, now.plan),
     )
@@ -72,7 +79,7 @@ def _of_ends(ended: Mapping[str, Job]) -> Iterator[str]:
     yield from _about(ended.keys() - finished, "was cancelled", "were cancelled")
 
 
-def _of_orders(then: Standing, now: Standing, created: list[str]) -> Iterator[str]:
+def _of_orders(then: Standing, now: Standing, created: set[str]) -> Iterator[str]:
     stayed = then.due.keys() & now.due.keys()
     redated = {name for name in stayed if then.due[name] != now.due[name]}
     yield from _about(created, "has arrived", "have arrived")
@@ -82,10 +89,13 @@ def _of_orders(then: Standing, now: Standing, created: list[str]) -> Iterator[st
 
 
 def _of_the_plant(records: Sequence[Record]) -> Iterator[str]:
-    messages = (record.message() for record in records if record.type == "DowntimeScheduled")
-    downtimes = {
-        e.downtime.name: e.downtime for e in messages if isinstance(e, events.DowntimeScheduled)
-    }
+    downtimes = {}
+    for record in (record for record in records if record.type.startswith("Downtime")):
+        match record.message():
+            case events.DowntimeScheduled(downtime=downtime):
+                downtimes[downtime.name] = downtime
+            case events.DowntimeRemoved(name=name, undone=True):
+                downtimes.pop(name, None)
     subjects = {
         (one.resource or one.operator) + (f" ({one.reason})" if one.reason else "")
         for one in downtimes.values()

@@ -34,6 +34,9 @@ export async function loadChart(position) {
   for (const row of chart.rows) {
     row.bars.sort((a, b) => a.start - b.start);
     row.closed = chart.calendars[row.calendar] ?? [];
+    // Work waits for the next operator, but the last one has gone home.
+    for (const bar of row.isOperator ? row.bars : [])
+      bar.end = row.closed.find(([from, to]) => bar.start < from && from < bar.end && bar.end <= to)?.[0] ?? bar.end;
     row.lanes = assignLanes(row);
   }
   const lanes = chart.rows.reduce((sum, row) => sum + row.lanes, 0);

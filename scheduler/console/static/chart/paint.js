@@ -38,11 +38,15 @@ export function paint(pen, chart, view) {
   for (const row of rows) paintName(pen, row, captionOf(row, view));
   pen.restore();
   paintAxis(pen, ticks, view, x);
-  if (x(view.now) >= NAMES_PX) {
-    box(pen, "#b3261e", x(view.now) - 1, AXIS_PX - 3, 2, view.height);
-    box(pen, "#b3261e", x(view.now) - 17, AXIS_PX - 13, 34, 13);
-    text(pen, "#fff", view.nowLabel, x(view.now) - 12, AXIS_PX - 6);
-  }
+  if (view.selected?.due) paintMoment(pen, INK, "due", x(view.selected.due), view.height);
+  paintMoment(pen, "#b3261e", view.nowLabel, x(view.now), view.height);
+}
+
+function paintMoment(pen, colour, label, left, height) {
+  if (left < NAMES_PX) return;
+  box(pen, colour, left - 1, AXIS_PX - 3, 2, height);
+  box(pen, colour, left - 17, AXIS_PX - 13, 34, 13);
+  text(pen, "#fff", label, left - 12, AXIS_PX - 6);
 }
 
 function paintClosed(pen, row, view, x) {
@@ -51,7 +55,7 @@ function paintClosed(pen, row, view, x) {
     const left = Math.max(x(from), 0);
     if (from < end && to > view.start) box(pen, style, left, row.top, x(Math.min(to, end)) - left, row.heightPx);
   };
-  for (const [from, to] of row.closed) shade("#aab4c150", from, to);
+  for (const [from, to] of row.closed) shade("#d8dee6b4", from, to);
   for (const [from, to] of row.outages) shade(pattern(pen, "#d9a09c", true), from, to ?? end);
   box(pen, "#d5dbe3", 0, row.top + row.heightPx - 1, view.width, 1);
 }
@@ -66,8 +70,8 @@ function paintBar(pen, bar, top, lanePx, view, x) {
   if (bar.setup)
     box(pen, pattern(pen, "#7c8898"), x(bar.setup), y + height / 4, x(bar.start) - x(bar.setup), height / 2);
   if (bar.of) {
-    box(pen, "#7c8898", left, y, width, height);
-    box(pen, "#fff", left + 1, y + 1, Math.max(width - 2, 0), height - 2);
+    box(pen, "#fff", left, y, width, height);
+    Object.assign(pen, { strokeStyle: "#7c8898", lineWidth: 1 }).strokeRect(left + 0.5, y + 0.5, width - 1, height - 1);
   } else {
     const waiting = late ? "#f6c9c5" : isAtRisk ? "#ffe3a3" : FILLS[""];
     box(pen, bar.state ? (late ? "#b3261e" : FILLS[bar.state]) : waiting, left, y, width, height);
@@ -88,7 +92,12 @@ function paintBar(pen, bar, top, lanePx, view, x) {
     // Whole names or none: a shortened one could be taken for another job's.
     const fits = (line) => line.length * 4 < room && pen.measureText(line).width <= room;
     const name = marks + bar.job + (bar.amount > 1 ? ` ×${bar.amount}` : "");
-    const choices = [height > 30 ? [name, bar.operation] : [`${name} · ${bar.operation}`], [name], [marks.trim()]];
+    const choices = [
+      [`${name} · ${bar.operation}`],
+      ...(height > 26 ? [[name, bar.operation]] : []),
+      [name],
+      [marks.trim()],
+    ];
     const lines = choices.find((choice) => choice.every(fits)) ?? [];
     const colour = bar.of || bar.isOver ? "#586474" : bar.state ? "#fff" : INK;
     for (const [n, line] of lines.entries()) text(pen, colour, line, from, y + 1 + (height * (n + 0.5)) / lines.length);

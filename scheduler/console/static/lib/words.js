@@ -16,3 +16,6 @@ export const naturally = new Intl.Collator("en", { numeric: true }).compare;
 /** An operation's needs as the orders write them, such as "jig+crew*2". */
 export const needsText = (needs = /** @type {any[]} */ ([])) =>
   needs.map(({ resource, amount }) => (amount > 1 ? `${resource}*${amount}` : resource)).join("+");
+
+/** A chance comes from samples, which prove no certainty. */
+export const likely = (chance) => `${chance > 0.99 ? "over 99%" : chance < 0.01 ? "under 1%" : percent(chance)} likely`;

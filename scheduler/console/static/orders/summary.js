@@ -11,12 +11,12 @@ const OUTCOMES = {
   skipped: "Left alone, as cancelled or closed",
 };
 
-/** `confirm` imports the file, and is absent once that is done. `sync` cancels the jobs that the file lacks. */
+/** `confirm` imports the file, and is absent once that is done. `sync` is how many missing jobs are to be cancelled. */
 export function Summary({ answer, confirm, sync, setSync }) {
   const { outcomes, jobs, note, remarks, changesSite, differences, moreDifferences, missing } = answer;
   const kinds = Object.keys(OUTCOMES).filter((kind) => outcomes[kind]);
   const rows = kinds.flatMap((kind) => outcomes[kind].sort(naturally).map((name) => [name, kind]));
-  const changes = outcomes.created || outcomes.changed || changesSite || (sync && missing.length > 0);
+  const changes = outcomes.created || outcomes.changed || changesSite || sync > 0;
   const row = ([name, kind]) => {
     const { operations, quantity, part, due } = jobs[name];
     return [name, OUTCOMES[kind], operations.join(", "), joined([quantity, part], " × "), deadline(due)];
@@ -50,5 +50,5 @@ function Missing({ missing, sync, setSync, isDone }) {
   return html`
     <h2>${title}: ${missing.length.toLocaleString("en")}</h2>
     <div class="row"><${List} items=${missing.toSorted(([a], [b]) => naturally(a, b))} line=${name} /></div>
-    ${!isDone && html`<${Check} label="Cancel them: the file lists all open orders" checked=${sync} onChange=${() => setSync(!sync)} />`}`;
+    ${!isDone && html`<${Check} label="Cancel them: the file lists all open orders" checked=${sync > 0} onChange=${() => setSync(sync ? 0 : missing.length)} />`}`;
 }

@@ -4,7 +4,7 @@ import { list, read } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { day, deadline, fromApi, length, moment } from "../lib/time.js";
 import { Button, bad, good, html, Table } from "../lib/widgets.js";
-import { count, joined, naturally, percent } from "../lib/words.js";
+import { count, joined, likely, naturally, percent } from "../lib/words.js";
 import { worstChance } from "../plan/overview.js";
 import { Remedies } from "../plan/remedies.js";
 import { UndoButton } from "../plan/scenarios.js";
@@ -58,7 +58,7 @@ function News({ morning: { since, until, news }, markRead }) {
   return html`
     <section class="card stack" id="news">
       <div class="row">
-        <h2 class="grow whole">Since ${moment(since)}</h2>
+        <h2 class="title">Since ${moment(since)}</h2>
         <${UndoButton} />
         ${news.length > 0 && html`<${Button} action=${() => markRead(until)}>Mark as read<//>`}
       </div>
@@ -76,7 +76,7 @@ function Bottleneck({ days, loads }) {
     const share = Math.min(busy / open, 1);
     return open
       ? html`<div class="load" style=${{ "--share": percent(share) }} title="${hours(busy)} of ${hours(open)} h">${percent(share)}</div>`
-      : html`<div class="load closed">shut</div>`;
+      : html`<div class="load closed">closed</div>`;
   };
   const headings = ["", ...days.map((time) => day(time).split(" ", 2).join(" "))];
   return html`
@@ -117,7 +117,7 @@ function Troubles({ morning, chances, shape }) {
     if (!job.end) return bad(job.isHeld ? "on hold" : "has no place");
     return job.isLate
       ? bad(`${length(job.end - job.needed)} late`)
-      : html`<span class="risk">? ${percent(worstChance(job))} likely</span>`;
+      : html`<span class="risk">? ${likely(worstChance(job))}</span>`;
   };
   const row = (job) => [
     html`<a href="#plan?${new URLSearchParams({ job: job.job })}">${job.job}</a>`,
@@ -125,7 +125,7 @@ function Troubles({ morning, chances, shape }) {
     joined([deadline(job.needed), job.needed === job.promise && "promised"], ", "),
     moment(job.end),
     job.end &&
-      html`<${Button} aria-label="What would help ${job.job}?" aria-pressed=${job === helped} action=${() => setChosen(job.job)}>Help<//>`,
+      html`<${Button} aria-label="Options for ${job.job}" aria-pressed=${job === helped} action=${() => setChosen(job.job)}>Options<//>`,
   ];
   const [late, held] = [
     jobs.filter((job) => job.isLate).length,

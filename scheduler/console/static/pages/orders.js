@@ -107,10 +107,10 @@ function send({ file, routings }, { others, columns, ...settings }, isPreview) {
 function Upload({ files, reading, learn, setSheet }) {
   const [confirmed, setConfirmed] = useState(/** @type {object | undefined} */ (undefined));
   const [add, setAdd] = useState("");
-  const [sync, setSync] = useState(false);
+  const [sync, setSync] = useState(0);
   const isPreview = confirmed !== reading;
   const key = JSON.stringify([reading, add, isPreview]);
-  const options = { ...reading, add, sync: sync ? "yes" : "" };
+  const options = { ...reading, add, sync: sync || "" };
   const result = useLoad(async () => ({ key, ...(await send(files, options, isPreview)) }), key);
   let content;
   if (result?.key !== key) content = html`<p>${isPreview ? "Reading…" : "Importing…"}</p>`;

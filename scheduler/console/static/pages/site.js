@@ -5,11 +5,13 @@ import { useLoad } from "../lib/hooks.js";
 import { Button, html } from "../lib/widgets.js";
 import { UndoButton } from "../plan/scenarios.js";
 import { Durations } from "../site/durations.js";
+import { AddButton } from "../site/entries.js";
 import { Hours } from "../site/hours.js";
 import { Machines, Setups } from "../site/machines.js";
 import { Operators } from "../site/operators.js";
 import { Routings } from "../site/routings.js";
 import { Settings } from "../site/settings.js";
+import { uploadTable } from "../site/tables.js";
 import { Welcome } from "../site/welcome.js";
 
 const PARTS = { Hours, Machines, Setups, Operators, Routings, Durations, Planning: Settings };
@@ -29,6 +31,7 @@ export function SitePage({ status, query }) {
       <div class="row">
         <div class="row tabs grow" role="navigation" aria-label="Parts of the site">${Object.keys(PARTS).map(link)}</div>
         <${UndoButton} />
+        <${AddButton} action=${uploadTable}>Upload a table<//>
         <${Button} action=${() => download("site.toml", "site.toml")}>↓ site.toml<//>
       </div>
       ${loaded && html`<${PARTS[part]} ...${loaded} now=${status.now} />`}

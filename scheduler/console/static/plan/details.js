@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { deadline, fromApi, length, moment, period } from "../lib/time.js";
 import { Button, bad, Facts, good, html } from "../lib/widgets.js";
-import { count, joined, needsText, percent } from "../lib/words.js";
+import { count, joined, likely, needsText } from "../lib/words.js";
 import { useState } from "../vendor/hooks.js";
 import { cancelJob, editJob, holdJob, pin, quantityOf, reopenJob, resumeJob, unpin } from "./jobs.js";
 import { Remedies } from "./remedies.js";
@@ -58,7 +58,7 @@ function stepFacts(job, bar, placement = {}) {
     [
       "Takes",
       learnedDuration &&
-        `${length(seconds(learnedDuration))} as learned; the standard is ${length(seconds(standardDuration))}`,
+        `${length(seconds(learnedDuration))} by pace and history; the standard is ${length(seconds(standardDuration))}`,
     ],
     ["Pieces", quantity && joined([progress.state || good ? `${good} of ${quantity} booked` : quantity, seen], ", ")],
     ["Lot", lotOf && `${lots.indexOf(step) + 1} of ${lots.length}`],
@@ -71,15 +71,14 @@ function stepFacts(job, bar, placement = {}) {
 
 function jobFacts({ job, chance, end, chart, gantt }, id) {
   const { onTime, promiseKept, p80Time } = chance;
-  const withChance = (time, chance) =>
-    time && joined([deadline(fromApi(time)), chance >= 0 && `${percent(chance)} likely`], ", ");
+  const withChance = (time, chance) => time && joined([deadline(fromApi(time)), chance >= 0 && likely(chance)], ", ");
   const link = (other) => {
     const last = chart.bars.findLast((bar) => bar.job === other);
     return last
       ? html`<${Button} class="link" action=${() => gantt.select(last)}>${other}<//>`
       : html`<span>${other}</span>`;
   };
-  const links = (names) => names.length > 0 && html`<div class="row">${names.map(link)}</div>`;
+  const links = (names) => names.length > 0 && html`<div class="row">${[...new Set(names)].map(link)}</div>`;
   return [
     ["Makes", job.part && joined([quantityOf(job), job.part], " × ")],
     ["Due", withChance(job.dueTime, onTime)],
@@ -103,14 +102,20 @@ export function JobDetails({ gantt, chart, bar }) {
   const [wantsHelp, setWantsHelp] = useState(false);
   const [due, end] = [fromApi(why.dueTime), fromApi(why.forecastTime)];
   const [isOpen, isHeld] = [job.state === "STATE_OPEN", job.state === "STATE_HELD"];
-  const needsHelp = isOpen && (why.late || chance.atRisk);
+  const promise = job.promised ? fromApi(job.promiseTime) : undefined;
+  const needed = Math.min(due ?? Infinity, promise ?? Infinity);
+  const needsHelp = isOpen && end && (end > needed || chance.atRisk);
   const placement = plan.placements?.find(({ operation }) => operation === bar.operation);
   const button = (label, action) => html`<${Button} key=${label} action=${action}>${label}<//>`;
   const verdict = () => {
+    if (end > Number(promise))
+      return bad(
+        `${length(end - needed)} past its ${needed === promise ? "promise" : "due time, and past its promise"}`,
+      );
     if (why.late) return bad(`Late by ${length(end - due)}`);
     return chance.atRisk
-      ? html`<span class="risk">? At risk, ${length(due - end)} to spare</span>`
-      : good(`On time, ${length(due - end)} to spare`);
+      ? html`<span class="risk">? At risk, ${length(needed - end)} to spare</span>`
+      : good(`On time, ${length(needed - end)} to spare`);
   };
   const changes = [
     !bar.state && button("Pin…", () => pin(chart, bar, bar.resource)),
@@ -124,7 +129,7 @@ export function JobDetails({ gantt, chart, bar }) {
   return html`
     <${BarFacts} bar=${bar} waiting=${isHeld ? "on hold" : "waiting"} more=${stepFacts(job, bar, placement)} />
     <h2>Job ${bar.job}</h2>
-    ${due && end && html`<p>${verdict()}</p>`}
+    ${needed < Infinity && end && html`<p>${verdict()}</p>`}
     <${Facts} pairs=${jobFacts({ job, chance, end, chart, gantt }, bar.job)} />
     <div class="row">
       ${needsHelp && !wantsHelp && button("What would help?", () => setWantsHelp(true))}

@@ -52,9 +52,13 @@ export async function quote(chart, now) {
 }
 
 function suggestedId(chart, now) {
-  const stem = `Q-${toInput(now).slice(2).replace(/[-:]/g, "").replace("T", "-")}`;
-  const taken = new Set(chart.bars.map((bar) => bar.job).filter((job) => job.startsWith(stem)));
-  return taken.size ? `${stem}-${taken.size + 1}` : stem;
+  const [stem, taken] = [
+    `Q${toInput(now).slice(2, 10).replaceAll("-", "")}`,
+    new Set(chart.bars.map((bar) => bar.job)),
+  ];
+  let number = 1;
+  while (taken.has(`${stem}-${number}`)) number++;
+  return `${stem}-${number}`;
 }
 
 function freeId(chart, typed) {

@@ -4,7 +4,7 @@ import { call, list } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { deadline, fromApi, length, moment } from "../lib/time.js";
 import { Button, good, html, List } from "../lib/widgets.js";
-import { joined, naturally, percent, word } from "../lib/words.js";
+import { joined, likely, naturally, word } from "../lib/words.js";
 import { useMemo } from "../vendor/hooks.js";
 import { DowntimeLine } from "./downtimes.js";
 import { idOf, reopenJob } from "./jobs.js";
@@ -28,21 +28,22 @@ export function Overview({ gantt, chart, open, risks, status: { work, now } }) {
   }, [open, risks]);
   const choice = (bar, label, note) =>
     html`<${Button} action=${() => gantt.select(bar)}>${label}<//><span class="grow">${note}</span>`;
-  const section = (title, items, line) =>
+  const section = (title, items, line, limit = 30) =>
     items.length > 0 &&
     html`
       <h2>${title}: ${items.length.toLocaleString("en")}</h2>
-      <${List} items=${items} line=${(item) => html`<div class="row">${line(item)}</div>`} />`;
+      <${List} items=${items} limit=${limit} line=${(item) => html`<div class="row">${line(item)}</div>`} />`;
   const lateness = ({ end, due }) => joined([end > due && `${length(end - due)} late`, `due ${deadline(due)}`], ", ");
-  const byStart = downtimes.toSorted((a, b) => fromApi(a.startTime) - fromApi(b.startTime));
+  const isOver = ({ endTime }) => Number(fromApi(endTime) <= now);
+  const byStart = downtimes.toSorted((a, b) => isOver(a) - isOver(b) || fromApi(a.startTime) - fromApi(b.startTime));
   const hasWork = chart.bars.length > 0;
   return html`
     ${!hasWork && html`<p>There is no work yet. <a href="#orders">Upload your orders</a> to get a plan.</p>`}
     ${hasWork && !late.length && html`<p>${good("No planned job is late.")}</p>`}
+    ${section("Downtimes", byStart, (downtime) => html`<${DowntimeLine} ...${{ chart, downtime, now }} />`, 4)}
     ${section("! Late jobs", late, (bar) => choice(bar, bar.job, lateness(bar)))}
-    ${section("? At risk", atRisk, (bar) => choice(bar, bar.job, `${percent(worstChance(risks.get(bar.job)))} likely in time`))}
+    ${section("? At risk", atRisk, (bar) => choice(bar, bar.job, `${likely(worstChance(risks.get(bar.job)))} in time`))}
     ${section("Without a place", unplaced, (bar) => choice(bar, `${bar.job} ${bar.operation}`, bar.note))}
-    ${section("Downtimes", byStart, (downtime) => html`<${DowntimeLine} ...${{ chart, downtime, now }} />`)}
     ${hasWork && html`<p class="muted">Click an operation to see why its job ends when it does.${mayPlan() && " Drag one to pin it."}</p>`}`;
 }
 

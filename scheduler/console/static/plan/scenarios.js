@@ -6,7 +6,7 @@ import { openDialog } from "../lib/dialog.js";
 import { deadline, fromApi, fromInput, length, moment, toApi, toInput } from "../lib/time.js";
 import { toast } from "../lib/toast.js";
 import { Button, bad, Field, good, html, List, Table } from "../lib/widgets.js";
-import { capital, count, joined, naturally, percent } from "../lib/words.js";
+import { capital, count, joined, likely, naturally } from "../lib/words.js";
 import { forget, lastChange, remember } from "./undo.js";
 
 export const mayPlan = () => may("ConfirmPreview");
@@ -50,8 +50,8 @@ function QuotedDates({ finishTime, promiseTime, chance, note }) {
   const kept = chance?.promiseKept;
   const notes = [
     `Planned to end ${moment(fromApi(finishTime))}.`,
-    kept !== undefined && `The promise holds with a chance of ${percent(kept)}.`,
-    chance?.onTime !== undefined && `The chance of meeting the wanted date is ${percent(chance.onTime)}.`,
+    kept !== undefined && `The promise is ${likely(kept)} to hold.`,
+    chance?.onTime !== undefined && `The wanted date is ${likely(chance.onTime)}.`,
   ];
   return html`<p class="quoted">Promise ${deadline(fromApi(promiseTime))}</p><p>${joined(notes, " ")}</p>`;
 }

@@ -3,7 +3,7 @@
 import { list } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { length } from "../lib/time.js";
-import { bad, html } from "../lib/widgets.js";
+import { bad, Exports, html } from "../lib/widgets.js";
 import { naturally } from "../lib/words.js";
 import { EntryTable } from "./entries.js";
 
@@ -28,6 +28,8 @@ export function Durations({ now }) {
   ];
   const empty = "Nothing is learned yet. Each finished operation teaches its time, and the plan then uses that.";
   return (
-    durations && html`<${EntryTable} title="Learned durations" headings=${HEADINGS} ...${{ items, row, empty }} />`
+    durations &&
+    html`<${EntryTable} title="Learned durations" headings=${HEADINGS} ...${{ items, row, empty }}
+    buttons=${items.length > 0 && html`<${Exports} table="durations" />`} />`
   );
 }

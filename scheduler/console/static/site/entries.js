@@ -80,8 +80,8 @@ export function EntryTable({ title, buttons, empty, headings, items, row, childr
       onInput=${(event) => setSearch(event.target.value)} />`;
   const nothing = html`<p class="muted">${items.length ? `Nothing matches “${search.trim()}”.` : empty}</p>`;
   return html`
-    <section class="card stack">
-      <div class="row"><h2 class="grow">${title}</h2>${(items.length > 12 || wanted) && field}${buttons}</div>
+    <section class="card stack entries">
+      <div class="row"><h2 class="title">${title}</h2>${(items.length > 12 || wanted) && field}${buttons}</div>
       ${found.length ? html`<${Table} headings=${[...headings, ""]} items=${found} row=${row} limit=${50} />` : nothing}
       ${children}
     </section>`;

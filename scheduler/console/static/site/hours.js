@@ -36,7 +36,7 @@ export function Hours({ site, outline, now }) {
   return html`
     <section class="card row">
       <h2>Time zone</h2>
-      <p class="grow">${site.timezone ?? "UTC"}</p>
+      <p class="title">${site.timezone ?? "UTC"}</p>
       <${AddButton} action=${() => editZone(site)}>Change the zone<//>
     </section>
     <${EntryTable} title="Shifts" headings=${["Calendar", "Shifts", "Week", "Worked by"]} items=${byName(site.calendars)} row=${row}

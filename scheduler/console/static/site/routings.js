@@ -46,9 +46,7 @@ export function Routings({ site, outline }) {
   return html`
     <${EntryTable} title="Routings" headings=${["Part", "Steps, with their times for a piece"]} items=${byName(site.routings)}
       row=${row} empty="With a routing, an order or a quote needs only a part and a quantity."
-      buttons=${html`<${AddButton} action=${() => edit()}>Add a routing<//>`}>
-      <p class="muted">A table of routings can be <a href="#orders">uploaded with the orders</a>.</p>
-    <//>`;
+      buttons=${html`<${AddButton} action=${() => edit()}>Add a routing<//>`} />`;
 }
 
 function stepText({ operation, options }) {

@@ -18,6 +18,7 @@ const PLANNERS = {
   edf: "Earliest deadline first",
   mbf: "Maximum benefit first",
 };
+const DURATIONS = { learned: "Corrected by pace and history", standard: "The standard times" };
 /** A protobuf duration, typed in hours. */
 const HOURS = [(text) => Number.parseFloat(text) / 3600, (text) => `${Math.round(3600 * text)}s`];
 
@@ -25,6 +26,7 @@ export function Settings({ site }) {
   const {
     objective = "tardiness",
     planner = "default",
+    durations = "learned",
     freezeMinutes,
     toleranceMinutes = 5,
     justInTime,
@@ -32,6 +34,7 @@ export function Settings({ site }) {
   const pairs = [
     ["Aim", OBJECTIVES[objective]],
     ["Method", PLANNERS[planner]],
+    ["Durations", DURATIONS[durations]],
     [
       "Frozen time",
       freezeMinutes ? `Work that starts within ${length(60 * freezeMinutes)} keeps its machine and its order` : "None",
@@ -62,6 +65,7 @@ function edit(site) {
     <div class="row fields">
       <${Choice} label="Aim" options=${Object.entries(OBJECTIVES)} ...${choosing(planning, "objective")} />
       <${Choice} label="Method" options=${Object.entries(PLANNERS)} ...${choosing(planning, "planner")} />
+      <${Choice} label="Durations" options=${Object.entries(DURATIONS)} ...${choosing(planning, "durations")} />
     </div>
     <div class="row fields">
       <${DraftField} label="Frozen time, min" of=${planning} name="freezeMinutes" as="number" placeholder="0" />
