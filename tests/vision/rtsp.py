@@ -15,6 +15,7 @@ authInternalUsers:
 paths:
   hall:
 """
+TEST_PICTURE = ["-f", "lavfi", "-i", "testsrc=size=160x120:rate=10"]
 
 
 def free_port():
@@ -38,11 +39,13 @@ class RtspCamera:
             off += f"rtspServerCert: {certificate}\nrtspServerKey: {certificate}\n"
         (folder / "mediamtx.yml").write_text(off + SETTINGS.format(port=self.port))
 
-    def switch_on(self):
+    def switch_on(self, clip=None):
+        """It shows the clip over and over, or else a test picture."""
+        source = ["-stream_loop", "-1", "-i", clip] if clip else TEST_PICTURE
         self.server = self._start("mediamtx", "mediamtx.yml")
         next(line for line in self.server.stdout if "[RTSP]" in line)
         self._start(
-            *["ffmpeg", "-v", "quiet", "-re", "-f", "lavfi", "-i", "testsrc=size=160x120:rate=10"],
+            *["ffmpeg", "-v", "quiet", "-re", *source],
             *["-pix_fmt", "yuv420p", "-preset", "ultrafast", "-tune", "zerolatency", "-g", "5"],
             *["-c:v", "libx264", "-vf", f"setsar={self._pixel}"],
             *["-f", "rtsp", "-rtsp_transport", "tcp", self.url],
