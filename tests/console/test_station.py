@@ -158,3 +158,37 @@ def test_a_watched_station_shows_its_video_state_count_and_figures(browser, tmp_
         tab.shows("Booked 28 of 30", NOW)
         tab.open("figures")
         tab.shows("cell-1\t24 s\t0 s\t0\t28\t0.84")
+
+
+def test_a_station_shows_setups_lots_needs_and_handovers_and_runs_a_batch(browser, tmp_path):
+    shifts = {"early": "06:00-14:00", "late": "14:00-22:00"}
+    plant = site(
+        calendars={name: {"shifts": [f"Mon-Fri {hours}"]} for name, hours in shifts.items()},
+        operators={name: {"skills": ["weld"], "calendar": name} for name in shifts},
+        resources={"cell": {}, "jig": {}, "oven": {"capacity": 2, "batch": True}},
+    )
+    weld = step("weld", "cell", 16 * 60, quantity=100, lots=2, skill="weld")
+    weld.options[0].setup.seconds = 30 * MINUTE
+    weld.options[0].needs.add(resource="jig")
+    with (
+        Running(tmp_path, site=plant, http="127.0.0.1:0") as running,
+        Tab(browser, f"http://{running.server.http_address}", TABLET) as tab,
+    ):
+        running.put(job("J1", weld), *(job(n, step("bake", "oven", family="tin")) for n in "AB"))
+        running.plan()
+        tab.open("station?resource=cell")
+        tab.shows("J1 · weld, lot ", NEXT)
+        tab.shows("50 pieces", NEXT)
+        tab.shows("Set up first, from 08:00. It needs jig. Hand over to late at 14:00.", NEXT)
+        tab.press("Set up")
+        tab.shows("setting up", NOW)
+        running.wait(20 * MINUTE)
+        tab.press("Start the work")
+        tab.shows("Expected to end 16:20", NOW)
+
+        tab.open("station?resource=oven")
+        tab.press("Start the batch")
+        tab.press("Finish the batch")
+        tab.press("Finish", "dialog")
+        tab.shows("Nothing is planned for oven")
+        assert len(running.events("OperationFinished")) == 2

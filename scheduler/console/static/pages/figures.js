@@ -20,6 +20,9 @@ export function FiguresPage({ status }) {
         <${OnTime} title="Finished on time, last ${days} days" onTime=${figures.finished - figures.finishedLate} late=${figures.finishedLate} />
         <${OnTime} title="Planned to finish on time" onTime=${planned.on_time} late=${planned.late} undated=${planned.without_finish} />
       </div>
+      <${Section} title="Load, next ${loadDays} days" row=${loadRow}
+        items=${figures.loads.toSorted((a, b) => shareOf(b) - shareOf(a) || naturally(a.resource, b.resource))} limit=${10}
+        headings=${["Resource", "Share of open time", "", "Work and setups"]} none="There are no resources yet." />
       ${
         figures.stations?.length > 0 &&
         html`
@@ -35,9 +38,6 @@ export function FiguresPage({ status }) {
       <${Section} title="Estimates, last ${days} days" items=${figures.accuracy} row=${accuracyRow}
         headings=${["Recipe", "Operations", "Camera is off by", "Standard is off by", "Better", "Within the 80% range"]}
         none="None yet. An estimate is judged once its operation has finished." />
-      <${Section} title="Load, next ${loadDays} days" row=${loadRow}
-        items=${figures.loads.toSorted((a, b) => naturally(a.resource, b.resource))}
-        headings=${["Resource", "Share of open time", "", "Work and setups"]} none="There are no resources yet." />
     </div>`;
 }
 
@@ -99,8 +99,10 @@ const accuracyRow = (recipe) => [
   recipe.in_range_percent !== null && `${recipe.in_range_percent}%`,
 ];
 
-function loadRow({ resource, busy_s: busy, open_s: open }) {
-  const share = open ? busy / open : 0;
+const shareOf = ({ busy_s, open_s }) => (open_s ? busy_s / open_s : 0);
+
+function loadRow(load) {
+  const [{ resource, busy_s: busy, open_s: open }, share] = [load, shareOf(load)];
   const hours = `${(busy / 3600).toFixed(1)} of ${Math.round(open / 3600)} h`;
   return [resource, html`<meter value=${share} aria-label=${resource} />`, open ? percent(share) : "closed", hours];
 }

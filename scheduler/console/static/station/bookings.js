@@ -101,6 +101,7 @@ export function pause(task) {
   const choice = (reason) =>
     html`<button type="button" onClick=${(event) => setField(event, "reason", reason).requestSubmit()}>${reason}</button>`;
   const reasons = html`
+    <p class="muted">Tap the reason:</p>
     <div class="task choices" role="group" aria-label="Why">${PAUSE_REASONS.map(choice)}</div>
     <${Field} label="Or another reason" name="reason" maxLength="200" />`;
   askForTotals(task, "Pause", "KIND_PAUSE", task.good, reasons);

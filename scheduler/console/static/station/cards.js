@@ -19,11 +19,12 @@ const Reading = ({ label, value, note }) => html`
 
 export function RunningCard({ task, now, isWatched, children }) {
   const { quantity, good, scrap, counted, range } = task;
+  const operator = task.handovers.findLast(([time]) => time <= now)?.[1] ?? task.operator;
   const end = task.expectedEnd ?? task.end;
   const [low, high] = range?.map((time) => when(time, now)) ?? [];
   return html`
     <section class="card task stack running" aria-label="Now">
-      <p class="muted">${joined(["▶ Now", task.isSettingUp && "setting up", task.isGuessed && "the camera saw it start", task.operator])}</p>
+      <p class="muted">${joined(["▶ Now", task.isSettingUp && "setting up", task.isGuessed && "the camera saw it start", operator])}</p>
       <${Title} task=${task} />
       <div class="readings">
         ${quantity > 0 && html`<${Reading} label="Booked" value="${amount(good)} of ${amount(quantity)}" note=${scrap > 0 && `and ${amount(scrap)} scrap`} />`}
