@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
 from starlette.requests import Request
@@ -18,7 +19,9 @@ from scheduler.tables import accuracy
 from scheduler.tables.stations import station_listing
 from taktsight_api.v1.event_service_pb2 import GetStationReportRequest
 
-FIGURES_DAYS, FIGURES_KEPT_S, LOAD_DAYS = 7, 30, 7
+FIGURES_DAYS, LOAD_DAYS = 7, 7
+KEPT_TIMES, KEPT_S = 20, 30
+"""The past is kept for so many times as long as it took to read, and at most so many seconds."""
 
 
 async def position_days_ago(writer: Writer, days: int) -> int:
@@ -28,37 +31,38 @@ async def position_days_ago(writer: Writer, days: int) -> int:
 
 
 class FiguresPage:
-    """Serves the page of figures. One request at a time reads the past, which is then kept."""
+    """Serves the page of figures. One request at a time reads the past, which is then kept for
+    long enough that open pages cannot keep the server busy.
+    """
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._counting = asyncio.Lock()
-        self._figures: tuple[float, dict[str, Any]] = (-FIGURES_KEPT_S, {})
+        self._past: dict[str, Any] = {}
+        self._kept_until = -inf
 
     async def show(self, request: Request) -> Response:
         async with self._counting:
-            if time.monotonic() - self._figures[0] > FIGURES_KEPT_S:
+            if (began := time.monotonic()) > self._kept_until:
                 position = await position_days_ago(self._writer, FIGURES_DAYS)
-                past = await asyncio.to_thread(figures_after, self._writer.log, position)
-                recipes = await asyncio.to_thread(past.accuracy)
-                since = stamp(int(self._writer.now()) - FIGURES_DAYS * DAY_S)
-                period = GetStationReportRequest(start_time=since)
-                ran = await asyncio.to_thread(station_report, self._writer.log, period)
-                self._figures = (
-                    time.monotonic(),
-                    {
-                        "finished": len(past.late),
-                        "finishedLate": sum(past.late.values()),
-                        "pauses": (+past.pauses).most_common(),
-                        "accuracy": _records(*accuracy.listing(recipes)),
-                        "stations": _records(*station_listing(ran.stations)),
-                    },
-                )
+                self._past = await asyncio.to_thread(_past, self._writer, position)
+                ended = time.monotonic()
+                self._kept_until = ended + min(KEPT_TIMES * (ended - began), KEPT_S)
         await self._writer.settled()
         ahead = await asyncio.to_thread(_ahead, self._writer.state.view(), int(self._writer.now()))
-        return JSONResponse(
-            self._figures[1] | ahead | {"days": FIGURES_DAYS, "loadDays": LOAD_DAYS}
-        )
+        return JSONResponse(self._past | ahead | {"days": FIGURES_DAYS, "loadDays": LOAD_DAYS})
+
+
+def _past(writer: Writer, position: int) -> dict[str, Any]:
+    past, since = figures_after(writer.log, position), int(writer.now()) - FIGURES_DAYS * DAY_S
+    ran = station_report(writer.log, GetStationReportRequest(start_time=stamp(since)))
+    return {
+        "finished": len(past.late),
+        "finishedLate": sum(past.late.values()),
+        "pauses": (+past.pauses).most_common(),
+        "accuracy": _records(*accuracy.listing(past.accuracy())),
+        "stations": _records(*station_listing(ran.stations)),
+    }
 
 
 def _records(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:

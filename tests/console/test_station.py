@@ -6,8 +6,8 @@ from taktsight_api.v1.job_service_pb2 import CancelJobRequest, HoldJobRequest, R
 from taktsight_api.v1.observation_pb2 import Observation
 from taktsight_api.v1.site_service_pb2 import CreateDowntimeRequest
 from taktsight_api.v1.work_pb2 import Progress
-from tests.console.browsing import Tab
-from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, step, work, workshop
+from tests.console.browsing import TABLET, Tab
+from tests.domain.plant import HOUR, MINUTE, MONDAY, estimate, job, site, step, work, workshop
 from tests.service.harness import Running
 
 NOW, NEXT = "[aria-label=Now]", "[aria-label=Next]"

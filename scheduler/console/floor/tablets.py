@@ -18,6 +18,8 @@ from scheduler.service.writer import Writer
 from taktsight_api.errors import BadInput, Forbidden, NotFound
 
 FORM_BYTES, ADDRESS_LENGTH, STATIONS = 1 << 20, 300, 100
+CODE_BYTES = 1_000
+"""Anybody may send a code, so little is read."""
 
 log = structlog.get_logger()
 
@@ -62,7 +64,7 @@ class Tablets:
         return JSONResponse({"code": code, "seconds": LIFETIME_S, "qr": [list(r) for r in modules]})
 
     async def _pair(self, request: Request) -> Response:
-        token = self._pairing.redeem((await _form(request)).get("code", ""))
+        token = self._pairing.redeem((await _form(request, CODE_BYTES)).get("code", ""))
         log.info("tablet paired", name=self._credentials.identify(f"Bearer {token}").name)
         return JSONResponse({"token": token})
 
@@ -92,5 +94,5 @@ class Tablets:
         return caller
 
 
-async def _form(request: Request) -> QueryParams:
-    return QueryParams(await body_of(request, FORM_BYTES))
+async def _form(request: Request, limit: int = FORM_BYTES) -> QueryParams:
+    return QueryParams(await body_of(request, limit))

@@ -1,5 +1,6 @@
 """Short codes that a tablet exchanges, once, for an operator's token."""
 
+import os
 import re
 import secrets
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ DIGITS, LIFETIME_S = 8, 600
 GUESSES = 10
 """So many wrong codes end every code that is open."""
 OPEN_CODES = 20
-"""With GUESSES and DIGITS, guessing finds one of them twice in a million tries."""
+"""With GUESSES and DIGITS, guessing has a chance of at most 2 in a million."""
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Pairing:
 
     def offer(self, stations: Sequence[str]) -> str:
         self._forget_ended()
+        if not os.access(folder := self._credentials.folder, os.W_OK):
+            raise Failure(f"the scheduler may not write to {folder}, where a tablet's token goes")
         if len(self._offers) >= OPEN_CODES:
             raise Failure(f"{OPEN_CODES} codes are open; use them, or wait until they end")
         while (code := str(secrets.randbelow(10**DIGITS)).zfill(DIGITS)) in self._offers:

@@ -78,7 +78,8 @@ async def body_of(request: Request, limit: int) -> bytes:
             body += chunk
     except (TimeoutError, ClientDisconnect):
         raise BadInput("the request stopped before its end") from None
-    raise BadInput(f"that is more than the limit of {limit >> 20} MiB")
+    size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit:,} bytes"
+    raise BadInput(f"that is more than the limit of {size}")
 
 
 def _refusal(request: Request, failure: Exception) -> Response:

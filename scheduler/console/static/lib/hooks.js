@@ -24,8 +24,8 @@ export function useLoad(load, key) {
     load().then(
       (data) => finish({ key, data }),
       (failure) => {
-        // A lost connection has its banner already.
-        if (failure.status !== 0) toast(failure.message);
+        // A lost connection and a lost sign-in have their banner already.
+        if (![0, 401].includes(failure.status)) toast(failure.message);
         setTimeout(finish, RETRY_MS, { data: loaded.data });
       },
     );
