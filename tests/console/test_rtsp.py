@@ -39,8 +39,10 @@ def test_a_cameras_count_and_range_reach_the_chart_and_the_station(browser, prog
         page = tab.open("plan")
         expect(page.locator("canvas")).to_contain_text(re.compile(r"press: Running, 0\.[78]"))
         assert watch.stop() == 0
-        low, high = page.evaluate("""import("./chart/layout.js").then((layout) => layout.loadChart())
+        low, high = (
+            page.evaluate("""import("./chart/layout.js").then((layout) => layout.loadChart())
             .then(({ bars: [{ start, range }] }) => range.map((end) => end - start))""")
+        )
         assert 45 * 60 < low < high < 130 * 60
         page.get_by_label("Find a job").fill("J1")
         tab.shows("80% ends", "aside")

@@ -67,11 +67,10 @@ function Station({ resource, names, status }) {
   const runningCard = (task) => html`
     <${RunningCard} key=${nameOf(task)} ...${{ task, now, isWatched }}>
       <div class="row">
-        ${task.isSettingUp && button("Start the work", () => start([task], resource), "primary")}
+        ${task.isSettingUp && button("Start the work", () => start(isBatch ? running : [task], resource), "primary")}
         ${button("Finish", () => finish(task), task.isSettingUp ? "" : "primary")}
         ${task.quantity > 0 && button("Progress", () => report(task))}
         ${button("Pause", () => pause(task))}
-        ${isBatch && running.length > 1 && button("Finish the batch", () => finishAll(running))}
       </div>
     <//>`;
   const laterRow = (task) => [
@@ -93,6 +92,7 @@ function Station({ resource, names, status }) {
       </div>
       ${notices}
       ${!tasks.length && html`<p class="card empty">Nothing is planned for ${resource}.</p>`}
+      ${isBatch && running.length > 1 && html`<p class="row task">${button("Finish the batch", () => finishAll(running), "primary")}</p>`}
       ${running.map(runningCard)}
       ${
         next.length > 0 &&
