@@ -17,7 +17,6 @@ from scheduler.planning.model.problem import (
     Resource,
     Running,
     Transfer,
-    modes_on,
 )
 from tests.planning.making import at, shifts
 
@@ -175,46 +174,3 @@ def with_rules(random, job, plant, parts):
             )
         )
     return replace(job, operations=tuple(steps))
-
-
-def small_plant(seed):
-    """One that the CP-SAT model states exactly: setups only on resources that never close."""
-    random = Random(seed)
-    setups_s = {(a, b): 60 * random.randint(15, 30) for a in "ab" for b in "ab" if a != b}
-    lunch = CALENDARS[2]
-    resources = (
-        Resource("m0", setups_s=setups_s, family="a"),
-        Resource("m1", random.choice((1, 2)), random.choice((None, lunch))),
-        Resource(
-            "m2", calendar=random.choice((None, lunch)), outages=(Outage(at("10:00"), at("10:45")),)
-        ),
-    )
-    operators = (
-        Operator("o0", frozenset("st")),
-        Operator("o1", frozenset("s"), shifts("09:00-15:00")),
-    )
-    jobs = []
-    for name in range(random.randint(3, 4)):
-        steps = tuple(
-            Operation(
-                str(number),
-                modes_on(
-                    {
-                        r.name: 300 * random.randint(2, 20)
-                        for r in random.sample(resources, random.randint(1, 2))
-                    }
-                ),
-                (str(random.randrange(number)),) if number else (),
-                lag_s=random.choice((0, 0, 900)),
-                splittable=random.random() < 0.7,
-                family=random.choice("ab"),
-                skill=random.choice(("", "", "s", "t")),
-            )
-            for number in range(random.randint(1, 3))
-        )
-        release = NOW + 300 * random.randint(0, 12)
-        due = release + 300 * random.randint(12, 48)
-        jobs.append(
-            Job(f"J{name}", steps, release, due, random.randint(1, 4), random.randint(1, 99), 10)
-        )
-    return Problem(NOW, tuple(jobs), resources, operators, list(Objective)[seed % 3])

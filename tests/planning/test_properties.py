@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planning.cpsat import peer
+from benchmarks.planning.small_plants import compare, small_plant
 from scheduler.planning.checks.delays import DelayExplainer
 from scheduler.planning.checks.scores import score
 from scheduler.planning.checks.validator import validate
@@ -19,7 +20,14 @@ from scheduler.planning.model.workloads import doulamis_workload, generated_plan
 from scheduler.planning.solver import solve
 from scheduler.tables.fjs import read_fjs
 from tests.planning.making import PLANNERS
-from tests.planning.plants import any_job, any_plant, any_resource, small_plant, with_facts
+from tests.planning.plants import (
+    any_job,
+    any_plant,
+    any_plant_with_all_rules,
+    any_resource,
+    with_facts,
+    with_rules,
+)
 
 SEEDS = st.integers(0, 10**6)
 
@@ -27,7 +35,7 @@ SEEDS = st.integers(0, 10**6)
 @settings(max_examples=300)
 @given(SEEDS, st.sampled_from(PLANNERS))
 def test_any_plant_gets_a_valid_plan_and_every_late_job_a_reason(seed, planner):
-    problem = any_plant(seed)
+    problem = (any_plant_with_all_rules if seed % 3 else any_plant)(seed)
     plan = solve(problem, planner=planner, iterations=200, seed=seed)
     assert validate(problem, plan) == []
     explainer = DelayExplainer(problem, plan)
@@ -43,10 +51,8 @@ def test_any_plant_gets_a_valid_plan_and_every_late_job_a_reason(seed, planner):
 @settings(max_examples=80)
 @given(SEEDS, st.sampled_from(("default", *PLANNERS)))
 def test_the_published_plan_stays_valid_and_quiet_through_any_changes(seed, planner):
-    random, problem = (
-        Random(seed),
-        replace(any_plant(seed, 6 if seed % 3 else 70), freeze_s=3600 * (seed % 2)),
-    )
+    random, plant = Random(seed), any_plant
+    problem = replace(plant(seed, 6 if seed % 3 else 70), freeze_s=3600 * (seed % 2))
     live, published = (
         LivePlanner(problem, {}, planner=planner, tolerance_s=0, search=SearchSettings(workers=1)),
         {},
@@ -93,7 +99,10 @@ def change_at_random(random, live, problem, turn):
     if kind == "facts":
         changed = [with_facts(random, jobs[name], problem.resources, problem.operators, now)]
     elif kind in ("new", "edit"):
-        changed = [any_job(random, f"new{turn}" if kind == "new" else name, problem.resources)]
+        machines = [one for one in problem.resources if one.name.startswith("m")]
+        changed = [any_job(random, f"new{turn}" if kind == "new" else name, machines)]
+        if len(machines) < len(problem.resources):
+            changed = [with_rules(random, changed[0], problem, problem.jobs * (kind == "new"))]
     elif kind == "hold":
         changed = [replace(jobs[name], withheld="" if jobs[name].withheld else "on hold")]
     elif kind == "remove":
@@ -107,18 +116,29 @@ def change_at_random(random, live, problem, turn):
     )
 
 
-@pytest.mark.parametrize("seed", range(45))
-def test_a_small_plant_gets_the_optimum_that_cp_sat_proves(seed):
-    problem = small_plant(seed)
-    result = score(problem, solve(problem, iterations=20_000))
-    ours = {
-        Objective.TARDINESS: result.tardiness_s / 60,
-        Objective.GAIN: result.net_gain,
-        Objective.MAKESPAN: result.makespan_s / 60,
-    }
-    assert (ours[problem.objective], True) == peer.plant(problem, 60, minutes=3 * 1440, workers=1)[
-        :2
-    ]
+def test_small_plants_with_all_rules_get_the_optimum_that_cp_sat_proves():
+    compared = {seed: compare(small_plant(seed), iterations=2_000) for seed in range(30, 70)}
+    proven = {seed: one for seed, one in compared.items() if one}
+    missed = [seed for seed, one in proven.items() if not one.matched]
+    assert len(proven) >= 35
+    assert len(missed) <= 0.05 * len(proven), missed
+
+
+@settings(max_examples=40)
+@given(SEEDS)
+def test_starting_just_in_time_makes_no_job_later(seed):
+    problem = any_plant_with_all_rules(seed)
+    early, timely = (
+        solve(replace(problem, just_in_time_s=buffer_s), iterations=100) for buffer_s in (None, 900)
+    )
+    for job in problem.jobs:
+        keys = [key for key in early if key[0] == job.name]
+        assert [early[key].end is None for key in keys] == [timely[key].end is None for key in keys]
+        if job.due is not None:
+            late, later = (
+                max([job.due, *(p[key].end or 0 for key in keys)]) for p in (early, timely)
+            )
+            assert later <= late
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -15,6 +15,7 @@ PROBLEM = problem(
     Resource("lathe", setups_s=minutes({("*", "b"): 20}), family="a"),
     Resource("jig", outages=(Outage(at("20:00"), at("21:00")),)),
     Resource("crew", 4),
+    Resource("kiln", batch=True),
     Resource("oven", 2, batch=True),
     job("run", on="saw", progress=Running("saw", at("07:00"), at("08:00"), 1800, needs=JIG)),
     job("jig", family="b", needs=JIG),
@@ -23,7 +24,9 @@ PROBLEM = problem(
     job("long", 240, "mill", skill="s"),
     *(job(f"half{n}", on=f"robot{n}", skill="s", attention=50) for n in "ABC"),
     job("auto", 600, "automatic", setup=30, skill="s", attends_setup=True),
-    routed("flow", step("1", 100, "press", transfer=Transfer(0.1, 0.1)), step("2", 50, "drill")),
+    routed(
+        "flow", step("1", 100, "press", transfer=Transfer(0.1, 0.1)), step("2", 50, "drill|kiln")
+    ),
     routed("coat", step("1", on="tank"), step("2", on="booth", max_lag_s=3600)),
     job("bike", on="stand", after_jobs=("coat",)),
     job("big", 240, "oven", family="x"),
@@ -89,6 +92,7 @@ FAULTS = [
     ("auto1", place("automatic", "10:30", "20:30", "10:00"), "needs an operator"),
     ("flow2", place("drill", "08:09", "08:59"), "before the first batch"),
     ("flow2", place("drill", "08:54", "09:44"), "the last batch"),
+    ("flow2", place("kiln", "08:55", "09:45"), "before all pieces"),
     ("coat2", place("booth", "10:01", "11:01"), "waits too long"),
     ("bike1", place("stand", "10:59", "11:59"), "before job coat is finished"),
     ("coat2", Placement(note="no room"), "before job coat is finished"),

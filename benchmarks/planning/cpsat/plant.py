@@ -14,7 +14,8 @@ from scheduler.planning.model.problem import Job, Objective, Operation, Problem,
 class PlantModel:
     """All rules, for work that waits and takes time. Every time has to be a whole minute.
 
-    A longest wait is a hard rule. A member of a batch may pause unless it is the longest.
+    A longest wait is a hard rule. A member of a batch may pause unless it is the longest, and
+    work that could run in a batch overlaps no other step.
     """
 
     def __init__(self, problem: Problem, horizon: int) -> None:
@@ -64,7 +65,7 @@ class PlantModel:
         model, task, lag = self.model, self._tasks[job.name, operation.name], operation.lag_s // 60
         befores = [self._tasks[job.name, name] for name in operation.after]
         for before in befores:
-            if transfer := before.operation.transfer:
+            if (transfer := before.operation.transfer) and not (task.batched or before.batched):
                 model.add(task.start >= before.first_batch_done(transfer.first) + lag)
                 model.add(task.last_batch_begun(transfer.last) >= before.end + lag)
             else:

@@ -113,9 +113,9 @@ class DelayExplainer:
                 assembly = key[1]
             else:
                 subject = f"it waits for job {key[0]}, whose {subject}"
-                work_s = (
-                    until - min(link.until or self._now, until) - sum(w.duration_s for w in waits)
-                )
+                waits = [wait for wait in waits if wait.kind != "transfer"]
+                since = link.until if link.before else self._now
+                work_s = until - since - sum(wait.duration_s for wait in waits)
                 waits.append(Wait("part", work_s, "works for {}"))
             for kind, seconds, text in waits:
                 words = text.replace("{}", duration_text(seconds), 1)
@@ -145,18 +145,24 @@ class DelayExplainer:
 
     def _after(self, key: Key, before: Operation) -> _Link:
         start, _, _, operation, place, mode = self._work[key]
-        until, earlier = self._end(key[0], before), (key[0], before.name)
-        waits = []
+        until, waits = self._end(key[0], before), []
+        earlier: Key | None
+        earlier = key[0], before.name
         if before.transfer and mode:
             hours = self._index.hours
             first = max(first_batch_done(hours, before, self._plan.get(earlier)), self._now)
             ahead_s = mode.duration_s - round(before.transfer.last * mode.duration_s)
             fed = hours.working(operation, place).retreat(until + operation.lag_s, ahead_s)
             until = min(max(first, fed - operation.lag_s), start - operation.lag_s, until)
-            if earlier in self._work:
-                open_s = self._waits.open_s(before, self._plan[earlier], first, until)
-                text = f"waits {{}} so as not to run out of pieces from operation {before.name}"
+            text = f"waits {{}} so as not to run out of pieces from operation {before.name}"
+            if earlier in self._work and until > self._work[earlier][0]:
+                open_s = self._waits.open_s(
+                    before, self._plan[earlier], max(first, self._work[earlier][0]), until
+                )
                 waits.append(Wait("transfer", open_s, text))
+            else:  # Pieces that were done earlier are enough to start with.
+                earlier = None
+                waits.append(Wait("transfer", max(until - self._now, 0), text))
         ready = until + operation.lag_s
         text = f"waits {{}} for the lag after operation {before.name}"
         waits.append(Wait("predecessor", max(ready - max(until, self._now), 0), text))
@@ -175,7 +181,7 @@ class DelayExplainer:
             yield Wait("overrun", max(over_s, 0), f"runs {{}} over its time on {fact.resource}")
         elif mode:
             yield from self._waits.queueing(operation, place, ready, self._idling(key))
-            if until == end:
+            if not operation.transfer:
                 longer_s = self._waits.open_s(operation, place, start, end) - mode.duration_s
                 yield Wait(
                     "batch", longer_s, f"stays {{}} longer in {mode.resource}, for its batch"

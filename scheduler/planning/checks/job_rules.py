@@ -153,13 +153,18 @@ def check_precedences(index: IndexedPlan) -> Faults:
 
 
 def check_transfers(index: IndexedPlan) -> Faults:
-    """Overlapping work starts after the first batch, and has the time to work the last one."""
+    """Overlapping work starts after the first batch, and has the time to work the last one.
+
+    A batch resource takes all pieces at once, and gives them back at once.
+    """
     hours = index.hours
     for job, work, before, before_end in _transfers(index):
         start, end, key, operation, place, mode = work
         assert before.transfer
         done = first_batch_done(hours, before, index.plan.get((job.name, before.name)))
-        if start < done + operation.lag_s:
+        if _is_batch(hours, place) and start < before_end + operation.lag_s:
+            yield key, f"starts before all pieces of operation {before.name} reach it"
+        elif start < done + operation.lag_s:
             yield key, f"starts before the first batch of operation {before.name} reaches it"
         last_s = round(before.transfer.last * mode.duration_s) if mode else 0
         arrival = before_end + operation.lag_s
@@ -206,8 +211,8 @@ def first_batch_done(hours: PlanHours, operation: Operation, place: Placement | 
     else:
         working, start = hours.working(operation, place), place.start or 0
         work_s = working.seconds(start, place.end or 0)
-        if place.resource in hours.resources and hours.resources[place.resource].batch:
-            work_s = min(mode.duration_s for mode in operation.modes)
+        if _is_batch(hours, place):
+            return place.end or 0
     return working.advance(start, max(round(share * work_s) - _ROUNDING_S, 0))
 
 
@@ -219,6 +224,11 @@ def _transfers(index: IndexedPlan) -> Iterator[tuple[Job, Work, Operation, int]]
                 for name in work[3].after:
                     if name in passing and (end := ends.get(name)) is not None:
                         yield job, work, passing[name], end
+
+
+def _is_batch(hours: PlanHours, place: Placement) -> bool:
+    resource = hours.resources.get(place.resource)
+    return bool(resource and resource.batch and place.start != place.end)
 
 
 def _passes_on(job: Job, name: str) -> bool:

@@ -29,7 +29,7 @@ class Clustering:
         self._random = np.random.default_rng(seed % 2**64)
         self._intervals = intervals
         self.parts: list[GroupClusters] = []
-        with _one_thread():
+        with one_thread():
             self._regroup()
 
     def update(self, intervals: Intervals) -> Update:
@@ -38,7 +38,7 @@ class Clustering:
         The result is "restart" if a group is new, or its residual passed the bound.
         """
         before, self._intervals = self._intervals, intervals
-        with _one_thread():
+        with one_thread():
             restarted = not intervals.differs_only_in_time(before) and self._regroup()
             drifts = np.array([part.drift(intervals) for part in self.parts])
             limit = GROUPS_AT_ONCE + len(intervals) // OPERATIONS_FOR_A_FURTHER_GROUP
@@ -84,7 +84,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _one_thread() -> AbstractContextManager[object]:
+def one_thread() -> AbstractContextManager[object]:
     """The matrices are too small to gain by threads, and sums in one thread repeat exactly."""
     limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
     return limit

@@ -52,13 +52,13 @@ class GroupClusters:
         old, self.group = self.group, group
         if group.has_same_members(old):
             return
-        old_rows = _positions(group.ids, old.ids)
+        old_rows = positions(group.ids, old.ids)
         stays = old_rows >= 0
         self._start = np.where(stays, self._start[old_rows], np.nan)
         self._end = np.where(stays, self._end[old_rows], np.nan)
         self.labels = np.where(stays, self.labels[old_rows], -1)
         self.labels[self.labels >= self._cluster_count] = -1
-        columns = _positions(group.resources, old.resources)
+        columns = positions(group.resources, old.resources)
         self._resource_cluster = np.where(columns >= 0, self._resource_cluster[columns], -1)
         self.subspace.carry_over(old_rows, self._dimension)
         self._regrouped = True
@@ -94,27 +94,12 @@ class GroupClusters:
     def distances(self) -> Floats:
         """From each option's operation to the centre of its resource's cluster."""
         clusters = self._resource_cluster[self.group.option_column]
-        return _distances(self.points, self._centres, self.group.option_row, clusters)
+        return _distances(self._points, self._centres, self.group.option_row, clusters)
 
     def _cluster(self, iterations: int) -> None:
-        """K-means on the unit sphere, started from the old labels: they survive any rotation."""
-        self.points: Floats = _directions(self.subspace.vectors.copy())
-        centres, sizes = _means(self.points, self.labels, self._cluster_count)
-        if not sizes.any():
-            sample = self._random.permutation(len(self.points))[: SEEDING_SAMPLE * len(centres)]
-            seed = int(self._random.integers(2**31))
-            centres, _ = kmeans_plusplus(self.points[sample], len(centres), random_state=seed)
-        elif empty := np.count_nonzero(sizes == 0):
-            centres[sizes == 0] = self._random.choice(self.points, empty, replace=False)
-        kmeans = KMeans(len(centres), init=centres, n_init=1, max_iter=iterations, tol=0)
-        with (
-            sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-            # Identical operations may leave fewer distinct points than clusters.
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        ):
-            kmeans.fit(self.points)
-        self.labels = kmeans.labels_.astype(np.int64)
-        self._centres: Floats = kmeans.cluster_centers_
+        self._points, self.labels, self._centres = k_means(
+            self.subspace.vectors, self.labels, self._cluster_count, iterations, self._random
+        )
 
     def _match(self) -> None:
         """Gives each resource the cluster with the most operations that are eligible for it.
@@ -133,7 +118,33 @@ class GroupClusters:
         self._regrouped = False
 
 
-def _positions(values: Ints, among: Ints) -> Ints:
+def k_means(
+    vectors: Floats, labels: Ints, count: int, iterations: int, random: np.random.Generator
+) -> tuple[Floats, Ints, Floats]:
+    """The rows on the unit sphere, their labels and the centres.
+
+    It starts from the old labels (-1: none), since those survive any rotation of the vectors.
+    """
+    points = _directions(vectors.copy())
+    centres, sizes = _means(points, labels, count)
+    if not sizes.any():
+        sample = random.permutation(len(points))[: SEEDING_SAMPLE * count]
+        centres, _ = kmeans_plusplus(
+            points[sample], count, random_state=int(random.integers(2**31))
+        )
+    elif empty := np.count_nonzero(sizes == 0):
+        centres[sizes == 0] = random.choice(points, empty, replace=False)
+    kmeans = KMeans(count, init=centres, n_init=1, max_iter=iterations, tol=0)
+    with (
+        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+        # Identical operations may leave fewer distinct points than clusters.
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        kmeans.fit(points)
+    return points, kmeans.labels_.astype(np.int64), kmeans.cluster_centers_
+
+
+def positions(values: Ints, among: Ints) -> Ints:
     """Where each value stands in `among`, or -1."""
     order = np.argsort(among, kind="stable")
     found = order[np.minimum(np.searchsorted(among[order], values), len(among) - 1)]
