@@ -19,6 +19,7 @@ from scheduler.domain.state import State
 from scheduler.planning.checks.calendar import FOREVER
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.service.planner.follower import Follower
+from scheduler.simulation.floor.runs import Sign
 from scheduler.simulation.floor.work import Floor
 from scheduler.simulation.news import CAMERA, Messenger, marks
 from scheduler.simulation.scenario import LAPSED, Input, Lapse, Scenario
@@ -61,17 +62,22 @@ class _Loop:
         self._planned_at = self._searched_at = -FOREVER
         self._every_s = settings.every_s or scenario.every_s
         self._every_s = self._every_s or min(max(tolerance_s(scenario.site) // 5, 1), 60)
+        self._is_prompt = bool(scenario.every_s and not settings.every_s)
         self._search_every_s = scenario.search_every_s or SEARCH_EVERY_S
         self._deadline = FOREVER
 
     def run(self) -> list[Record]:
         while self._now < FOREVER:
+            finished = arrived = False
             for happening in self._floor.goes_on(self._now):
                 self._report(self._messenger.facts_of(happening, self._now))
+                finished |= happening.sign == Sign.FINISH
             while self._inputs and self._inputs[0].time <= self._now:
                 self._report(self._facts_of(self._inputs.popleft()))
-            if self._plans and self._now >= self._planned_at + self._every_s:
-                self._plan()
+                arrived = True
+            is_urgent = self._is_prompt and (finished or arrived)
+            if self._plans and (is_urgent or self._now >= self._planned_at + self._every_s):
+                self._plan(searches=is_urgent and arrived)
             for happening in self._floor.starts(self._now):
                 self._do(self._messenger.facts_of(happening, self._now))
             self._now = self._next_moment()
@@ -115,7 +121,7 @@ class _Loop:
         decisions = job_changes.decide_batch(self._state, [change], parts, self._now)
         return job_changes.facts_of(decisions)
 
-    def _plan(self) -> None:
+    def _plan(self, searches: bool) -> None:
         follower, now = self._follower, self._now
         if now >= self._deadline:
             self._do(deadlines.elapse(self._state, now))
@@ -124,7 +130,8 @@ class _Loop:
             self._feed()
             if follower.needs_repair:
                 self._publish(follower.repair())
-            if now >= self._searched_at + self._search_every_s and follower.can_improve:
+            searches |= now >= self._searched_at + self._search_every_s
+            if searches and follower.can_improve:
                 self._searched_at = now
                 self._publish(follower.improve(math.inf))
             if self._watcher:

@@ -67,7 +67,8 @@ class Scenario:
     courses: Mapping[Key, Course] = field(default_factory=dict)
     """Where one is given, it takes the place of the stretched standard, on any resource."""
     every_s: int = 0
-    """The time between the planner's turns. 0: short enough for the site's tolerance."""
+    """The longest that news waits for the planner. Arrivals and finishes then do not wait at all.
+    0: all news waits, for a time that suits the site's tolerance."""
     search_every_s: int = 0
     """The time between its background searches. 0: the usual."""
 

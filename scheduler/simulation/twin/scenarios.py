@@ -21,7 +21,7 @@ WARM_UP = 1 / 3
 ALLOWANCE = 1.5
 """An order is due after about this multiple of its work content and of a shift for each step."""
 SHIFT_S = 8 * 3600
-TURNS, SEARCH_TURNS = 3, 8
+TURNS, SEARCH_TURNS = 2, 6
 """The planner has so many turns in the median operation, and searches once in so many turns."""
 
 
@@ -42,7 +42,7 @@ class Twin:
         self.warm_until = first + round(WARM_UP * (last - first))
         self._allowance, standards = allowance, Standards(self.orders, self.warm_until)
         usual_s = median(step.course.work_s for past in self.orders for step in past.steps)
-        self._every_s = min(max(round(usual_s / TURNS), 1), 3600)
+        self._every_s = max(round(usual_s / TURNS), 1)
         machines = defaultdict(set)
         for past in self.orders:
             for step in past.steps:
