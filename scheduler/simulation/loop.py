@@ -162,7 +162,7 @@ def _watched(scenario: Scenario, settings: SimulationSettings) -> Site:
     )
     jobs = (one.what.update.job for one in scenario.inputs if isinstance(one.what, JobChange))
     options = [option for job in jobs for step in job.operations for option in step.options]
-    named = {one.resource for option in options for one in (option, *option.needs)}
+    named = {one.resource for one in options} | {n.resource for one in options for n in one.needs}
     for name in sorted({*named, *site.resources}):
         station = site.resources[name]
         station.CopyFrom(resource_named(given, name))

@@ -33,7 +33,7 @@ class PublishedPlan:
         self._model = model
         self.plan = {key: plan[key] for key in self._open_keys() if key in plan}
         self._mismatched: set[int] = set()
-        """Rows whose placement holds what the arrays cannot: an unfit operator, or a note."""
+        """Rows whose placement holds what the arrays cannot: an unfit operator, needs or a note."""
         self.load(range(len(model.work.keys)))
 
     def load(self, rows: Iterable[int]) -> None:
@@ -146,7 +146,7 @@ class PublishedPlan:
             return _UNPLACED
         setup_start = NEVER if place.setup_start is None else place.setup_start
         option, crew = self._model.assignment(row, place)
-        if place.note or place.handovers or (place.operator and crew == ANY):
+        if place.note or place.needs or place.handovers or (place.operator and crew == ANY):
             self._mismatched.add(row)
         return place.start, place.end, setup_start, 0.0, option, crew
 
@@ -178,6 +178,6 @@ def _kind(old: Placement | None, new: Placement, reordered: bool) -> MoveKind:
         return MoveKind.UNPLACED
     if old is None or old.start is None:
         return MoveKind.PLACED
-    if new.resource != old.resource or new.operator != old.operator:
+    if (new.resource, new.operator, new.needs) != (old.resource, old.operator, old.needs):
         return MoveKind.REASSIGNED
     return MoveKind.REORDERED if reordered else MoveKind.RETIMED
