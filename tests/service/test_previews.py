@@ -86,7 +86,7 @@ def test_a_confirmation_is_refused_after_a_change_that_matters_and_after_no_othe
     down = Downtime(resource="cell-1", end_time=stamp(MONDAY + 21 * HOUR))
     plant.do(site_changes.create_downtime(plant.state, "belt", down, plant.now))
     reason = confirm(plant, preview)
-    assert reason == "Job rush would now end at Tue 02 Mar 06:00, not at Mon 01 Mar 09:00"
+    assert reason == "Job rush would now end at Tue 2 Mar 06:00, not at Mon 1 Mar 09:00"
     assert "rush" not in plant.state.jobs
 
     _, preview = evaluate(basis(plant), preview.request)
@@ -132,8 +132,8 @@ def test_each_remedy_is_tried_and_gives_the_finish_that_it_names():
     answer, previews = remedies(basis(PlannedPlant(shop, *others, late)), "late")
     assert answer.finish_time.seconds == MONDAY + DAY + 3 * HOUR
     found = {remedy.kind: remedy for remedy in answer.remedies if remedy.on_time}
-    assert found.keys() >= {"overtime", "resource", "first"}
-    assert found["overtime"].text.endswith(": Mon 01 Mar 16:00-20:00")
+    assert found.keys() == {"overtime", "resource", "lots", "first"}
+    assert found["overtime"].text.endswith(": Mon 1 Mar 16:00-20:00")
     assert not answer.remedies[0].effects and found["first"].effects[0].late_after
     for remedy, preview in zip(answer.remedies, previews, strict=True):
         plant = PlannedPlant(shop, *others, late)

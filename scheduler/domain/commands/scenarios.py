@@ -80,7 +80,7 @@ def carry_out(state: State, approved: Approved) -> Facts:
     if causes or approved.proposal.moves:
         restored = Cause(state.position, "", "An earlier plan is brought back", DECIDED)
         event = revisions.draft(state, approved.proposal, causes or [restored])
-        event.revision.confirmed, event.revision.quiet = True, False
+        event.revision.confirmed = True
         yield Fact(event)
 
 

@@ -37,6 +37,7 @@ def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> Schedule
         clustering=proposal.clustering,
         late_jobs=proposal.late_jobs,
         recovered_jobs=proposal.recovered_jobs,
+        quiet=proposal.quiet and not any(c.weight == DECIDED for c in kept),
     )
     moves = pack(proposal.moves, numbers)
     return ScheduleRevised(

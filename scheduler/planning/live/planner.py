@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.planning.checks.delays import DelayExplainer
-from scheduler.planning.checks.validator import LASTING_RULES, checked, validate
+from scheduler.planning.checks.validator import LASTING_RULES, RevisionValidator, validate
 from scheduler.planning.live.lateness import LateJobs
 from scheduler.planning.live.problem import LiveProblem
 from scheduler.planning.live.publication import PublishedPlan
@@ -18,6 +18,7 @@ from scheduler.planning.model.problem import Job, Problem, Resource
 from scheduler.planning.placement.arrays import Schedule, Table
 from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.placement.readout import read_plan, read_times
+from scheduler.planning.risk.margins import Margins
 
 STEADY_SHARE = 0.05
 """An estimate this near to the published end, as a share of the duration, is no news."""
@@ -59,6 +60,7 @@ class LivePlanner:
         self._reviser = Reviser(live.model, Planner(planner), tolerance_s, search)
         self._late = LateJobs(live.model, {job for job, _ in published})
         self._offer: _Offer | None = None
+        self._validator, self._margins = RevisionValidator(), Margins()
         self._now = problem.now
         self._unsettle()
         # The orders may have changed since the plan was published. That counts as an edit.
@@ -87,7 +89,7 @@ class LivePlanner:
 
     def expect(self, overrun: float) -> None:
         """Sets the share by which work usually runs over. That alone makes no revision due."""
-        self._live.model.overrun = overrun
+        self._margins.overrun = overrun
 
     def repair(self, now: int) -> Proposal | None:
         """Returns a valid plan for the facts at `now`, if the published one has strayed."""
@@ -102,10 +104,12 @@ class LivePlanner:
         )
         if not (due or changes.unclustered):
             return None
-        clustering = self._reviser.cluster(read_times(model, self._follow(now)))
+        followed = self._follow(now)
+        clustering = self._reviser.cluster(read_times(model, followed))
         changes.unclustered = False
         if not due:
             return None
+        self._price_moves(followed)
         new_hours = changes.hours_edit > changes.planned_edits
         repaired = self._reviser.repair(afresh=edited, new_hours=new_hours)
         proposal = self._propose(repaired, changes.causes, clustering)
@@ -121,7 +125,8 @@ class LivePlanner:
         """
         until, model = time.monotonic() + seconds, self._live.model
         if self._improvement is None and not self.settled:
-            found = self._reviser.improvements(self._follow(now, STEADY_SHARE))
+            self._price_moves(followed := self._follow(now, STEADY_SHARE))
+            found = self._reviser.improvements(followed)
             self._improvement = _Improvement(found, model.work.ops["frozen"].copy())
         while self._improvement is not None and slices > 0:
             if not model.steady_share:
@@ -179,9 +184,17 @@ class LivePlanner:
 
     def _follow(self, now: int, steady_share: float = 0.0) -> Schedule:
         self._now = now
-        self._live.publication.price_moves(now, self._reviser.is_first)
+        self._live.publication.freeze(now)
+        self._margins.apply(self._live.model)
         self._live.model.refresh(now, steady_share)
         return self._reviser.follow()
+
+    def _price_moves(self, followed: Schedule) -> None:
+        model, publication = self._live.model, self._live.publication
+        publication.waive_prices()
+        if not self._reviser.is_first:
+            cost = model.cost(followed)
+            publication.price_moves(self._now, cost.objective + cost.prices)
 
     def _propose(
         self, schedule: Schedule, causes: dict[str, list[str]], clustering: str
@@ -190,8 +203,12 @@ class LivePlanner:
         times = read_times(model, schedule)
         if not (moves := live.publication.moves(times, causes)):
             return None
-        checked(model.problem(), live.publication.plan | {m.key: m.placement for m in moves})
-        proposal = Proposal(moves, *self._late.turns(model, times), clustering)
+        self._validator.checked(
+            model.problem(), live.publication.plan | {m.key: m.placement for m in moves}
+        )
+        late, recovered = self._late.turns(model, times)
+        quiet = not late and live.publication.is_quiet(times, self._now)
+        proposal = Proposal(moves, late, recovered, clustering, quiet)
         self._offer, live.changes.jobs = _Offer(proposal, model, times, live.changes.edits), set()
         return proposal
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from scheduler.planning.model.plan import Move, MoveKind, Placement, Plan
+from scheduler.planning.model.plan import Move, Placement, Plan, kind_of_move
 from scheduler.planning.placement.arrays import (
     ANY,
     FINISHED,
@@ -17,13 +17,16 @@ from scheduler.planning.placement.arrays import (
 from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.placement.readout import open_rows, read_plan
 
-_MOVE_SHARE = 0.01, 0.5
-"""What reassigning or reordering work costs, as a share of a usual duration's delay: in the
-smallest plans and in the largest. Nobody can follow many changes in a large one."""
-_SMALL_PLAN = 25
-_FADE = 16
-"""Over this many usual durations ahead, the cost falls to three quarters, on its way to a half."""
-_UNPLACED = NEVER, NEVER, NEVER, 0.0, ANY, ANY
+_NEXT_SHARE, _NEXT_LEAST, _NEXT_MOST = 0.1, 0.1, 5.0
+"""Changing a resource's next work has to save this share of what the plan costs, within limits.
+Those are in units of what a usual job's delay by a usual duration costs."""
+_NEAR_SHARE = 0.1
+"""Of that price, for other work of the next hours."""
+_FAR_PRICE = 0.01
+"""In the same units, for later work: just enough that nothing moves for nothing."""
+STEADY_S = 4 * 3_600
+"""The next hours. They count from the first start, so that they outlast a night."""
+_UNPLACED = NEVER, NEVER, NEVER, 0.0, ANY, ANY, False
 
 
 class PublishedPlan:
@@ -45,16 +48,24 @@ class PublishedPlan:
                 self.plan.pop(work.keys[row], None)
         work.published[rows] = [self._times(row) for row in rows]
 
-    def price_moves(self, now: int, is_first: bool) -> None:
-        """Also freezes what is about to start. A first plan is cheap to change."""
+    def price_moves(self, now: int, cost: float) -> None:
+        """Sets what it costs to reassign or pass each operation, in a plan that has this cost."""
+        published, unit = self._model.work.published, self._model.shop.terms["unit_cost"][0]
+        next_price = np.clip(_NEXT_SHARE * cost, _NEXT_LEAST * unit, _NEXT_MOST * unit)
+        is_near = published["start"] < self._steady_until(now)
+        prices = np.where(is_near, _NEAR_SHARE * next_price, _FAR_PRICE * unit)
+        published["leads"] = self._leads(published)
+        published["move_cost"] = np.where(published["leads"], next_price, prices)
+
+    def waive_prices(self) -> None:
+        """For a plan that was made in haste, and that nobody has had time to act on."""
+        unit = self._model.shop.terms["unit_cost"][0]
+        self._model.work.published["move_cost"] = _FAR_PRICE * unit
+
+    def freeze(self, now: int) -> None:
+        """Marks the work that starts within the site's freeze window."""
         model = self._model
         ops, published = model.work.ops, model.work.published
-        terms = model.shop.terms[0]
-        ahead_s = np.maximum(published["start"] - now, 0)
-        fade = 0.5 + 0.5 / (1 + ahead_s / (_FADE * terms["unit_s"]))
-        least, most = _MOVE_SHARE
-        share = least if is_first else np.clip(least * len(self.plan) / _SMALL_PLAN, least, most)
-        published["move_cost"] = share * terms["unit_cost"] * fade
         if model.freeze_s > 0:
             # Work that follows something new has to wait for it, so it cannot stay first.
             starts = np.where(published["option"] == ANY, NEVER, published["start"])
@@ -119,8 +130,36 @@ class PublishedPlan:
             old = self.plan.get(key)
             if new != old:
                 cause = only or _cause(key[0], new, old, by_job, by_holder)
-                moves.append(Move(key, _kind(old, new, reordered), new, cause))
+                moves.append(Move(key, kind_of_move(old, new, reordered), new, cause))
         return moves
+
+    def is_quiet(self, times: Table, now: int) -> bool:
+        """Whether these times leave each resource's next work, and the order of the next hours."""
+        was = self._model.work.published
+        moved = (times["option"] != was["option"]) | (times["operator"] != was["operator"])
+        is_near = np.minimum(times["start"], was["start"]) < self._steady_until(now)
+        felt = ((moved | self._reordered(times)) & is_near) | (
+            (times["end"] == NEVER) > (was["end"] == NEVER)
+        )
+        return not felt.any() and np.array_equal(self._leads(times), self._leads(was))
+
+    def _leads(self, times: Table) -> Table:
+        """By row, whether it is the first waiting work on its resource."""
+        work = self._model.work
+        rows = np.flatnonzero((work.ops["state"] == WAITING) & (times["option"] != ANY))
+        resources, starts = work.options["resource"][times["option"][rows]], times["start"][rows]
+        first = np.full(len(self._model.plant.resources), NEVER)
+        np.minimum.at(first, resources, starts)
+        leads = np.zeros(len(times), np.bool_)
+        leads[rows] = starts == first[resources]
+        return leads
+
+    def _steady_until(self, now: int) -> int:
+        work = self._model.work
+        first = work.published["start"].min(
+            initial=NEVER - STEADY_S, where=work.ops["state"] == WAITING
+        )
+        return max(int(first), now) + STEADY_S
 
     def _reordered(self, times: Table) -> Table:
         """Among the work that stays on a resource, the neighbours that have changed places."""
@@ -139,7 +178,7 @@ class PublishedPlan:
     def _open_keys(self) -> Iterable[tuple[str, str]]:
         return map(self._model.work.keys.__getitem__, open_rows(self._model).tolist())
 
-    def _times(self, row: int) -> tuple[int, int, int, float, int, int]:
+    def _times(self, row: int) -> tuple[int, int, int, float, int, int, bool]:
         work = self._model.work
         place = self.plan.get(work.keys[row])
         if place is None or place.start is None or place.end is None:
@@ -148,7 +187,7 @@ class PublishedPlan:
         option, crew = self._model.assignment(row, place)
         if place.note or place.needs or place.handovers or (place.operator and crew == ANY):
             self._mismatched.add(row)
-        return place.start, place.end, setup_start, 0.0, option, crew
+        return place.start, place.end, setup_start, 0.0, option, crew, False
 
 
 def holders_of(place: Placement) -> list[str]:
@@ -171,13 +210,3 @@ def _cause(
         for holder in holders:
             by_holder.setdefault(holder, cause)
     return cause
-
-
-def _kind(old: Placement | None, new: Placement, reordered: bool) -> MoveKind:
-    if new.start is None:
-        return MoveKind.UNPLACED
-    if old is None or old.start is None:
-        return MoveKind.PLACED
-    if (new.resource, new.operator, new.needs) != (old.resource, old.operator, old.needs):
-        return MoveKind.REASSIGNED
-    return MoveKind.REORDERED if reordered else MoveKind.RETIMED

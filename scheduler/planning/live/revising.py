@@ -30,8 +30,8 @@ _CLEAR_GAIN = 0.2
 """One that saves this share is published without waiting for the longer rounds."""
 _RETIMING = 0.2
 """The price of a start that moves beyond the tolerance, as a share of a reassignment's."""
-_BROKEN_PROMISE = 10.0
-"""The price of making a job late that was on time, in reassignments."""
+_TURNING_LATE = 1.0
+"""The price of making a job late that was on time, in changes of a resource's next work."""
 _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
@@ -187,8 +187,8 @@ class Reviser:
         was_late = np.bincount(jobs[was["end"] > due], minlength=len(shop.jobs))
         is_late = np.bincount(jobs[steps["end"] > due], minlength=len(shop.jobs))
         broken = np.count_nonzero((is_late > 0) & (was_late == 0))
-        promises = _BROKEN_PROMISE * broken * was["move_cost"].max(initial=0)
-        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + promises)
+        turns = _TURNING_LATE * broken * was["move_cost"].max(initial=0)
+        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + turns)
 
     def _worth_it(self, new: Candidate, old: Candidate) -> bool:
         if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:

@@ -86,6 +86,8 @@ class Proposal:
     recovered_jobs: list[str]
     clustering: str
     """How the clustering followed the changes: "incremental", "restart" or "unchanged"."""
+    quiet: bool = False
+    """Nobody has to act on it yet."""
 
 
 class Delay(NamedTuple):

@@ -59,8 +59,9 @@ LINK = record(i8="lag_s", f8="last_share", i4="op", b1="overlaps direct")
 """A precedence, with the operation at its other end. If it `overlaps`, the successor may start
 with the first transfer batch, and the last batch takes `last_share` of its work. Only `direct`
 links, which a job's routing names, count for a longest wait."""
-PUBLISHED = record(i8="start end setup_start", f8="move_cost", i4="option operator")
-"""`operator` is a crew, here and in steps and slots. Crew k is operator k, and relays follow."""
+PUBLISHED = record(i8="start end setup_start", f8="move_cost", i4="option operator", b1="leads")
+"""`operator` is a crew, here and in steps and slots. Crew k is operator k, and relays follow. Work
+`leads` if its resource is to run it next."""
 OPTION = record(
     i8="duration_s setup_s",
     # Its `kit` numbers the main resource with the needs. Those are a range of `needs` that begins
@@ -70,9 +71,9 @@ OPTION = record(
 )
 """`family` is numbered as in that resource's setup table; `distance` is to its cluster."""
 NEED = record(i4="pool amount")
-JOB = record(i8="release due promise", f8="weight stake margin_s", i4="first_op end_op")
-"""`stake` is what being late loses: gain and penalty. A job that is planned to end less than
-`margin_s` before it is due is at risk."""
+JOB = record(i8="release due promise aim", f8="weight stake margin_s", i4="first_op end_op")
+"""`aim` is the earlier of its two dates. `stake` is what being late loses: gain and penalty. A job
+that is planned to end less than `margin_s` before a date is at risk."""
 RESOURCE = record(
     i8="free idle_since", i4="capacity calendar first_setup families family", b1="sequenced batch"
 )

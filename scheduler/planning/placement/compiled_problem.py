@@ -36,9 +36,6 @@ _SETTLINGS = 8
 _NEXT = 48
 """How many operations count as the next to start, besides those within a usual duration."""
 _OBJECTIVES = {Objective.TARDINESS: TARDINESS, Objective.GAIN: GAIN, Objective.MAKESPAN: MAKESPAN}
-_MARGINS = {Objective.TARDINESS: 5.0, Objective.GAIN: 1.25, Objective.MAKESPAN: 0.0}
-"""A job's margin, in the overrun that is usual for the work that it has left. Lateness also
-grows with the overruns of all that is ahead in the queues."""
 _FLOW_SHARE = 0.02
 """How much flow time counts beside the objective while searching. Plans are ranked without it."""
 
@@ -62,8 +59,6 @@ class CompiledProblem:
         self.work = JobTables(self.plant)
         self.work.add(problem.jobs, problem.now)
         self.live = live
-        self.overrun = 0.0
-        """By what share work usually runs over. Jobs get margins before their due dates for it."""
         self.running: dict[int, Occupation] = {}
         self.seats: Plan | None = None
         """The resources and operators for each pin. None: to be worked out."""
@@ -280,9 +275,10 @@ class CompiledProblem:
 
     def _late_work_last(self, schedule: Schedule) -> Table:
         steps, ops = self.steps_of(schedule), self.shop.ops
-        lost = self.late_jobs(schedule.slots["end"][: len(ops)])[ops["job"]] & (
-            ops["deadline"] < NEVER
+        lost = self.late_jobs(schedule.slots["end"][: len(ops)]) & (
+            self.shop.jobs["promise"] == NEVER
         )
+        lost = lost[ops["job"]] & (ops["deadline"] < NEVER)
         late = new_steps(self.in_order(np.minimum(self.shop.published["start"], NEVER // 2)))
         late = late[lost[late["op"]]]
         for field in ("option", "operator"):
@@ -342,15 +338,13 @@ class CompiledProblem:
             unit_cost = 0.2 * np.abs(jobs["stake"][owners]).mean() or 1.0
         elif len(owners):
             flow_share = 0.5 / len(self.work.jobs)
-        left_s = np.bincount(owners, ops["shortest_s"][waiting], len(jobs))
-        jobs["margin_s"] = _MARGINS[self.objective] * self.overrun * left_s
         terms = np.zeros(1, TERMS)
         flow_weight = flow_share * unit_cost / unit_s
         objective = _OBJECTIVES[self.objective]
         terms[0] = self.now, flow_weight, unit_cost, unit_s, objective, 0, self.live, False
         if self.live and self.just_in_time_s is not None and objective != MAKESPAN:
             # Ending sooner than wanted gains nothing that would pay for moving published work.
-            wanted = np.where(jobs["due"] < NEVER, jobs["due"] - self.just_in_time_s, -NEVER)
+            wanted = np.where(jobs["aim"] < NEVER, jobs["aim"] - self.just_in_time_s, -NEVER)
             jobs["release"] = np.maximum(jobs["release"], wanted)
         return terms
 

@@ -18,6 +18,8 @@ from scheduler.planning.placement.timing import work_calendar
 from scheduler.planning.placement.waiting import waited_s
 from taktsight_common.kernels import inlined, kernel, part
 
+PROMISE_WEIGHT = 20.0
+"""A second past a job's promise costs as much as so many past its due date."""
 _LOST_WITHOUT_MARGIN = 0.7
 _TOO_LONG_A_WAIT = 0.5
 """Less of a fault than work without a place."""
@@ -34,7 +36,7 @@ def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
     what only a live plan pays for: its moves and its risks.
     """
     terms = shop.terms[0]
-    faults = objective = flow_s = prices = 0.0
+    faults = objective = broken = flow_s = prices = 0.0
     for number in range(len(shop.jobs)):
         job = shop.jobs[number]
         finish, unplaced = job.release, 0
@@ -51,6 +53,7 @@ def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
                 faults += _TOO_LONG_A_WAIT * (waited_s(shop, schedule, at) > op.max_lag_s)
             if terms.live and op.state == WAITING:
                 prices += _move_cost(shop, schedule, at)
+        broken += _broken_promise(terms, job, finish)
         lost = unplaced > 0 or finish > job.due
         if terms.objective == GAIN and lost:
             objective += job.stake
@@ -61,9 +64,9 @@ def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
             objective += job.weight * max(finish - job.due, 0)
         if unplaced == 0 and not (lost and terms.objective == GAIN):
             prices += _risk(terms, job, finish)
-        faults += 0 if terms.objective == GAIN else unplaced
+        faults += 0 if terms.objective == GAIN and job.promise == NEVER else unplaced
         flow_s += max(finish - job.release, 0)
-    return faults, objective, flow_s, prices
+    return faults, objective + broken, flow_s, prices
 
 
 @inlined
@@ -85,11 +88,12 @@ def rank(terms: Row, cost: tuple[float, float, float, float]) -> tuple[float, fl
 def job_cost(shop: Shop, job: Row, finish: int) -> float:
     """One job's part of `total`, but for the makespan itself."""
     terms = shop.terms[0]
+    broken = _broken_promise(terms, job, finish)
     if terms.objective == GAIN and finish > job.due:
-        return float(job.stake + terms.flow_weight * (job.due - job.release))
+        return float(broken + job.stake + terms.flow_weight * (job.due - job.release))
     late_s = max(finish - job.due, 0) if terms.objective == TARDINESS else 0
     flow = terms.flow_weight * max(finish - job.release, 0)
-    return float(job.weight * late_s + flow + _risk(terms, job, finish))
+    return float(broken + job.weight * late_s + flow + _risk(terms, job, finish))
 
 
 @inlined
@@ -97,10 +101,33 @@ def _risk(terms: Row, job: Row, finish: int) -> float:
     """What overruns are expected to cost a job that has used up part of its margin."""
     if job.margin_s == 0:
         return 0.0
-    used = min(max(1 - (job.due - finish) / job.margin_s, 0.0), 1.0)
+    used, risk = _margin_used(job, job.due, finish), 0.0
     if terms.objective == GAIN:
-        return float(_LOST_WITHOUT_MARGIN * job.stake * used)
-    return float(job.weight * job.margin_s * used**2 / 2)
+        risk = _LOST_WITHOUT_MARGIN * job.stake * used
+    elif terms.objective == TARDINESS:
+        risk = job.weight * job.margin_s * used**2 / 2
+    if job.promise < NEVER:
+        used = _margin_used(job, job.promise, finish)
+        risk += _promise_rate(terms, job) * job.margin_s * used**2 / 2
+    return float(risk)
+
+
+@inlined
+def _margin_used(job: Row, date: int, finish: int) -> float:
+    return float(min(max(1 - (date - finish) / job.margin_s, 0.0), 1.0))
+
+
+@inlined
+def _broken_promise(terms: Row, job: Row, finish: int) -> float:
+    return (
+        float(_promise_rate(terms, job) * (finish - job.promise)) if finish > job.promise else 0.0
+    )
+
+
+@inlined
+def _promise_rate(terms: Row, job: Row) -> float:
+    scale = terms.unit_cost / terms.unit_s if terms.objective == GAIN else 1.0
+    return float(PROMISE_WEIGHT * job.weight * scale)
 
 
 @inlined
@@ -134,7 +161,8 @@ def _move_cost(shop: Shop, schedule: Schedule, at: int) -> float:
     cost = 0.0 if slot.operator == was.operator else 0.5 * was.move_cost
     if slot.lane != ANY and slot.leader == ANY and slot.before < len(shop.ops):
         other = shop.published[slot.before]
-        if was.start < other.start < NEVER and other.option == schedule.slots[slot.before].option:
+        stays = other.option == schedule.slots[slot.before].option
+        if was.leads or (stays and was.start < other.start < NEVER):
             cost += was.move_cost
     return float(cost)
 
@@ -186,14 +214,16 @@ def _bound_end(shop: Shop, op: Row) -> None:
                 op.tail_s, op.owner = tail_s, after.owner
             if after.needed_by < NEVER:
                 op.needed_by = min(op.needed_by, after.needed_by - link.lag_s - op.shortest_s)
-    due = shop.jobs[op.owner].due
+    due = shop.jobs[op.owner].aim
     anchored = op.frozen or op.needed_by < NEVER
+    # Under gain, work that misses its deadline is left out, and a promised job never is.
+    anchored |= shop.terms[0].objective == GAIN and shop.jobs[op.owner].promise < NEVER
     op.deadline = NEVER if anchored or due == NEVER else due - op.tail_s
 
 
 @inlined
 def _end_by(shop: Shop, job: int, tail_s: int) -> int:
-    return int(-tail_s if shop.terms[0].objective == MAKESPAN else shop.jobs[job].due - tail_s)
+    return int(-tail_s if shop.terms[0].objective == MAKESPAN else shop.jobs[job].aim - tail_s)
 
 
 @kernel

@@ -140,7 +140,7 @@ def _join_queues(
     ready = ready_time(shop, schedule, op)
     if op.shortest_s == 0 or op.pin != NEVER or ready == NEVER or _follows_closely(op):
         return False
-    key = float(shop.jobs[op.owner].due)
+    key = float(shop.jobs[op.owner].aim)
     if rule.kind == MAXIMUM_BENEFIT:
         key = -benefits[op.owner]
     elif rule.kind == APPARENT_COST:
@@ -202,7 +202,7 @@ def _apparent_cost(shop: Shop, rule: DispatchRule, option: Row, change_s: int, t
     waste_s = rule.setups * change_s + rule.slowness * (option.duration_s - op.shortest_s)
     if terms.objective == MAKESPAN:
         return float(op.tail_s + rule.remaining * op.shortest_s - rule.lead * waste_s)
-    slack_s = max(job.due - time - option.duration_s - rule.lead * op.tail_s, 0.0)
+    slack_s = max(job.aim - time - option.duration_s - rule.lead * op.tail_s, 0.0)
     weight = job.stake / terms.unit_s if terms.objective == GAIN else job.weight
     cost = weight * math.exp(-slack_s / (rule.reach * terms.unit_s)) + 0.01 * terms.flow_weight
     return float(cost / (op.shortest_s + waste_s + rule.remaining * op.tail_s))

@@ -56,7 +56,7 @@ class _Batch(NamedTuple):
 
 def early_work(shop: Shop, ends: Table, buffer_s: int) -> Table:
     """By row, whether the operation has a due date, and all of them are that far off its ends."""
-    ops, due = shop.ops, shop.jobs["due"]
+    ops, due = shop.ops, shop.jobs["aim"]
     counted = (ops["state"] != GONE) & (ops["state"] != FINISHED)
     behind = counted & (ends > np.minimum(due[ops["job"]] - buffer_s, NEVER - 1))
     early = np.bincount(ops["job"][behind], minlength=len(due)) == 0
@@ -74,7 +74,7 @@ def postponed(shop: Shop, schedule: Schedule, buffer_s: int) -> Schedule:
     movable = early_work(shop, slots["end"], buffer_s) & ~ops["frozen"] & (ops["pin"] == NEVER)
     if not movable.any():
         return schedule
-    aims, due = np.zeros(len(ops), _AIM), shop.jobs["due"][ops["job"]]
+    aims, due = np.zeros(len(ops), _AIM), shop.jobs["aim"][ops["job"]]
     aims["end"] = np.where(movable, np.where(due < NEVER, due - buffer_s, NEVER), -NEVER)
     if shop.terms["objective"][0] == MAKESPAN:
         aims["end"] = np.minimum(aims["end"], slots["end"][slots["end"] < NEVER].max())

@@ -38,7 +38,7 @@ def read_times(model: CompiledProblem, schedule: Schedule) -> Table:
     for row, fact in model.work.running.items():
         if (end := slots["end"][row]) < NEVER:
             option = model.work.option_on(row, fact.resource, fact.needs)
-            times[row] = fact.start, end, NEVER, 0.0, option, model.running[row].crew
+            times[row] = fact.start, end, NEVER, 0.0, option, model.running[row].crew, False
     return times
 
 

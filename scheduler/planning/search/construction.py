@@ -122,7 +122,7 @@ def rounded(model: CompiledProblem, anchored: Table) -> Candidate:
 def _rounding_orders(model: CompiledProblem) -> Iterator[Table]:
     """By latest start. For gain, in two tiers by gain per minute, each by due date."""
     ops, jobs = model.shop.ops, model.shop.jobs
-    due = np.minimum(jobs["due"], NEVER // 4)[ops["owner"]]
+    due = np.minimum(jobs["aim"], NEVER // 4)[ops["owner"]]
     if not model.drops_late:
         yield (
             (0 if model.objective is Objective.MAKESPAN else due)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from scheduler.domain.facts import optional_stamp, stamp
+from scheduler.domain.facts import optional_seconds, optional_stamp, stamp
+from scheduler.domain.work.jobs import is_open, promise_of
 from scheduler.planning.live.chances import odds_of
 from scheduler.planning.risk.odds import Odds
 from scheduler.service.planner.follower import Follower
@@ -38,18 +39,23 @@ class Chances:
         if (moment := (follower.state.position, now // 60)) == self._moment:
             return
         plan, problem = follower.forecast(now), follower.problem()
+        dates = {
+            name: (optional_seconds(job, "due_time"), promise_of(job))
+            for name, job in follower.state.jobs.items()
+            if is_open(job)
+        }
 
         @cache
         def entries() -> Entries:
             odds, found = odds_of(problem, plan), {}
-            for job in problem.jobs:
-                own = odds.get(job.name)
-                found[job.name] = ListChancesResponse.Entry(
-                    job=job.name,
-                    due_time=optional_stamp(job.due),
-                    promise_time=optional_stamp(job.promise),
+            for name, (due, promise) in dates.items():
+                own = odds.get(name)
+                found[name] = ListChancesResponse.Entry(
+                    job=name,
+                    due_time=optional_stamp(due),
+                    promise_time=optional_stamp(promise),
                     forecast_time=stamp(own.planned) if own else None,
-                    chance=chance_message(own, job.due, job.promise) if own else None,
+                    chance=chance_message(own, due, promise) if own else None,
                 )
             return found
 

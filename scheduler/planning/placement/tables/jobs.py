@@ -300,6 +300,7 @@ def _job_rows(jobs: Sequence[Job], first_op: int, now: int) -> Table:
     table["first_op"] = table["end_op"] - counts
     table["due"] = [NEVER if job.due is None else job.due for job in jobs]
     table["promise"] = [NEVER if job.promise is None else job.promise for job in jobs]
+    table["aim"] = np.minimum(table["due"], table["promise"])
     # Flow time counts from here. It must not pass the due date, or it would look like lateness.
     starts = [now if job.release is None else max(job.release, now) for job in jobs]
     table["release"] = np.minimum(starts, table["due"])

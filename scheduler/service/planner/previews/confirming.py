@@ -39,8 +39,8 @@ def _surprise(trial: Trial, preview: Preview, after: Finishes) -> str:
     own, slight_s = jobs_named(preview.scenario), tolerance_s(trial.state.site)
 
     def when(time: int | None) -> str:
-        zone = zone_of(trial.state.site)
-        return f"{datetime.fromtimestamp(time, zone):%a %d %b %H:%M}" if time else "no known time"
+        at = datetime.fromtimestamp(time or 0, zone_of(trial.state.site))
+        return f"{at:%a} {at.day} {at:%b %H:%M}" if time else "no known time"
 
     for job in sorted(after, key=lambda job: job not in own):
         would, shown = after[job], preview.after.get(job, Finish())

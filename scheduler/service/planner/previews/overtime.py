@@ -63,5 +63,5 @@ def overtime_text(site: Site, hours: list[Overtime]) -> str:
     for one in hours:
         start, end = (datetime.fromtimestamp(time, zone_of(site)) for time in one[2:])
         who = one.resource + (f" with {one.operator}" if one.operator else "")
-        spans.setdefault(who, []).append(f"{start:%a %d %b %H:%M}-{end:%H:%M}")
+        spans.setdefault(who, []).append(f"{start:%a} {start.day} {start:%b %H:%M}-{end:%H:%M}")
     return "Overtime " + "; ".join(f"on {who}: {', '.join(s)}" for who, s in spans.items())

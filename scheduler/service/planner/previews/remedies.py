@@ -52,6 +52,8 @@ def remedies(basis: Basis, name: str) -> tuple[ListRemediesResponse, list[Previe
     found = []
     for ladder in case.ladders():
         helpful, last = case.climb(ladder)
+        if helpful and _only_adds(helpful[0], (remedy for remedy, _ in found)):
+            continue
         if helpful:
             found.append(helpful)
         elif last:
@@ -193,6 +195,20 @@ class _Case:
         scenario = Scenario()
         scenario.changes.add(update={"job": changed, "update_mask": {"paths": [field]}})
         return scenario
+
+
+def _only_adds(remedy: Remedy, milder: Iterable[Remedy]) -> bool:
+    """Whether it asks for more overtime than one that does as much."""
+
+    def hours(one: Remedy) -> int:
+        return sum(len(entry.extra) for entry in one.scenario.site.site.resources.values())
+
+    return any(
+        other.kind == remedy.kind == "overtime"
+        and hours(other) < hours(remedy)
+        and (other.on_time or other.finish_time.seconds <= remedy.finish_time.seconds)
+        for other in milder
+    )
 
 
 def _has_choice(operation: Operation) -> bool:
