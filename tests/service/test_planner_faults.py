@@ -44,7 +44,7 @@ def test_a_change_that_came_while_the_planner_was_away_reaches_the_plan(changed)
     plant = PlannedPlant(STAFFED, next_week(skill="welding"))
     Plant.do(
         plant,
-        job_changes.facts_of(job_changes.decide_batch(plant.state, [put(changed)], (), MONDAY)),
+        job_changes.facts_of(job_changes.decide_batch(plant.state, [put(changed)], {}, MONDAY)),
     )
     plant.follower = Follower(snapshot.load(snapshot.dump(plant.state)), MONDAY)
     plant.do([])

@@ -171,7 +171,7 @@ class Scheduler(RuleBasedStateMachine):
 
     def change(self, change):
         self.execute(
-            lambda s, now: job_changes.facts_of(job_changes.decide_batch(s, [change], (), now))
+            lambda s, now: job_changes.facts_of(job_changes.decide_batch(s, [change], {}, now))
         )
 
     def see(self, observation):
