@@ -126,6 +126,32 @@ def test_a_cameras_counts_show_the_pace_until_it_estimates():
     assert left(plant) == 300
 
 
+def test_a_camera_that_only_knows_the_standard_does_not_overrule_the_pace():
+    plant, by_the_clock = started(), estimate(96)
+    by_the_clock.estimate.basis = "clock"
+    count(plant, (60, 10), (60, 20))
+    plant.see(by_the_clock)
+    assert left(plant) > 450
+
+
+def test_overdue_work_gets_more_time_in_a_shop_whose_work_scatters():
+    plant = Plant(workshop())
+    for number in range(2, 22):
+        run(plant, f"J{number}", (40, 360)[number % 2], part="")
+    plant.change(put(order()))
+    plant.book("start", resource="cell-1")
+    assert plant.wait(121 * MINUTE).count("OperationOverran") == 1
+    assert left(plant) > 60
+
+
+def test_a_setup_is_what_the_first_count_took_beyond_the_pace():
+    plant = started(setup=30)
+    count(plant, (80, 25), (30, 50), (30, 75), (30, 100))
+    plant.book("finish")
+    [[timed]] = (learned.runs for learned in plant.state.learned.values())
+    assert (timed.piece_seconds, timed.setup_seconds) == pytest.approx((72, 50 * MINUTE))
+
+
 def test_a_site_may_keep_to_its_standards():
     plant = started(site(planning={"durations": "standard"}))
     count(plant, (60, 10), (60, 20))

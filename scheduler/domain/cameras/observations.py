@@ -10,7 +10,7 @@ from scheduler.domain import alarms, limits
 from scheduler.domain.alarms import sight
 from scheduler.domain.cameras.stations import lose_stations, observe_station
 from scheduler.domain.durations.learning import learning_from
-from scheduler.domain.durations.pace import at_the_start, by_the_count
+from scheduler.domain.durations.pace import at_the_start, by_the_count, outweighs_the_standard
 from scheduler.domain.facts import Fact, Facts, seconds_of, span, stamp
 from scheduler.domain.plans.starts import usual_needs
 from scheduler.domain.plant.site import resource_named
@@ -162,6 +162,8 @@ def _estimate(state: State, camera: str, seen: EstimateObservation, at: int, now
         basis=seen.basis if seen.basis in ("match", "pace") else "clock",
         expire_time=stamp(int(at + lifetime_s)) if lifetime_s else None,
     )
+    if outlook.basis == "clock":  # It rests on the standard, which may be known to be wrong.
+        advisory |= outweighs_the_standard(state, state.jobs[seen.job], operation, seen.resource)
     if (finish := expected_end(outlook, seen.resource, state.site)) is not None:
         event = events.CompletionEstimated(
             job=seen.job,

@@ -1,13 +1,13 @@
 """The pace of an operation that has begun, from its counts, whether booked or seen."""
 
-from scheduler.domain.durations.estimator import Belief, beyond, paced
+from scheduler.domain.durations.estimator import STANDARD_SPREAD, Belief, beyond, paced
 from scheduler.domain.durations.history import learns, prior_of, spreads_of, standard_piece_s
 from scheduler.domain.durations.readings import readings_of
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import quantity_of
-from scheduler.domain.work.outlooks import by_the_standard, is_estimated
+from scheduler.domain.work.outlooks import by_the_standard
 from scheduler.domain.work.remainders import good_of, to_make
 from scheduler.domain.work.timeline import Timeline, bookings_of, timeline_of
 from taktsight_api.v1.observation_pb2 import WorkObservation
@@ -52,7 +52,7 @@ def by_the_count(
     A count that only assumes a piece for each cycle shows nothing.
     """
     progress, last = operation.progress, operation.progress.outlook
-    has_estimate = is_estimated(last) and last.basis != "counted"
+    has_estimate = last.basis in ("match", "pace")
     if has_estimate or seen.assumed or not (quantity_of(operation) and learns(state)):
         return None
     timeline = timeline_of(bookings_of(progress), to_make(operation))
@@ -64,6 +64,13 @@ def by_the_count(
     outlook = by_the_standard(counted, progress.resource, seen.pieces, at)
     outlook.basis = "counted"
     return pace, outlook
+
+
+def outweighs_the_standard(state: State, job: Job, operation: Operation, resource: str) -> bool:
+    """Whether its counts or its history show it to be far from its standard time."""
+    pace, standard_s = operation.progress.pace, standard_piece_s(operation, resource)
+    piece_s = pace.piece_seconds or prior_of(state, job, operation, resource).median_s
+    return abs(piece_s - standard_s) > STANDARD_SPREAD * standard_s
 
 
 def overdue_s(state: State, operation: Operation, now: int) -> int:

@@ -11,7 +11,7 @@ from scheduler.domain.work.remainders import to_make
 from scheduler.domain.work.timeline import FINISH, Timeline
 from taktsight_api.v1.work_pb2 import SOURCE_EXPORT, Booking, Operation, Stretch
 
-LATE_START_S, LATE_START_FACTOR = 120, 10
+LATE_START_S, LATE_START_FACTOR = 600, 10
 """Pieces that are booked so soon after the start, and so much faster than the standard, were made
 before it was booked."""
 _COUNTS_READ = 30
