@@ -127,13 +127,15 @@ def _rules(plant):
     plant.book("start", "A1", "turn#1")
     away = Downtime(operator="welder", reason="training")
     plant.do(site_changes.create_downtime(plant.state, "course", away, plant.now))
+    plant.do(site_changes.create_downtime(plant.state, "slip", away, plant.now))
+    plant.do(site_changes.delete_downtime(plant.state, "downtimes/slip", undone=True))
 
 
 def _site():
     site = workshop()
     site.timezone = "Europe/Berlin"
     site.calendars["day"].shifts.append("Mon-Fri 06:00-22:00")
-    site.resources["saw"].calendar = "day"
+    site.resources["saw"].calendar = site.default_calendar = "day"
     site.resources["saw"].setups.add(from_family="steel", to_family="brass", minutes=20)
     site.resources["cell-1"].stop_minutes = 2
     site.resources["cell-1"].line.extend([Point(x=0.5, y=0), Point(x=0.5, y=1)])

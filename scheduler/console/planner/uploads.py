@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -42,23 +43,8 @@ class Uploads:
     async def import_file(self, request: Request, actor: str) -> Response:
         options = request.query_params
         is_preview, sync = "preview" in options, bool(options.get("sync"))
-        try:
-            dates = DateOrder(options["dates"]) if options.get("dates") else None
-            decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
-            steps = StepOrder(options["steps"]) if options.get("steps") else None
-            routings_bytes = int(options.get("routings_bytes", 0))
-        except ValueError as error:
-            raise BadInput(str(error)) from None
-        reading = combine(
-            Reading(),
-            dates,
-            decimal,
-            options.getlist("column"),
-            options.getlist("ignore"),
-            options.get("sheet", ""),
-            steps,
-        )
-        reading = replace(reading, add_resources=bool(options.get("add")))
+        reading, size = _reading_of(options), options.get("routings_bytes", "")
+        routings_bytes = int(size) if size.isdecimal() and len(size) < 19 else 0
         async with self._reading:
             site = self._writer.state.site
             data, name = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
@@ -117,7 +103,7 @@ class Uploads:
     async def read_master_table(self, request: Request) -> Response:
         """Answers with the fields of the site that a table would change, and records nothing."""
         options = request.query_params
-        reading = Reading(add_resources=bool(options.get("add")))
+        reading = _reading_of(options)
         async with self._reading:
             file = await body_of(request, MAX_BYTES), options.get("name", "the file")[:200]
             site = site_with_etag(self._writer.state)
@@ -141,6 +127,18 @@ class Uploads:
         if not jobs:
             raise BadInput("the form holds no operation")
         return JSONResponse(await asyncio.to_thread(MessageToDict, jobs[0]))
+
+
+def _reading_of(options: QueryParams) -> Reading:
+    try:
+        dates = DateOrder(options["dates"]) if options.get("dates") else None
+        decimal = DecimalMark(options["decimal"]) if options.get("decimal") else None
+        steps = StepOrder(options["steps"]) if options.get("steps") else None
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    columns, ignored = options.getlist("column"), options.getlist("ignore")
+    reading = combine(Reading(), dates, decimal, columns, ignored, options.get("sheet", ""), steps)
+    return replace(reading, add_resources=bool(options.get("add")))
 
 
 def _outlines(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:

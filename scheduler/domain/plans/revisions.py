@@ -25,14 +25,15 @@ def draft(state: State, proposal: Proposal, causes: Sequence[Cause]) -> Schedule
         return blamed or bool(cause.freed), cause.weight, cause.position
 
     # The last is what the sentence speaks of.
-    kept = sorted(causes, key=rank)[-CAUSES_KEPT:]
+    ranked = sorted(causes, key=rank)
+    kept = ranked[-CAUSES_KEPT:]
     ordered = sorted(kept, key=lambda cause: cause.position)
     numbers = {cause.job: number for number, cause in enumerate(ordered, 1)}
     if kept:
         numbers[""] = ordered.index(kept[-1]) + 1
     revision = Revision(
         number=state.revision + 1,
-        summary=f"{_why(kept)}; {_what(proposal, state.plan)}",
+        summary=f"{_why(ranked)}; {_what(proposal, state.plan)}",
         cause_positions=[cause.position for cause in ordered],
         clustering=proposal.clustering,
         late_jobs=proposal.late_jobs,

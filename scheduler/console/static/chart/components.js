@@ -18,10 +18,10 @@ export function useGantt(chart, firstSearch = "") {
   );
   const selected = useMemo(() => chart?.bars.find((bar) => bar.key === selectedKey), [chart, selectedKey]);
   gantt.onSelect = (bar) => setSelectedKey(bar?.key ?? "");
-  // What was typed before the first chart came is found when it comes.
+  // What was typed is also found once it comes: with the first chart, or when a job is reopened.
   useLayoutEffect(() => {
     if (chart) gantt.select(bestMatch(found, wanted));
-  }, [wanted, Boolean(chart)]);
+  }, [wanted, Boolean(chart), Boolean(found?.length)]);
   return { gantt, chart, selected, search, setSearch, found };
 }
 

@@ -9,7 +9,16 @@ export const LEGEND =
 
 const INK = "#1b2430";
 const STEPS_S = [5, 15, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, 86400, 604800, 2419200];
-const FILLS = { "": "#cfe1f6", running: "#2563a8", finished: "#e4e7eb", cancelled: "#e4e7eb" };
+/** By a bar's state, after the mark of a job that is late or at risk. */
+const FILLS = {
+  "": "#cfe1f6",
+  "? ": "#ffe3a3",
+  "! ": "#f6c9c5",
+  running: "#2563a8",
+  "! running": "#b3261e",
+  finished: "#e4e7eb",
+  cancelled: "#e4e7eb",
+};
 const MARKS = { running: "▶ ", finished: "✓ ", cancelled: "✕ " };
 const patterns = {};
 
@@ -24,15 +33,17 @@ export function paint(pen, chart, view) {
   pen.save();
   pen.translate(0, -view.scroll);
   for (const { time } of ticks) box(pen, "#0000000f", x(time), view.scroll, 1, view.height);
-  for (const row of rows) {
-    for (const bar of row.bars) {
-      const [from, to] = bar.forecast ?? [bar.start, bar.end];
-      const inView = Math.max(bar.end, to) >= view.start && x(Math.min(bar.setup ?? bar.start, from)) <= view.width;
-      if (inView) paintBar(pen, bar, row.top + bar.lane * chart.lanePx, chart.lanePx, view, x);
-    }
-  }
-  // Over the bars, so that work is seen to pause.
+  const isInView = (bar) => {
+    const [from, to] = bar.forecast ?? [bar.start, bar.end];
+    return Math.max(bar.end, to) >= view.start && x(Math.min(bar.setup ?? bar.start, from)) <= view.width;
+  };
+  const shapes = rows.flatMap((row) => row.bars.filter(isInView)).map((bar) => shapeOf(bar, chart.lanePx, view, x));
+  for (const shape of shapes) paintBar(pen, shape, view.selected, x);
+  // Over the bars, so that work is seen to pause, and under their names.
+  pen.globalAlpha = 1;
   for (const row of rows) paintClosed(pen, row, view, x);
+  for (const shape of shapes) paintLabel(pen, shape);
+  pen.globalAlpha = 1;
   if (view.selected) paintLinks(pen, chart, view.selected.job, x);
   if (view.ghost) paintGhost(pen, view.ghost, chart.lanePx, x);
   for (const row of rows) paintName(pen, row, captionOf(row, view));
@@ -60,49 +71,55 @@ function paintClosed(pen, row, view, x) {
   box(pen, "#d5dbe3", 0, row.top + row.heightPx - 1, view.width, 1);
 }
 
-function paintBar(pen, bar, top, lanePx, view, x) {
+/** Where a bar is drawn, and in which colour and with which marks. */
+function shapeOf(bar, lanePx, view, x) {
   const left = Math.max(x(bar.start), -10);
   const width = Math.max(Math.min(x(bar.end), view.width + 10) - left - 1, 1.5);
-  const [y, height] = [top + 4, lanePx - 13];
-  const late = bar.late && !bar.isOver;
-  const isAtRisk = !late && !bar.isOver && view.risks?.has(bar.job);
-  pen.globalAlpha = view.matches && !view.matches.has(bar.key) ? 0.3 : 1;
+  const isOwn = !bar.of && !bar.isOver;
+  const warning = !isOwn ? "" : bar.late ? "! " : view.risks?.has(bar.job) ? "? " : "";
+  const fill = bar.of ? "#fff" : (FILLS[warning + bar.state] ?? FILLS[bar.state]);
+  const marks = bar.of ? "" : `${warning}${MARKS[bar.state] ?? ""}${bar.pinned ? "◆ " : ""}`;
+  const alpha = view.matches && !view.matches.has(bar.key) ? 0.3 : 1;
+  return { bar, left, width, y: bar.row.top + bar.lane * lanePx + 4, height: lanePx - 13, fill, marks, alpha };
+}
+
+function paintBar(pen, { bar, left, width, y, height, fill, marks, alpha }, selected, x) {
+  pen.globalAlpha = alpha;
   if (bar.setup)
     box(pen, pattern(pen, "#7c8898"), x(bar.setup), y + height / 4, x(bar.start) - x(bar.setup), height / 2);
-  if (bar.of) {
-    box(pen, "#fff", left, y, width, height);
-    Object.assign(pen, { strokeStyle: "#7c8898", lineWidth: 1 }).strokeRect(left + 0.5, y + 0.5, width - 1, height - 1);
-  } else {
-    const waiting = late ? "#f6c9c5" : isAtRisk ? "#ffe3a3" : FILLS[""];
-    box(pen, bar.state ? (late ? "#b3261e" : FILLS[bar.state]) : waiting, left, y, width, height);
-    if (late) box(pen, "#7a1510", left, y, width, 3);
-  }
+  box(pen, fill, left, y, width, height);
+  if (marks.startsWith("!")) box(pen, "#7a1510", left, y, width, 3);
   if (bar.forecast) paintForecast(pen, bar, y + height + 3, x);
-  if (view.selected?.job === bar.job) {
-    pen.lineWidth = view.selected.key === bar.key ? 3 : 1;
-    pen.strokeStyle = INK;
-    pen.strokeRect(left, y, width, height);
+  const isChosen = selected?.job === bar.job;
+  if (isChosen || bar.of) {
+    pen.lineWidth = selected === bar ? 3 : 1;
+    pen.strokeStyle = isChosen ? INK : "#7c8898";
+    pen.strokeRect(left + 0.5, y + 0.5, width - 1, height - 1);
   }
+}
+
+/** Whole names or none: a shortened one could be taken for another job's. */
+function paintLabel(pen, { bar, left, width, y, height, fill, marks, alpha }) {
   const from = Math.max(left, NAMES_PX) + 4;
   const room = left + width - from - 2;
-  if (room > 8) {
-    const marks = bar.of
-      ? ""
-      : `${late ? "! " : isAtRisk ? "? " : ""}${MARKS[bar.state] ?? ""}${bar.pinned ? "◆ " : ""}`;
-    // Whole names or none: a shortened one could be taken for another job's.
-    const fits = (line) => line.length * 4 < room && pen.measureText(line).width <= room;
-    const name = marks + bar.job + (bar.amount > 1 ? ` ×${bar.amount}` : "");
-    const choices = [
-      [`${name} · ${bar.operation}`],
-      ...(height > 26 ? [[name, bar.operation]] : []),
-      [name],
-      [marks.trim()],
-    ];
-    const lines = choices.find((choice) => choice.every(fits)) ?? [];
-    const colour = bar.of || bar.isOver ? "#586474" : bar.state ? "#fff" : INK;
-    for (const [n, line] of lines.entries()) text(pen, colour, line, from, y + 1 + (height * (n + 0.5)) / lines.length);
+  if (room <= 8) return;
+  const fits = (line) => line.length * 4 < room && pen.measureText(line).width <= room;
+  const name = marks + bar.job + (bar.amount > 1 ? ` ×${bar.amount}` : "");
+  const choices = [
+    [`${name} · ${bar.operation}`],
+    ...(height > 26 ? [[name, bar.operation]] : []),
+    [name],
+    [marks.trim()],
+  ];
+  const lines = choices.find((choice) => choice.every(fits)) ?? [];
+  const isLight = bar.state === "running" && !bar.of && alpha === 1;
+  const colour = isLight ? "#fff" : bar.of || bar.isOver ? "#586474" : INK;
+  pen.globalAlpha = alpha;
+  for (const [n, line] of lines.entries()) {
+    const middle = y + 1 + (height * (n + 0.5)) / lines.length;
+    if (isLight) box(pen, fill, from - 2, middle - 7, pen.measureText(line).width + 4, 12);
+    text(pen, colour, line, from, middle);
   }
-  pen.globalAlpha = 1;
 }
 
 function paintForecast(pen, bar, y, x) {

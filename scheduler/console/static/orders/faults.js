@@ -13,6 +13,8 @@ const CURES = {
   missing_column: "if it goes by another name, add that below",
 };
 
+export const faultText = ({ text, kind }) => joined([text, CURES[kind]], "; ");
+
 export function Faults({ refusal: { status, message, details }, learn, setSheet, setAdd }) {
   const button = (label, action) => html`<${Button} action=${action}>${label}<//>`;
   const cures = ({ setting, value, kind, choices }) => {
@@ -22,7 +24,7 @@ export function Faults({ refusal: { status, message, details }, learn, setSheet,
     return kind === "unit" && choices.map((choice) => button(pairOf(choice)[1], () => learn([pairOf(choice)])));
   };
   const line = (fault) => html`
-    <div class="row"><p class="fault">${joined([fault.text, CURES[fault.kind]], "; ")}</p>${cures(fault)}</div>`;
+    <div class="row"><p class="fault">${faultText(fault)}</p>${cures(fault)}</div>`;
   return html`
     <h2>${bad(status ? "Nothing was imported" : "No answer came. Choose the file again to see whether it was imported")}</h2>
     <${List} items=${details.faults ?? [{ text: message }]} line=${line} />`;

@@ -3,6 +3,16 @@
 import { Button, Field, html, Table } from "../lib/widgets.js";
 import { useState } from "../vendor/hooks.js";
 
+export const DATES = [
+  ["", "As the file shows"],
+  ["dmy", "Day first"],
+  ["mdy", "Month first"],
+];
+export const DECIMALS = [
+  ["", "As the file shows"],
+  ["point", "1.5"],
+  ["comma", "1,5"],
+];
 export const LEAVE_OUT = "-";
 const SETTINGS = ["dates", "decimal", "steps", "others", "sheet"];
 

@@ -15,6 +15,8 @@ const DAY_S = 86400;
 /** After so long away, the planner's next look is a new one. A reload or a visit to the chart is not. */
 const AWAY_S = 1800;
 const REFRESH_S = 60;
+/** With more open jobs than this, trying options takes the planner long, and waits to be asked for. */
+const TRIED_UNASKED = 300;
 
 /** The time at which the news begin, and a function that moves it. This browser keeps it. */
 function useLastLook(now) {
@@ -112,7 +114,8 @@ function Troubles({ morning, chances, shape }) {
   if (!jobs.length)
     return html`<p class="card">${good(`None of ${count(morning.jobs, "open job")} is late or at risk.`)}</p>`;
   const helpable = jobs.filter((job) => job.end);
-  const helped = helpable.find(({ job }) => job === chosen) ?? helpable[0];
+  const helped =
+    helpable.find(({ job }) => job === chosen) ?? (morning.jobs <= TRIED_UNASKED ? helpable[0] : undefined);
   const outlook = (job) => {
     if (!job.end) return bad(job.isHeld ? "on hold" : "has no place");
     return job.isLate

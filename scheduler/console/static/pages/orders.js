@@ -4,7 +4,7 @@ import { read } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { Choice, Field, html, Table } from "../lib/widgets.js";
 import { Faults, Questions } from "../orders/faults.js";
-import { ColumnNames, LEAVE_OUT, useReading } from "../orders/reading.js";
+import { ColumnNames, DATES, DECIMALS, LEAVE_OUT, useReading } from "../orders/reading.js";
 import { Summary } from "../orders/summary.js";
 import { Welcome } from "../site/welcome.js";
 import { useMemo, useState } from "../vendor/hooks.js";
@@ -12,16 +12,6 @@ import { useMemo, useState } from "../vendor/hooks.js";
 const EXAMPLE = [
   ["J-104", "cut", "saw", "20", "2027-03-01 16:00"],
   ["J-104", "weld", "cell-1|cell-2", "1h30m", ""],
-];
-const DATES = [
-  ["", "As the file shows"],
-  ["dmy", "Day first"],
-  ["mdy", "Month first"],
-];
-const DECIMALS = [
-  ["", "As the file shows"],
-  ["point", "1.5"],
-  ["comma", "1,5"],
 ];
 const OTHERS = [
   ["", "Refuse"],
