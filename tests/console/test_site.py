@@ -2,8 +2,9 @@
 
 from playwright.sync_api import expect
 
-from tests.console.browsing import Tab
-from tests.domain.plant import DAY, HOUR, MONDAY
+from taktsight_api.v1.job_service_pb2 import ReportFinishRequest, ReportStartRequest
+from tests.console.browsing import Tab, create_credentials
+from tests.domain.plant import DAY, HOUR, MONDAY, job, workshop
 from tests.service.harness import Running
 
 EVENING = MONDAY + 2 * HOUR
@@ -107,3 +108,32 @@ def test_a_new_site_is_described_on_its_page_and_the_plan_follows(browser, tmp_p
         tab.press("Take it and promise")
         tab.shows("· 2 operations")
         assert state.jobs["Q-1"].promise_time.seconds >= EVENING + 2.25 * HOUR
+
+        cut = {"name": "jobs/Q-1", "operation_id": "cut"}
+        running.client.jobs.ReportStart(ReportStartRequest(**cut))
+        running.wait(1.5 * HOUR)
+        running.client.jobs.ReportFinish(ReportFinishRequest(**cut, good_quantity=24))
+        tab.open("site?part=durations")
+        tab.shows("shaft\tcut\tsaw\t1\t2.5 min")
+        assert "shaft,cut,saw,1," in tab.download("↓ csv").read_text()
+
+
+def test_a_viewer_is_offered_no_change_of_the_site_or_the_plan(browser, tmp_path):
+    keys = tmp_path / "keys"
+    tokens = create_credentials(keys)
+    with (
+        Running(tmp_path, site=workshop(), http="127.0.0.1:0", credentials=keys) as running,
+        Tab(browser, f"https://{running.server.http_address}", ignore_https_errors=True) as tab,
+    ):
+        with running.signed_in(tokens["planner"]):
+            running.put(job("J1"))
+            running.plan()
+        page = tab.open("site?part=machines")
+        page.get_by_label("Token", exact=True).fill(tokens["viewer"])
+        tab.press("Sign in", "dialog")
+        tab.shows("cell-1\tRound the clock")
+        expect(page.locator("main button")).to_have_text(["↓ site.toml"])
+        tab.open("plan?job=J1")
+        tab.shows("Ends", "aside")
+        expect(page.locator("aside button")).to_have_text(["Back"])
+        expect(page.locator(".actions button")).to_have_text(["Print", "↓ xlsx", "↓ csv"])

@@ -16,6 +16,7 @@ from scheduler.store.rebuild import import_records
 from scheduler.store.replay import load_state
 from scheduler.store.verify import find_faults
 from scheduler.store.writer import open_writer
+from taktsight.commands.planning import site as site_command
 from taktsight_api.errors import BadInput, Failure
 from taktsight_api.v1.events_pb2 import JobHeld
 from tests.store.history import fill, history
@@ -60,8 +61,15 @@ def test_replay_stops_at_a_revision_by_its_number_or_by_the_time_that_is_shown(t
     assert (done.returncode, "no revision 999" in done.stderr) == (2, True)
 
 
-def test_the_site_is_exported_from_the_log_while_no_server_runs(taktsight, site_db):
-    assert 'timezone = "Europe/Berlin"' in taktsight("site", "export", "--db", site_db).stdout
+def test_the_site_is_exported_from_the_log_while_no_server_runs(
+    taktsight, site_db, nobody, monkeypatch, capsys
+):
+    exported = taktsight("site", "export", "--db", site_db).stdout
+    assert 'timezone = "Europe/Berlin"' in exported
+    monkeypatch.setattr(site_command, "DEFAULT_SERVER", nobody)
+    monkeypatch.setenv("TAKTSIGHT_DB", site_db)
+    site_command.export(nobody)
+    assert capsys.readouterr().out == exported
 
 
 def test_an_export_can_be_narrowed(taktsight, site_db):

@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
-from scheduler.domain.work.jobs import id_of
+from scheduler.domain.work.jobs import UNDONE, id_of
 from scheduler.domain.work.timeline import kind_name
 from scheduler.planning.model.plan import Placement, duration_text
 from taktsight_api.v1 import events_pb2 as events
@@ -72,7 +72,7 @@ def _job_change(state: State, event: Message) -> Cause | None:
 
 def _cancellation(state: State, job: str) -> Cause:
     running = [s for s in state.jobs[job].operations if s.progress.state == Progress.STATE_RUNNING]
-    text = f"Job {job} is cancelled"
+    text = f"Job {job} is {'undone' if state.jobs[job].reason == UNDONE else 'cancelled'}"
     if running:
         text += f" while it runs on {running[0].progress.resource}"
     freed = f"The time that the cancelled job {job} leaves is used"

@@ -26,7 +26,8 @@ export function Durations({ now }) {
     ),
     one.standardIsWrong && bad("standard is wrong"),
   ];
-  const empty = "Nothing is learned yet. Each finished operation teaches its time, and the plan then uses that.";
+  const empty =
+    "Nothing is learned yet. Each finished operation of a job that names its part teaches its time, and the plan then uses that.";
   return (
     durations &&
     html`<${EntryTable} title="Learned durations" headings=${HEADINGS} ...${{ items, row, empty }}
