@@ -1,6 +1,6 @@
 """Creating, changing, holding, cancelling and pinning jobs."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from google.protobuf.message import Message
@@ -11,7 +11,7 @@ from scheduler.domain.commands.exports import NOT_LISTED, ExportIntake, keep_boo
 from scheduler.domain.commands.parts import PartFinder, refuse_circle
 from scheduler.domain.facts import Fact, Facts
 from scheduler.domain.field_masks import copy_of, updated
-from scheduler.domain.plans.problems import problem_of
+from scheduler.domain.plans.clashes import has_pin, refuse_clashes
 from scheduler.domain.state import State
 from scheduler.domain.work.assemblies import parts_of
 from scheduler.domain.work.jobs import (
@@ -29,7 +29,6 @@ from scheduler.domain.work.listings import (
 from scheduler.domain.work.lots import split
 from scheduler.domain.work.resizing import resize
 from scheduler.domain.work.routings import route
-from scheduler.planning.checks.pins import clashing_pins
 from scheduler.planning.model.plan import Placement
 from taktsight_api.errors import AlreadyExists, BadInput, Failure, NotFound, Stale
 from taktsight_api.v1 import events_pb2 as events
@@ -127,7 +126,7 @@ def decide_batch(
     jobs = [d.event.job for d in decisions if isinstance(d.event, defined)]
     refuse_circle(state, jobs, "changes")
     cancelled = {d.event.job for d in decisions if isinstance(d.event, events.JobCancelled)}
-    _refuse_clashes(state, jobs, now, "changes", gone=cancelled)
+    refuse_clashes(state, jobs, now, "changes", gone=cancelled)
     return decisions
 
 
@@ -144,7 +143,7 @@ def is_overtaken(
     changed = {name: job for name, job in state.jobs.items() if job.position > checked.position}
     if changed and export and export.sync:  # It concerns the jobs that it lacks, too.
         return True
-    concerns_others = any(_has_pin(job) or parts_of(job) for job in changed.values())
+    concerns_others = any(has_pin(job) or parts_of(job) for job in changed.values())
     return concerns_others or any(job_id_in(change) in changed for change in changes)
 
 
@@ -184,7 +183,7 @@ def pin(state: State, request: api.PinOperationRequest, now: float) -> Facts:
     limits.refuse(pin_faults(operation))
     if operation.pin.start_time.seconds < int(now):
         raise BadInput("the pin is in the past", "pin.start_time")
-    _refuse_clashes(state, [job], now, "pin")
+    refuse_clashes(state, [job], now, "pin")
     name, step = id_of(job), operation.operation_id
     if operation.pin != state.operations[name, step].pin:
         yield Fact(events.OperationPinned(job=name, operation=step, pin=operation.pin))
@@ -386,22 +385,3 @@ def _tidy(batch: _Batch, job: Job, old: Job | None = None) -> None:
                 option.duration.FromSeconds(option.duration.seconds + 1)
     batch.parts.check(job, old)
     split(job, old)
-
-
-def _refuse_clashes(
-    state: State, changed: Sequence[Job], now: float, field: str, gone: Container[str] = ()
-) -> None:
-    """Only a clash that the change brings is refused: facts may have made others."""
-    if not any(map(_has_pin, changed)):
-        return
-    pinned = (key[0] for key, operation in state.operations.items() if operation.HasField("pin"))
-    before = {name: state.jobs[name] for name in pinned if name not in gone}
-    after = before | {id_of(job): job for job in changed}
-    known = set(clashing_pins(problem_of(state, int(now), before.values())))
-    for clash in clashing_pins(problem_of(state, int(now), filter(_has_pin, after.values()))):
-        if clash not in known:
-            raise BadInput(clash, field)
-
-
-def _has_pin(job: Job) -> bool:
-    return any(operation.HasField("pin") for operation in job.operations)

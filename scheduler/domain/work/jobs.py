@@ -161,7 +161,7 @@ class Capabilities:
         self.site = site
         self.resources = set(site.resources)
         self.sound_names: set[str] = set()
-        """Of resources that a site without any has been found to accept."""
+        """Ids and resources that have been found to be well formed."""
         self.speeds = speeds_of(site)
         self.sound_options: dict[bytes, tuple[str, frozenset[Need]]] = {}
         """By its bytes, each option that has passed: its resource and its needs."""
@@ -178,11 +178,12 @@ def job_faults(job: Job, capabilities: Capabilities) -> Faults:
 
 
 def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
-    yield from limits.time_faults(job, "release_time")
-    yield from limits.time_faults(job, "due_time")
-    yield from limits.time_faults(job, "promise_time")
-    for amount in ("weight", "gain", "penalty"):
-        yield from limits.range_faults(getattr(job, amount), amount, limits.AMOUNT)
+    for name in ("release_time", "due_time", "promise_time"):
+        if job.HasField(name):
+            yield from limits.time_faults(job, name)
+    for name in ("weight", "gain", "penalty"):
+        if amount := getattr(job, name):
+            yield from limits.range_faults(amount, name, limits.AMOUNT)
     if job.quantity:
         yield from limits.range_faults(job.quantity, "quantity", limits.QUANTITY)
     if job.part:
@@ -205,11 +206,16 @@ def definition_faults(job: Job, capabilities: Capabilities) -> Faults:
 
 
 def _operation_faults(operation: Operation, capabilities: Capabilities) -> Faults:
-    yield from limits.name_faults(operation.operation_id, "operation_id")
+    if (name := operation.operation_id) not in capabilities.sound_names:
+        if not (faults := list(limits.name_faults(name, "operation_id"))):
+            capabilities.sound_names.add(name)
+        yield from faults
     yield from _options_faults(operation.options[:], capabilities)
     for field, value in operation.ListFields():
         if (name := field.name) in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
             yield from limits.range_faults(value, name, _RANGES[name][1], _RANGES[name][0])
+        elif name == "family" and value.isprintable() and len(value) <= limits.NAME_LENGTH:
+            continue  # By far the commonest, and quicker this way.
         elif name not in ("operation_id", "options", "quantity"):
             yield from _value_faults(operation, name, value)
     skill = operation.skill
@@ -273,7 +279,7 @@ def _options_faults(options: list[ResourceOption], capabilities: Capabilities) -
 
 def _option_faults(option: ResourceOption, capabilities: Capabilities) -> Faults:
     resource = option.resource
-    if resource not in capabilities.resources and resource not in capabilities.sound_names:
+    if resource not in (capabilities.resources or capabilities.sound_names):
         if not (faults := list(resource_faults(resource, capabilities.site, "resource"))):
             capabilities.sound_names.add(resource)
         yield from faults

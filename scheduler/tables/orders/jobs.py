@@ -249,8 +249,9 @@ class JobBuilder:
         job, setups = self._job_without_steps(job_id, all_rows), self._values.get("setup")
         for operation_id, rows in routing.items():
             operation = job.operations.add(operation_id=operation_id)
+            add_option = operation.options.add
             for (resource, needs), row in self._options(rows).items():
-                self._set_duration(option := operation.options.add(resource=resource), row, rows)
+                self._set_duration(option := add_option(resource=resource), row, rows)
                 for name, amount in needs:
                     option.needs.add(resource=name, amount=amount)
                 if setups and setups[row]:
