@@ -19,13 +19,13 @@ ASSUMED_MISSES = 8
 """As how many operations those two count."""
 INTERVAL_SPREAD = 0.2
 """The scatter of the pace from one count to the next, until the site has shown it."""
-ASSUMED_INTERVALS = 4.0
+ASSUMED_INTERVALS = 8.0
 """As how many counts the site's scatter weighs against an operation's own."""
 ASSUMED_RUNS = 5
 """As how many runs the site's scatter weighs against a part's own."""
 PIECE_SPREAD = 0.5
 """What a count of one piece is off by, since it may have been booked at any time of the next."""
-DRIFT = 0.5
+DRIFT = 0.75
 """The share of the scatter that does not average out over the rest of the work."""
 OUTLIER = 3.0
 """A time that is further from the others than this factor counts as only so far."""
