@@ -80,6 +80,7 @@ def _plan_with_orders(
         late = "yes" if name in view.late else "" if finish is None else "no"
         return jobs[name].part, *pieces, datetime.fromtimestamp(due, zone), late, minutes
 
-    columns, cells = plan_listing(rows, zone)
+    expected = ((k, p._replace(end=view.drifted[k]) if k in view.drifted else p) for k, p in rows)
+    columns, cells = plan_listing(expected, zone)
     joined = [(*placed, *order(row)) for placed, row in zip(cells, rows, strict=True)]
     return (*columns, *_ORDER_COLUMNS), joined

@@ -173,3 +173,13 @@ def test_counts_set_the_end_and_finished_work_corrects_the_standard(running):
     half = held["duration, after 50%"]
     assert float(half["median_factor"]) < 1.02 < 1.6 < float(half["standard_median_factor"])
     assert held["duration, at the start"]["held_percent"] == "50"
+
+
+def test_a_listing_shows_the_end_of_long_work_that_has_drifted_a_little(running):
+    running.put(job("J1", step("turn", "saw", 744, quantity=744)))
+    running.plan()
+    command(running, "book", "J1", "turn", "start")
+    running.wait(405 * MINUTE)
+    command(running, "book", "J1", "turn", "progress", "--done", 390)
+    [row] = csv.DictReader(io.StringIO(command(running, "schedule", "--format", "csv")))
+    assert "20:46" < row["end"][11:16] <= "20:53"

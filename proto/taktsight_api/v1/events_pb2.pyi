@@ -713,6 +713,7 @@ class Booked(_message.Message):
     BOOKING_FIELD_NUMBER: _builtins.int
     WORKED_FIELD_NUMBER: _builtins.int
     PACE_FIELD_NUMBER: _builtins.int
+    SET_UP_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def booking(self) -> _work_pb2.Booking:
         """Absent in the ProgressReported that gives the totals of a finish: the next event has it."""
@@ -723,16 +724,21 @@ class Booked(_message.Message):
     def pace(self) -> _work_pb2.Pace:
         """Absent where the operation is finished afterwards."""
 
+    @_builtins.property
+    def set_up(self) -> _duration_pb2.Duration:
+        """The part of `worked` that was booked as a setup."""
+
     def __init__(
         self,
         *,
         booking: _work_pb2.Booking | None = ...,
         worked: _duration_pb2.Duration | None = ...,
         pace: _work_pb2.Pace | None = ...,
+        set_up: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "worked", b"worked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "set_up", b"set_up", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "worked", b"worked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "pace", b"pace", "set_up", b"set_up", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

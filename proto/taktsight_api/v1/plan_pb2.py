@@ -27,23 +27,23 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from taktsight_api.v1 import work_pb2 as taktsight__api_dot_v1_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btaktsight_api/v1/plan.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1btaktsight_api/v1/work.proto\"\xb5\x05\n\tPlacement\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x10\n\x08resource\x18\x03 \x01(\t\x12\x10\n\x08operator\x18\x04 \x01(\t\x12.\n\nsetup_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x08 \x01(\t\x12/\n\x05state\x18\t \x01(\x0e\x32 .taktsight_api.v1.Progress.State\x12\x37\n\x13\x66orecast_start_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x11\x66orecast_end_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x64ue_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\r \x01(\x08\x12*\n\x07outlook\x18\x0e \x01(\x0b\x32\x19.taktsight_api.v1.Outlook\x12\x34\n\x11standard_duration\x18\x32 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x33\n\x10learned_duration\x18\x33 \x01(\x0b\x32\x19.google.protobuf.Duration\x12%\n\x05needs\x18\x1e \x03(\x0b\x32\x16.taktsight_api.v1.Need\x12-\n\thandovers\x18\x1f \x03(\x0b\x32\x1a.taktsight_api.v1.Handover\"F\n\x08Handover\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08operator\x18\x02 \x01(\t\"\xa1\x01\n\x04Move\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.taktsight_api.v1.MoveKind\x12+\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12*\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x16\n\x0e\x63\x61use_position\x18\x04 \x01(\x03\"\x8f\x02\n\x08Revision\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12/\n\x0brecord_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x17\n\x0f\x63\x61use_positions\x18\x05 \x03(\x03\x12\x12\n\nclustering\x18\x06 \x01(\t\x12\x11\n\tlate_jobs\x18\x07 \x03(\t\x12\x16\n\x0erecovered_jobs\x18\x08 \x03(\t\x12%\n\x05moves\x18\t \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x11\n\tconfirmed\x18< \x01(\x08\x12\r\n\x05quiet\x18= \x01(\x08\"c\n\x05\x44\x65lay\x12\x11\n\toperation\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12+\n\x08\x64uration\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04text\x18\x04 \x01(\t*\x9d\x01\n\x08MoveKind\x12\x19\n\x15MOVE_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10MOVE_KIND_PLACED\x10\x01\x12\x15\n\x11MOVE_KIND_RETIMED\x10\x02\x12\x17\n\x13MOVE_KIND_REORDERED\x10\x03\x12\x18\n\x14MOVE_KIND_REASSIGNED\x10\x04\x12\x16\n\x12MOVE_KIND_UNPLACED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btaktsight_api/v1/plan.proto\x12\x10taktsight_api.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1btaktsight_api/v1/work.proto\"\xec\x05\n\tPlacement\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x10\n\x08resource\x18\x03 \x01(\t\x12\x10\n\x08operator\x18\x04 \x01(\t\x12.\n\nsetup_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x08 \x01(\t\x12/\n\x05state\x18\t \x01(\x0e\x32 .taktsight_api.v1.Progress.State\x12\x37\n\x13\x66orecast_start_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x11\x66orecast_end_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x64ue_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\r \x01(\x08\x12*\n\x07outlook\x18\x0e \x01(\x0b\x32\x19.taktsight_api.v1.Outlook\x12\x34\n\x11standard_duration\x18\x32 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x33\n\x10learned_duration\x18\x33 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x35\n\x11\x65xpected_end_time\x18\x34 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x05needs\x18\x1e \x03(\x0b\x32\x16.taktsight_api.v1.Need\x12-\n\thandovers\x18\x1f \x03(\x0b\x32\x1a.taktsight_api.v1.Handover\"F\n\x08Handover\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08operator\x18\x02 \x01(\t\"\xa1\x01\n\x04Move\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.taktsight_api.v1.MoveKind\x12+\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12*\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x1b.taktsight_api.v1.Placement\x12\x16\n\x0e\x63\x61use_position\x18\x04 \x01(\x03\"\x8f\x02\n\x08Revision\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12/\n\x0brecord_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x17\n\x0f\x63\x61use_positions\x18\x05 \x03(\x03\x12\x12\n\nclustering\x18\x06 \x01(\t\x12\x11\n\tlate_jobs\x18\x07 \x03(\t\x12\x16\n\x0erecovered_jobs\x18\x08 \x03(\t\x12%\n\x05moves\x18\t \x03(\x0b\x32\x16.taktsight_api.v1.Move\x12\x11\n\tconfirmed\x18< \x01(\x08\x12\r\n\x05quiet\x18= \x01(\x08\"c\n\x05\x44\x65lay\x12\x11\n\toperation\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12+\n\x08\x64uration\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04text\x18\x04 \x01(\t*\x9d\x01\n\x08MoveKind\x12\x19\n\x15MOVE_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10MOVE_KIND_PLACED\x10\x01\x12\x15\n\x11MOVE_KIND_RETIMED\x10\x02\x12\x17\n\x13MOVE_KIND_REORDERED\x10\x03\x12\x18\n\x14MOVE_KIND_REASSIGNED\x10\x04\x12\x16\n\x12MOVE_KIND_UNPLACED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taktsight_api.v1.plan_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MOVEKIND']._serialized_start=1451
-  _globals['_MOVEKIND']._serialized_end=1608
+  _globals['_MOVEKIND']._serialized_start=1506
+  _globals['_MOVEKIND']._serialized_end=1663
   _globals['_PLACEMENT']._serialized_start=144
-  _globals['_PLACEMENT']._serialized_end=837
-  _globals['_HANDOVER']._serialized_start=839
-  _globals['_HANDOVER']._serialized_end=909
-  _globals['_MOVE']._serialized_start=912
-  _globals['_MOVE']._serialized_end=1073
-  _globals['_REVISION']._serialized_start=1076
-  _globals['_REVISION']._serialized_end=1347
-  _globals['_DELAY']._serialized_start=1349
-  _globals['_DELAY']._serialized_end=1448
+  _globals['_PLACEMENT']._serialized_end=892
+  _globals['_HANDOVER']._serialized_start=894
+  _globals['_HANDOVER']._serialized_end=964
+  _globals['_MOVE']._serialized_start=967
+  _globals['_MOVE']._serialized_end=1128
+  _globals['_REVISION']._serialized_start=1131
+  _globals['_REVISION']._serialized_end=1402
+  _globals['_DELAY']._serialized_start=1404
+  _globals['_DELAY']._serialized_end=1503
 # @@protoc_insertion_point(module_scope)

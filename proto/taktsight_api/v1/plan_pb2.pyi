@@ -78,6 +78,7 @@ class Placement(_message.Message):
     OUTLOOK_FIELD_NUMBER: _builtins.int
     STANDARD_DURATION_FIELD_NUMBER: _builtins.int
     LEARNED_DURATION_FIELD_NUMBER: _builtins.int
+    EXPECTED_END_TIME_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
     HANDOVERS_FIELD_NUMBER: _builtins.int
     job: _builtins.str
@@ -121,6 +122,10 @@ class Placement(_message.Message):
         """What the plan takes in its place, where the part's history or its own pace says otherwise."""
 
     @_builtins.property
+    def expected_end_time(self) -> _timestamp_pb2.Timestamp:
+        """While it runs: the end by its outlook, where that is beyond the tolerance from `end_time`."""
+
+    @_builtins.property
     def needs(self) -> _containers.RepeatedCompositeFieldContainer[_work_pb2.Need]:
         """What it holds beside its resource, from the start of its setup to its end."""
 
@@ -147,12 +152,13 @@ class Placement(_message.Message):
         outlook: _work_pb2.Outlook | None = ...,
         standard_duration: _duration_pb2.Duration | None = ...,
         learned_duration: _duration_pb2.Duration | None = ...,
+        expected_end_time: _timestamp_pb2.Timestamp | None = ...,
         needs: _abc.Iterable[_work_pb2.Need] | None = ...,
         handovers: _abc.Iterable[Global___Handover] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "learned_duration", b"learned_duration", "outlook", b"outlook", "setup_time", b"setup_time", "standard_duration", b"standard_duration", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "expected_end_time", b"expected_end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "learned_duration", b"learned_duration", "outlook", b"outlook", "setup_time", b"setup_time", "standard_duration", b"standard_duration", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "handovers", b"handovers", "job", b"job", "late", b"late", "learned_duration", b"learned_duration", "needs", b"needs", "note", b"note", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "setup_time", b"setup_time", "standard_duration", b"standard_duration", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["due_time", b"due_time", "end_time", b"end_time", "expected_end_time", b"expected_end_time", "forecast_end_time", b"forecast_end_time", "forecast_start_time", b"forecast_start_time", "handovers", b"handovers", "job", b"job", "late", b"late", "learned_duration", b"learned_duration", "needs", b"needs", "note", b"note", "operation", b"operation", "operator", b"operator", "outlook", b"outlook", "resource", b"resource", "setup_time", b"setup_time", "standard_duration", b"standard_duration", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

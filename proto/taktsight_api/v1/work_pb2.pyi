@@ -590,6 +590,7 @@ class Progress(_message.Message):
     LOST_QUANTITY_FIELD_NUMBER: _builtins.int
     PASSED_QUANTITY_FIELD_NUMBER: _builtins.int
     PACE_FIELD_NUMBER: _builtins.int
+    SET_UP_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
     SETUP_LEFT_FIELD_NUMBER: _builtins.int
     state: Global___Progress.State.ValueType
@@ -642,6 +643,10 @@ class Progress(_message.Message):
         """How fast it goes, once it has been booked."""
 
     @_builtins.property
+    def set_up(self) -> _duration_pb2.Duration:
+        """The part of `worked` that was booked as a setup."""
+
+    @_builtins.property
     def needs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Need]:
         """What the present or last stretch holds beside its resource."""
 
@@ -673,12 +678,13 @@ class Progress(_message.Message):
         lost_quantity: _builtins.float = ...,
         passed_quantity: _builtins.float = ...,
         pace: Global___Pace | None = ...,
+        set_up: _duration_pb2.Duration | None = ...,
         needs: _abc.Iterable[Global___Need] | None = ...,
         setup_left: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "pace", b"pace", "report_time", b"report_time", "setup_left", b"setup_left", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finish_time", b"finish_time", "outlook", b"outlook", "pace", b"pace", "report_time", b"report_time", "set_up", b"set_up", "setup_left", b"setup_left", "start_time", b"start_time", "worked", b"worked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "needs", b"needs", "operator", b"operator", "outlook", b"outlook", "pace", b"pace", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "setup_left", b"setup_left", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookings", b"bookings", "count_assumed", b"count_assumed", "counted_quantity", b"counted_quantity", "exact_good", b"exact_good", "exact_scrap", b"exact_scrap", "finish_source", b"finish_source", "finish_time", b"finish_time", "good_quantity", b"good_quantity", "lost_quantity", b"lost_quantity", "needs", b"needs", "operator", b"operator", "outlook", b"outlook", "pace", b"pace", "passed_quantity", b"passed_quantity", "report_time", b"report_time", "resource", b"resource", "scrap_quantity", b"scrap_quantity", "set_up", b"set_up", "setup_left", b"setup_left", "start_source", b"start_source", "start_time", b"start_time", "state", b"state", "stretches", b"stretches", "worked", b"worked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -210,9 +210,11 @@ class Ledger:
         """Working time needs the calendars, which the fold does not read, so the event holds it."""
         progress = operation.progress
         timeline = timeline_of(progress.bookings, to_make(operation))
+        hours, setups = WorkingHours(self.state), timeline.setups
         booked = events.Booked(
             booking=booking,
-            worked=span(WorkingHours(self.state).stretches_s(operation, timeline.work)),
+            worked=span(hours.stretches_s(operation, timeline.stretches)),
+            set_up=span(hours.stretches_s(operation, setups)) if setups else None,
             pace=pace_of(self.state, job, operation, timeline),
         )
         take_measures(progress, booked)

@@ -89,7 +89,7 @@ def _with_setup(
     state: State, operation: Operation, timeline: Timeline, intervals: list[Interval]
 ) -> Readings:
     """A setup is timed by its own bookings, or by what the first count took beyond the pace."""
-    if setups := [stretch for stretch, booking in timeline.begun if booking.setup]:
+    if setups := timeline.setups:
         return Readings(intervals, WorkingHours(state).stretches_s(operation, setups) or None)
     allowed_s = timeline.begun[0][1].setup_left.seconds
     if not allowed_s or len(intervals) < 3:

@@ -11,7 +11,6 @@ from scheduler.domain.work.jobs import needs_in
 from scheduler.planning.model.plan import Key, Move, Placement, Plan, duration_text, kind_of_move
 from taktsight_api.v1 import plan_pb2
 from taktsight_api.v1.events_pb2 import ScheduleRevised
-from taktsight_api.v1.work_pb2 import Progress
 
 
 def placement_message(key: Key, place: Placement) -> plan_pb2.Placement:
@@ -44,19 +43,11 @@ def row_of(message: plan_pb2.Placement) -> Row:
 
 
 def expected_row(message: plan_pb2.Placement) -> Row:
-    """With the end that running work is expected to have, and what that does to the work after it.
-
-    The published plan follows only once the difference is beyond the tolerance.
-    """
+    """With the end that running work is expected to have, and a note on a corrected duration."""
     key, place = row_of(message)
     if message.HasField("learned_duration"):
         place = place._replace(note="; ".join(filter(None, (place.note, _corrected(message)))))
-    if place.start is None or not message.HasField("forecast_end_time"):
-        return key, place
-    start, end = message.forecast_start_time.seconds, message.forecast_end_time.seconds
-    if message.state == Progress.STATE_RUNNING:
-        return key, place._replace(end=end)
-    return key, place._replace(start=start, end=end) if start > place.start else place
+    return key, place._replace(end=optional_seconds(message, "expected_end_time") or place.end)
 
 
 def _corrected(message: plan_pb2.Placement) -> str:

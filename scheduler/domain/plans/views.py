@@ -1,10 +1,12 @@
 """The plan as its readers see it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
 from scheduler.domain.facts import optional_seconds
+from scheduler.domain.plant.site import resource_named, tolerance_s
 from scheduler.domain.state import State
+from scheduler.domain.work.hours import WorkingHours
 from scheduler.domain.work.jobs import id_of, needs_in
 from scheduler.planning.model.plan import Key, Placement, Plan
 from taktsight_api.v1.work_pb2 import Job, Operation, Progress
@@ -111,3 +113,20 @@ def queue_at(state: State, resource: str, rows: Iterable[Row] | None = None) -> 
         for key, _ in in_order(rows)
         if key not in state.running and state.jobs[key[0]].state == Job.STATE_OPEN
     ]
+
+
+def drifted_ends(state: State, jobs: Container[str]) -> dict[Key, int]:
+    """The expected ends of running work that are beyond the tolerance from the published ones.
+
+    The plan of long work stays as it is over a small share of its time. Work in a batch, or behind
+    a step that feeds it, ends later than its own outlook says.
+    """
+    hours, ends = WorkingHours(state), {}
+    for key, operation in (pair for pair in state.running.items() if pair[0][0] in jobs):
+        planned, end = state.plan.get(key, NOT_PLANNED).end, hours.running_end(operation)
+        if planned and end and abs(end - planned) > tolerance_s(state.site):
+            is_fed = any(step.transfer for step in state.jobs[key[0]].operations)
+            is_held = is_fed or resource_named(state.site, operation.progress.resource).batch
+            if end > planned or not (is_held or end < state.recorded_us // 1_000_000):
+                ends[key] = end
+    return ends

@@ -46,7 +46,11 @@ def share_left_s(operation: Operation, whole_s: int, good: float | None = None) 
     """
     progress, quantity = operation.progress, quantity_of(operation)
     made = max(good_of(progress) if good is None else good, progress.passed_quantity)
-    worked_s = 0 if progress.state == Progress.STATE_FINISHED else progress.worked.seconds
+    worked_s = (
+        0
+        if progress.state == Progress.STATE_FINISHED
+        else progress.worked.seconds - progress.set_up.seconds
+    )
     by_pieces_s = left_s(whole_s, quantity, made + progress.lost_quantity)
     if not worked_s or (quantity and (made or _is_counted(progress))):
         return by_pieces_s

@@ -85,6 +85,9 @@ def take_measures(progress: Progress, booked: Booked) -> None:
     """Takes what the calendars and the history have made of the bookings."""
     progress.worked.seconds = booked.worked.seconds
     progress.ClearField("pace")
+    progress.ClearField("set_up")
+    if booked.set_up.seconds:
+        progress.set_up.seconds = booked.set_up.seconds
     if booked.HasField("pace"):
         progress.pace.CopyFrom(booked.pace)
 
@@ -223,6 +226,8 @@ def _restate(operation: Operation, new: Progress, timeline: Timeline) -> bool:
     new.bookings.extend(old.bookings)
     if old.worked.seconds and new.stretches:
         new.worked.seconds = old.worked.seconds
+    if old.HasField("set_up") and new.stretches:
+        new.set_up.seconds = old.set_up.seconds
     if old.HasField("pace") and new.stretches:
         new.pace.CopyFrom(old.pace)
     same_count = (good_of(old), old.report_time) == (good_of(new), new.report_time)

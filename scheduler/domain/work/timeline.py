@@ -46,9 +46,8 @@ class Timeline:
     _ended_by_finish: Stretch | None = None
 
     @property
-    def work(self) -> list[Stretch]:
-        """The stretches that were not booked as a setup."""
-        return [stretch for stretch, booking in self.begun if not booking.setup]
+    def setups(self) -> list[Stretch]:
+        return [stretch for stretch, booking in self.begun if booking.setup]
 
     @property
     def means_all(self) -> bool:

@@ -8,7 +8,14 @@ from scheduler.domain.facts import optional_seconds
 from scheduler.domain.field_masks import copy_of
 from scheduler.domain.plans.plan_messages import placement_message
 from scheduler.domain.plans.problems import operators_of, resources_of
-from scheduler.domain.plans.views import Row, broken_off, in_order, makes_late, places_of
+from scheduler.domain.plans.views import (
+    Row,
+    broken_off,
+    drifted_ends,
+    in_order,
+    makes_late,
+    places_of,
+)
 from scheduler.domain.plant.site import zone_of
 from scheduler.domain.state import State
 from scheduler.domain.work.hours import WorkingHours
@@ -36,9 +43,10 @@ class PlanView:
         hours = WorkingHours(state)
         self.ranges = {k: hours.range_of_end(s) for k, s in state.running.items() if k[0] in jobs}
         self.finished = set(state.finished)
+        self.drifted = drifted_ends(state, jobs)
         self.corrected = {
             key: times_s
-            for key in (self.places)
+            for key in self.places
             if key not in self.finished
             and (times_s := corrected_times(state, key, self.places[key].resource))
         }
@@ -94,6 +102,8 @@ class PlanView:
         key, message = row[0], placement_message(*row)
         if (due := self.due[key[0]]) is not None:
             message.due_time.seconds, message.late = due, key[0] in self.late
+        if key in self.drifted:
+            message.expected_end_time.seconds = self.drifted[key]
         if times_s := self.corrected.get(key):
             message.standard_duration.seconds, message.learned_duration.seconds = times_s
         if key in self.outlooks:

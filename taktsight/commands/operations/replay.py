@@ -38,8 +38,10 @@ def replay(
     ] = False,
 ) -> None:
     """Print the plan, or something else, as it was at any point. Works while serving."""
+    from scheduler.domain.plans.plan_messages import expected_row
     from scheduler.domain.plans.views import plan_rows
     from scheduler.domain.plant.site import zone_of
+    from scheduler.service.api.plan_view import PlanView
     from scheduler.store.log import open_reader
     from scheduler.store.replay import load_state
     from scheduler.tables import listings
@@ -67,7 +69,8 @@ def replay(
     if table:
         write_table(*table, sys.stdout, form)
     else:
-        write_plan(plan_rows(state, finished), sys.stdout, zone, form)
+        messages = map(PlanView(state).message, plan_rows(state, finished))
+        write_plan(map(expected_row, messages), sys.stdout, zone, form)
 
 
 def _position(log: "EventLog", text: str) -> int:
