@@ -46,11 +46,13 @@ def test_a_new_site_is_described_on_its_page_and_the_plan_follows(browser, tmp_p
         tab.shows("Tue 2 Mar 2027 to Wed 3 Mar 2027\tClosed\tCalendar plant")
         assert start() == tuesday + 2 * DAY
         save(tab, "Add overtime", {"Day": "2027-03-01", "From": "20:00", "To": "22:00"})
+        tab.shows("20:00-22:00\tOvertime")
         assert start() == EVENING + HOUR
         tab.press("Undo")
         tab.press("Undo", "dialog")
         tab.shows("Undone: Overtime")
         assert start() == tuesday + 2 * DAY
+        expect(page.locator("main")).not_to_contain_text("20:00-22:00")
         tab.press("Change plant")
         page.get_by_label("Thu").uncheck()
         tab.press("Save")
@@ -65,6 +67,7 @@ def test_a_new_site_is_described_on_its_page_and_the_plan_follows(browser, tmp_p
         tab.shows("oven\tplant\t3, in batches")
         save(tab, "Change saw", {"Speed": "0.8"}, Hours="Round the clock")
         assert running.plan()["A-1", "cut"].end == EVENING + 1.25 * HOUR
+        tab.shows("saw\tRound the clock\t1\t80%")
         tab.press("Remove saw")
         tab.press("Remove", "dialog")
         tab.shows("does not fit open work", "dialog")
