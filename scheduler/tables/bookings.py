@@ -125,7 +125,8 @@ def _columns(sheet: Sheet, meanings: dict[str, str]) -> dict[str, int]:
 
     columns, faults = dict[str, int](), []
     for index, heading in enumerate(sheet.header):
-        if (ours := meanings.get(_key(heading))) and columns.setdefault(ours, index) != index:
+        ours = meanings.get(_key(heading))
+        if ours and columns.setdefault(ours, index) != index and ours != "part":
             both = f"{sheet.header[columns[ours]]!r} and {heading!r}"
             faults.append(fault(f"{both} both mean {ours}", "leave one out with --ignore"))
     by_stretch = columns.keys() & {"start", "end"}
@@ -168,6 +169,8 @@ def _entry(values: dict[str, Any], is_setup: bool) -> BookRequest.Entry:
     counts: dict[str, Any] = {"good": values.get("done"), "scrap": values.get("scrap")}
     if kind == START and "start" in values and any(counts.values()):
         raise BadInput("is empty, but the row has pieces")
+    if kind == STRETCH and values["end"] < values["start"]:
+        raise BadInput("the stretch ends before it starts")
     booking = Booking(
         kind=kind,
         setup=is_setup and kind in (START, STRETCH),

@@ -12,6 +12,7 @@ from scheduler.simulation.loop import simulate
 from scheduler.simulation.twin.scenarios import Twin
 from scheduler.tables.bookings import read_bookings
 from scheduler.tables.reading import Reading
+from taktsight_api.errors import BadInput
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job
 from tests.domain.plant import HOUR
@@ -92,6 +93,17 @@ def test_the_command_compares_the_planner_with_dispatching(taktsight, tmp_path):
     done = taktsight("simulate", "--from-bookings", "bookings.csv", *options)
     assert [row["planner"] for row in json.loads(done.stdout)] == ["default", "dispatch"]
     assert "4 orders with 8 operations on 3 resources" in done.stderr
-    (tmp_path / "bookings.csv").write_text(stretches(1))
-    done = taktsight("simulate", "--from-bookings", "bookings.csv")
-    assert (done.returncode, "at least two orders" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (stretches(1), "at least two orders"),
+        (stretches().replace("2027-03-09 16", "2072-03-09 16"), "check the years"),
+        (stretches().replace("2027-03-09 16", "2027-03-08 16"), "ends before it starts"),
+    ],
+    ids=["few", "long", "backwards"],
+)
+def test_a_table_that_makes_no_twin_is_refused_with_its_cause(tmp_path, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        twin_of(tmp_path, text)

@@ -27,6 +27,8 @@ PIECE_SPREAD = 0.5
 """What a count of one piece is off by, since it may have been booked at any time of the next."""
 DRIFT = 0.75
 """The share of the scatter that does not average out over the rest of the work."""
+LEAST_INTERVALS = 0.5
+"""The last few pieces are no less certain than this share of the work between two counts."""
 OUTLIER = 3.0
 """A time that is further from the others than this factor counts as only so far."""
 LONE_RUN = 2.0
@@ -79,7 +81,7 @@ def paced(
     assumed = ASSUMED_INTERVALS * usual_spread**2
     scatter = (assumed + count * seen) / (ASSUMED_INTERVALS + count - 1)
     pace = weigh(prior, seen_s, scatter / count + (PIECE_SPREAD / max(pieces, 1)) ** 2)
-    to_come = scatter * (DRIFT**2 + 1 / max(count * pieces_left / pieces, 1))
+    to_come = scatter * _to_come(count * pieces_left / pieces)
     return pace._replace(spread=sqrt(pace.spread**2 + to_come))
 
 
@@ -100,9 +102,14 @@ def pace_error(intervals: Sequence[Interval]) -> float | None:
     if not rest:
         return None
     count, pieces = _effective(first), sum(interval.pieces for interval in first)
-    to_come = DRIFT**2 + 1 / max(count * (total - pieces) / pieces, 1)
+    to_come = _to_come(count * (total - pieces) / pieces)
     rest_s = sum(interval.seconds for interval in rest) / (total - pieces)
     return log(rest_s / piece_s(first)) / sqrt(1 / count + to_come)
+
+
+def _to_come(intervals: float) -> float:
+    """The variance of the pace over so many further intervals, in that of one."""
+    return DRIFT**2 + 1 / max(intervals, LEAST_INTERVALS)
 
 
 def _effective(intervals: Sequence[Interval]) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from scheduler.calendars import DAY_S, Span
@@ -12,10 +13,12 @@ from scheduler.domain.work.jobs import likeness
 from scheduler.domain.work.timeline import STRETCH, Timeline, timeline_of
 from scheduler.simulation.scenario import Course
 from scheduler.simulation.twin.hours import capacity_of, shifts_booked, shifts_worked
+from taktsight_api.errors import BadInput
 from taktsight_api.v1.job_service_pb2 import BookRequest
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import SOURCE_REPORT, Booking, Stretch
 
+LONGEST_YEARS = 3
 ANY_PART = "any part"
 """Of orders whose table names none."""
 
@@ -86,6 +89,9 @@ def _site(given: Site, timelines: Iterable[Timeline]) -> Site:
         spans[stretch.resource].append((stretch.start_time.seconds, stretch.end_time.seconds))
     if not spans:
         return site
+    _refuse_long_period(
+        [time for worked in spans.values() for span in worked for time in span], site
+    )
     if all(booking.kind == STRETCH for _, booking in begun):
         shifts = shifts_worked(spans, zone_of(site))
     else:
@@ -101,6 +107,15 @@ def _site(given: Site, timelines: Iterable[Timeline]) -> Site:
             resource.calendar = name
             site.calendars[name].shifts[:] = shifts[name]
     return site
+
+
+def _refuse_long_period(times: list[int], site: Site) -> None:
+    if max(times) - min(times) > LONGEST_YEARS * 366 * DAY_S:
+        first, last = (datetime.fromtimestamp(t, zone_of(site)) for t in (min(times), max(times)))
+        raise BadInput(
+            f"the bookings run from {first:%Y-%m-%d} to {last:%Y-%m-%d}, which is more than the "
+            f"limit of {LONGEST_YEARS} years; check the years"
+        )
 
 
 def _step(site: Site, name: str, timeline: Timeline) -> Step | None:
