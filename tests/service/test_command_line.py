@@ -75,8 +75,9 @@ def test_replay_shows_the_past_and_leaves_its_source_alone(running, ask, taktsig
 
     assert replay().stdout == ask("schedule", "--format", "csv").stdout != first
     assert replay("--until", "2027-03-01T08:01:00.25Z").stdout == replay().stdout
-    assert replay("--until", "2027-03-01 08:01").stdout == first
-    assert ask("schedule", "--at", "2027-03-01 08:01", "--format", "csv").stdout == first
+    assert replay("--until", "2027-03-01 08:01").stdout == replay().stdout  # As Changes shows it.
+    assert replay("--until", "2027-03-01 08:00:59").stdout == first
+    assert ask("schedule", "--at", "2027-03-01 08:00:59", "--format", "csv").stdout == first
     [_, second] = rows(replay("--revisions"))
     assert second["summary"].startswith("Job J1 has changed;")
     assert {row["cause"] for row in rows(replay("--moves")) if row["revision"] == "2"} == {
