@@ -16,27 +16,29 @@ from scheduler.planning.model.problem import (
     Mode,
     Objective,
     Operation,
+    Outage,
     Pin,
     Problem,
     Resource,
     Running,
+    modes_on,
 )
+from scheduler.planning.placement.arrays import Table
 from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
 from scheduler.planning.placement.dispatch import DispatchRule
 from scheduler.planning.placement.readout import read_plan, read_times
-from scheduler.planning.search import job_shop, makespan
 from scheduler.planning.search.construction import (
     BASELINES,
     Candidate,
     anchor,
     best_of,
-    candidate_for,
     dispatched,
     rounded,
     vary,
 )
-from scheduler.planning.search.interchangeable import SelectionAnnealing, is_interchangeable
-from scheduler.planning.search.threads import AnnealingRun, OrderAnnealing, cores
+from scheduler.planning.search.engine import Search
+from scheduler.planning.search.interchangeable import is_interchangeable
+from scheduler.planning.search.threads import cores
 
 _SLICE_S = 0.1
 """Between two reports of progress, and two chances for Ctrl-C."""
@@ -48,8 +50,6 @@ _CLUSTERED_FROM = 64
 """A search of fewer operations needs no advice, and would spend longer loading scikit-learn."""
 _EFFORT_AN_ITERATION = 100
 """Placed steps, or trials on a load profile, which take about as long."""
-_PATIENCE = 5
-"""Whole rounds without a gain, after which the search stops early."""
 
 
 def solve(
@@ -82,15 +82,25 @@ def load_kernels() -> None:
         Operation("3", (Mode("a", 1),)),
     )
     problem = Problem(0, (Job("a", (running, pinned, free)),), (Resource("a"),))
-    _Solver(problem, _Budget(0, 100), 0, False).plan(Planner.DEFAULT)
+    _Solver(problem, _Budget(0, 0), 0, False).plan(Planner.DEFAULT)
 
 
 @cache
-def load_selection() -> None:
-    importlib.import_module("scipy.spatial")
-    job = Job("a", (Operation("1", (Mode("a", 1),)),), due=1, gain=1)
-    model = CompiledProblem(Problem(0, (job,), (Resource("a"),), objective=Objective.GAIN))
-    SelectionAnnealing(model, seed=0, workers=1, effort=1, deadline=math.inf).run()
+def load_search(objective: Objective, interchangeable: bool = False) -> None:
+    """Loads the kernels of the search for one objective, by searching a small problem."""
+    if interchangeable:
+        importlib.import_module("scipy.spatial")
+    step = Operation("1", modes_on({"a": 2, "b": 2}), splittable=interchangeable)
+    jobs = tuple(Job(name, (step,), due=2, gain=1) for name in "abc")
+    resources = Resource("a"), Resource("b", outages=() if interchangeable else (Outage(9, 10),))
+    model = CompiledProblem(Problem(0, jobs, resources, objective=objective))
+    start = dispatched(model, anchor(model), DispatchRule())
+
+    def parts(steps: Table, *_: object) -> list[list[Table]]:
+        return [[steps["op"][:2]]]
+
+    for run in Search(model, start, seed=0, workers=1, effort=1_000, parts=parts).rounds():
+        run.run()
 
 
 class _Budget:
@@ -154,12 +164,8 @@ class _Solver:
             best = dispatched(model, self._anchored, BASELINES.get(planner, DispatchRule()))
         elif planner is Planner.SPECTRAL:
             best = self._rounded()
-        elif shop := job_shop.as_job_shop(model):
-            best = self._by_tabu_search(shop)
-        elif is_interchangeable(model):
-            best = self._by_selection()
         else:
-            best = self._by_annealing()
+            best = self._searched(self._best_start())
         return checked(self._problem, read_plan(model, read_times(model, model.finish(best.steps))))
 
     def _next_seed(self) -> int:
@@ -174,67 +180,37 @@ class _Solver:
             guide.ClusterGuide(self._model, self._seed).advise()
         return rounded(self._model, self._anchored)
 
-    def _by_tabu_search(self, shop: makespan.JobShop) -> Candidate:
-        budget = self._budget
-        with budget.paused():
-            makespan.warm()
-        search = makespan.MemeticSearch(shop, self._seed, budget.workers)
-        if budget.iterations < math.inf:
-            return candidate_for(
-                self._model, job_shop.steps_of(search.run(None, int(budget.iterations)))
-            )
-        patience_s, shortest, gained_at = (self._count / 40) ** 2, math.inf, 0.0
-        while not (solution := search.run(budget.next_slice_s())).optimal and budget.used() < 1:
-            if solution.makespan < shortest:
-                shortest, gained_at = solution.makespan, time.monotonic()
-            elif time.monotonic() > gained_at + patience_s:
-                break
-        return candidate_for(self._model, job_shop.steps_of(solution))
-
-    def _by_selection(self) -> Candidate:
+    def _searched(self, start: Candidate) -> Candidate:
         model, budget = self._model, self._budget
+        if budget.used() >= 1:
+            return start
         with budget.paused():
-            load_selection()
-        best = dispatched(model, self._anchored, BASELINES[Planner.EDF])
-        best = best_of(best, rounded(model, self._anchored))
-
-        def new_round(_start: Candidate, _idle_rounds: int) -> AnnealingRun:
-            deadline, effort = budget.deadline, _EFFORT_AN_ITERATION * budget.iterations
-            return SelectionAnnealing(
-                model,
-                seed=self._next_seed(),
-                workers=budget.workers,
-                effort=effort,
-                deadline=deadline,
-            )
-
-        return self._in_rounds(best, new_round)
-
-    def _by_annealing(self) -> Candidate:
-        model, budget = self._model, self._budget
-
-        count = self._count
-
-        def new_round(start: Candidate, idle_rounds: int) -> AnnealingRun:
-            """Begins a round of annealing, which is longer and hotter after each fruitless one."""
-            effort = min(max(8_000 * count, 40 * count**2) * 2**idle_rounds, 2_000 * count**2)
-            return OrderAnnealing(
-                model,
-                start.steps,
-                seed=self._next_seed(),
-                workers=budget.workers,
-                effort=min(effort, _EFFORT_AN_ITERATION * budget.iterations),
-                deadline=budget.deadline,
-                heat=1.0 + idle_rounds,
-            )
-
-        return self._in_rounds(self._best_start(), new_round)
+            load_search(model.objective, is_interchangeable(model))
+        effort = _EFFORT_AN_ITERATION * budget.iterations
+        search = Search(
+            model,
+            start,
+            seed=self._next_seed(),
+            workers=budget.workers,
+            effort=effort,
+            deadline=budget.deadline,
+        )
+        for run in search.rounds():
+            while not run.over:
+                run.run(time.monotonic() + budget.next_slice_s())
+            budget.iterations -= run.spent / _EFFORT_AN_ITERATION
+        return search.best
 
     def _best_start(self) -> Candidate:
         """The best of the rules, of the rounded clustering, and of a climb among rules."""
         model, budget = self._model, self._budget
         rule = DispatchRule()
         best = by_rule = dispatched(model, self._anchored, rule, WORK_WEIGHT)
+        if is_interchangeable(model):
+            edf = dispatched(model, self._anchored, BASELINES[Planner.EDF])
+            return best_of(best, edf, rounded(model, self._anchored))
+        if model.objective is Objective.MAKESPAN:
+            return best
         for baseline in BASELINES.values():
             if budget.used() < 0.5:
                 best = best_of(best, dispatched(model, self._anchored, baseline))
@@ -252,17 +228,3 @@ class _Solver:
             if best_of(by_rule, other) is other:
                 rule, by_rule = varied, other
         return best_of(best, by_rule)
-
-    def _in_rounds(
-        self, best: Candidate, new_round: Callable[[Candidate, int], AnnealingRun]
-    ) -> Candidate:
-        budget, idle_rounds = self._budget, 0
-        while budget.used() < 1 and idle_rounds < _PATIENCE:
-            search = new_round(best, idle_rounds)
-            while not search.over:
-                search.run(time.monotonic() + budget.next_slice_s())
-            budget.iterations -= search.spent / _EFFORT_AN_ITERATION
-            found = candidate_for(self._model, search.best(), look_back=search.look_back)
-            better = best_of(best, found)
-            best, idle_rounds = better, idle_rounds + 1 if better is best else 0
-        return best

@@ -1,15 +1,12 @@
-"""A specialised search never takes a problem with a rule that it would ignore."""
+"""The search for interchangeable resources never takes a problem with a rule that it would ignore."""
 
-from dataclasses import dataclass, fields, replace
-
-import pytest
+from dataclasses import dataclass, replace
 
 from scheduler.calendars import Calendar
 from scheduler.planning.model.problem import Job, Mode, Operation, Outage, Pin, Problem, Resource
 from scheduler.planning.search import support
-from scheduler.planning.search.support import SUPPORT, Specialised, supports
+from scheduler.planning.search.support import SUPPORTED, supports
 
-SEARCHES = [Specialised.JOB_SHOP, Specialised.INTERCHANGEABLE]
 CUT, SAW = Operation("cut", (Mode("saw", 60),)), Resource("saw")
 
 
@@ -17,32 +14,25 @@ def problem(operation=CUT, *resources):
     return Problem(0, (Job("J1", (operation,)),), resources or (SAW,))
 
 
-@pytest.mark.parametrize("kind", [Problem, Job, Operation, Resource])
-def test_every_field_of_a_problem_is_in_the_table(kind):
-    assert list(SUPPORT[kind]) == [field.name for field in fields(kind)]
-
-
-@pytest.mark.parametrize("search", SEARCHES)
-def test_a_rule_that_is_not_supported_goes_to_the_general_search(search):
+def test_a_rule_that_is_not_supported_goes_to_the_general_search():
     shifts = Calendar.parse("UTC", ["08:00-16:00"])
-    assert supports(search, problem(CUT, SAW, Resource("idle", calendar=shifts)))
+    assert supports(problem(CUT, SAW, Resource("idle", calendar=shifts)))
     for change in ({"skill": "sawing"}, {"pin": Pin(5)}):
-        assert not supports(search, problem(replace(CUT, **change)))
+        assert not supports(problem(replace(CUT, **change)))
     for change in (
         {"calendar": shifts},
         {"outages": (Outage(0, 9),)},
         {"setups_s": {("a", "b"): 1}},
     ):
-        assert not supports(search, problem(CUT, replace(SAW, **change)))
+        assert not supports(problem(CUT, replace(SAW, **change)))
 
 
-@pytest.mark.parametrize("search", SEARCHES)
-def test_so_does_a_rule_that_nobody_has_listed(search, monkeypatch):
+def test_so_does_a_rule_that_nobody_has_listed(monkeypatch):
     @dataclass(frozen=True, slots=True)
     class WithCuring(Operation):
         curing: int = 0
 
     monkeypatch.setattr(support, "Operation", WithCuring)
-    monkeypatch.setitem(SUPPORT, WithCuring, SUPPORT[Operation])
-    assert supports(search, problem(WithCuring("cut", (Mode("saw", 60),))))
-    assert not supports(search, problem(WithCuring("cut", (Mode("saw", 60),), curing=10)))
+    monkeypatch.setitem(SUPPORTED, WithCuring, SUPPORTED[Operation])
+    assert supports(problem(WithCuring("cut", (Mode("saw", 60),))))
+    assert not supports(problem(WithCuring("cut", (Mode("saw", 60),), curing=10)))

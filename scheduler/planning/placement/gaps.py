@@ -262,6 +262,9 @@ def _crew_free(
                 schedule.nodes, schedule.latest[pool], most, first, last, least_s, back
             )
             if free != FITS:
+                if free < NEVER and crew.end_member - crew.first_member > 1:
+                    # The work can start as soon as it no longer falls to this member.
+                    free = duty(shop, option, crew, member, first, free)[1]
                 return free, changed
     return FITS, max(changed, shop.terms[0].now)
 

@@ -11,7 +11,7 @@ from scheduler.planning.placement.arrays import ANY, NEVER, Shop, Table, new_ste
 from scheduler.planning.placement.compiled_problem import CompiledProblem
 from scheduler.planning.search.random_numbers import first_state
 from scheduler.planning.search.selection import CANDIDATE, STATE, Selection, select
-from scheduler.planning.search.support import Specialised, supports
+from scheduler.planning.search.support import supports
 from scheduler.planning.search.threads import AnnealingRun
 
 ALIKE = 40
@@ -40,7 +40,7 @@ def is_interchangeable(model: CompiledProblem) -> bool:
         and (resources["sequenced"][used] | shop.pools["scarce"][used]).all()
         and resources["capacity"][used].sum() < 10_000
         and (ops["deadline"].max() - ops["earliest"].min()) // _cell_s(ops) < _MOST_CELLS
-        and supports(Specialised.INTERCHANGEABLE, model.problem())
+        and supports(model.problem())
     )
 
 

@@ -1,84 +1,29 @@
-"""Which fields of a problem each specialised search supports.
+"""Which fields of a problem the search for interchangeable resources supports.
 
-Such a search is used only if every other field is at its default. So a new rule goes to the general
-search, until it is listed here as supported.
+It is used only if every other field is at its default. So a new rule goes to the general moves,
+until it is listed here.
 """
 
 from collections.abc import Iterable
 from dataclasses import fields
-from enum import Flag, auto
 from functools import cache
 from operator import attrgetter
 
 from scheduler.planning.model.problem import Job, Operation, Problem, Resource
 
-
-class Specialised(Flag):
-    """A set of the searches that are faster than the general one, on problems of one shape."""
-
-    NONE = 0
-    JOB_SHOP = auto()
-    INTERCHANGEABLE = auto()
-    BOTH = JOB_SHOP | INTERCHANGEABLE
-
-
-_NONE, _BOTH, _INTERCHANGEABLE = Specialised.NONE, Specialised.BOTH, Specialised.INTERCHANGEABLE
-
-SUPPORT: dict[type, dict[str, Specialised]] = {
-    Problem: {
-        "now": _BOTH,
-        "jobs": _BOTH,
-        "resources": _BOTH,
-        "operators": _BOTH,  # They matter only to work that needs a skill.
-        "objective": _BOTH,
-        "freeze_s": _BOTH,  # It matters only to a published plan.
-        "just_in_time_s": _BOTH,  # It is a pass over the finished plan.
-    },
-    Job: {
-        "name": _BOTH,
-        "operations": _BOTH,
-        "release": _BOTH,
-        "due": _BOTH,
-        "weight": _BOTH,
-        "gain": _BOTH,
-        "penalty": _BOTH,
-        "withheld": _INTERCHANGEABLE,
-        "promise": _NONE,
-    },
-    Operation: {
-        "name": _BOTH,
-        "modes": _BOTH,
-        "after": _BOTH,
-        "lag_s": _INTERCHANGEABLE,  # It matters only to work with a predecessor.
-        "splittable": _BOTH,  # It matters only with closed time.
-        "family": _BOTH,  # It matters only with setups.
-        "skill": _NONE,
-        "pin": _NONE,
-        "progress": _INTERCHANGEABLE,
-        "attention": _BOTH,
-        "attends_setup": _BOTH,
-        "transfer": _NONE,
-        "not_before": _NONE,
-        "max_lag_s": _NONE,
-        "after_jobs": _NONE,
-        "withheld": _NONE,
-        "spread": _BOTH,  # The placer does not read it.
-    },
-    Resource: {
-        "name": _BOTH,
-        "capacity": _INTERCHANGEABLE,
-        "calendar": _NONE,
-        "outages": _NONE,
-        "setups_s": _NONE,
-        "family": _BOTH,
-        "free_since": _BOTH,
-        "batch": _NONE,
-    },
+SUPPORTED: dict[type, str] = {
+    # Operators matter only to work that needs a skill, and the freeze only to a published plan.
+    # Starting just in time is a pass over the finished plan.
+    Problem: "now jobs resources operators objective freeze_s just_in_time_s",
+    Job: "name operations release due weight gain penalty withheld",
+    # A lag matters only with a predecessor, pausing with closed time, and a family with setups.
+    Operation: "name modes after lag_s splittable family progress attention attends_setup spread",
+    Resource: "name capacity family free_since",
 }
-"""Each search checks the shape of the routings and durations itself."""
+"""The search checks the shape of the routings and durations itself."""
 
 
-def supports(search: Specialised, problem: Problem) -> bool:
+def supports(problem: Problem) -> bool:
     """Whether the problem uses only what the search supports. Idle resources do not count."""
     operations = [operation for job in problem.jobs for operation in job.operations]
     modes = [mode for operation in operations for mode in operation.modes]
@@ -91,16 +36,16 @@ def supports(search: Specialised, problem: Problem) -> bool:
     return all(
         value == default
         for kind, items in parts.items()
-        for name, default in _unsupported(search, kind)
+        for name, default in _unsupported(kind)
         for value in map(attrgetter(name), items)
     )
 
 
 @cache
-def _unsupported(search: Specialised, kind: type) -> list[tuple[str, object]]:
+def _unsupported(kind: type) -> list[tuple[str, object]]:
     """The fields that have to be at their defaults, with those."""
     return [
         (field.name, make() if callable(make := field.default_factory) else field.default)
         for field in fields(kind)
-        if search not in SUPPORT[kind].get(field.name, _NONE)
+        if field.name not in SUPPORTED[kind].split()
     ]

@@ -1,10 +1,6 @@
-"""Least makespan for pure job shops and flexible job shops.
+"""The round of the search that shortens the makespan.
 
-`search` gives each thread a `walker`. A walk starts from `dispatch` or from the `population`, and
-improves by `tabu` search, which tries `moves` on a `graph`. `bound` says when to stop.
+`search` gives each thread a `walker`. A walk starts from the plan so far, from `dispatch` or from
+the `population`, and improves by tabu search on the graph. `bound` says when to stop. Starts and
+bound see only the bare `shop`.
 """
-
-from scheduler.planning.search.makespan.search import MemeticSearch, warm
-from scheduler.planning.search.makespan.shop import JobShop, Solution
-
-__all__ = ["JobShop", "MemeticSearch", "Solution", "warm"]

@@ -8,8 +8,6 @@ from taktsight_common.kernels import kernel
 
 def lower_bound(shop: JobShop) -> int:
     """The longest job, or the most work that is confined to one set of machines."""
-    if shop.size == 0:
-        return 0
     head = shop.heads(shop.shortest)
     tail = shop.work_after(shop.shortest)
     # Equal sums of random integers, which wrap around, mean equal sets of machines.

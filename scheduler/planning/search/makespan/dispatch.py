@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from scheduler.planning.search.makespan.shop import Ints, JobShop, Solution
+from scheduler.planning.search.makespan.shop import Draft, Ints, JobShop
 from taktsight_common.kernels import kernel
 
 # One rule's priority is the job's work after an operation, less this many times its duration.
@@ -18,7 +18,7 @@ THRIFTS = (2.5, 7.0, 20.0)
 STRETCH = 1.3
 
 
-def dispatched(shop: JobShop, random: np.random.Generator, noise: float) -> Iterator[Solution]:
+def dispatched(shop: JobShop, random: np.random.Generator, noise: float) -> Iterator[Draft]:
     """A few plans. With `noise`, each job's priority is off by up to that share of a long job.
 
     A plan made backwards from the end shows how long each operation's tail really is, queues
@@ -75,13 +75,13 @@ def _turns(
     return ((np.argsort(np.argsort(-slope, kind="stable")) + 0.5) / len(slope))[shop.job]
 
 
-def _pass(shop: JobShop, priority: Ints, thrift: float, step: int) -> Solution:
+def _pass(shop: JobShop, priority: Ints, thrift: float, step: int) -> Draft:
     options = shop.option_start, shop.option_machine, shop.option_duration
     release = shop.release if step > 0 else np.zeros_like(shop.release)
     option, start = _dispatch(
         *options, shop.machine_count, shop.job, release, priority, thrift, step
     )
-    return Solution(option, start, int(np.max(start + shop.option_duration[option])))
+    return Draft(option, start, int(np.max(start + shop.option_duration[option])))
 
 
 @kernel(allocates=True)

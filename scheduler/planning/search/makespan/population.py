@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from scheduler.planning.search.makespan.shop import Ints, JobShop, Solution
+from scheduler.planning.search.graph.building import Solution
+from scheduler.planning.search.makespan.shop import Ints, JobShop
 
 # The population starts small, to be good soon, and grows whenever it has stopped improving.
 FIRST_SIZE = 4
@@ -31,19 +32,19 @@ class Population:
 
     def add(self, solution: Solution) -> None:
         """Keeps the best, but only one of any near kin. The newer wins a tie."""
-        is_record = not self.best or solution.makespan < self.best.makespan
+        is_record = not self.best or solution.last_end < self.best.last_end
         self._idle = 0 if is_record else self._idle + 1
         if self._idle > IDLE_WALKS_PER_MEMBER * self._size:
             self._size, self._idle = min(int(self._size * GROWTH), LARGEST_SIZE), 0
         slots = self._slots(solution)
         others = []
         for member, its_slots in self._members:
-            moved = np.where(member.option == solution.option, np.abs(its_slots - slots), 2)
+            moved = np.where(member.choice == solution.choice, np.abs(its_slots - slots), 2)
             if moved.mean() >= KINSHIP:
                 others.append((member, its_slots))
-            elif member.makespan < solution.makespan:
+            elif member.last_end < solution.last_end:
                 return
-        ranked = sorted([(solution, slots), *others], key=lambda entry: entry[0].makespan)
+        ranked = sorted([(solution, slots), *others], key=lambda entry: entry[0].last_end)
         self._members = ranked[: self._size]
 
     def breed(self, random: np.random.Generator) -> tuple[Ints, Ints] | None:
@@ -59,12 +60,12 @@ class Population:
         job = self._shop.job
         share = random.uniform(0.3, 0.7) + SPREAD * random.uniform(-1, 1, job[-1] + 1)[job]
         rank = a.start + np.floor(share * (b.start - a.start)).astype(np.int64)
-        option = np.where(random.random(job[-1] + 1)[job] < share, b.option, a.option)
+        option = np.where(random.random(job[-1] + 1)[job] < share, b.choice, a.choice)
         return option, rank
 
     def _slots(self, solution: Solution) -> Ints:
         """Each operation's position on its machine."""
-        machine = self._shop.option_machine[solution.option]
+        machine = self._shop.option_machine[solution.choice]
         order = np.lexsort((solution.start, machine))
         slots = np.empty_like(order)
         slots[order] = np.arange(len(order)) - np.searchsorted(machine[order], machine[order])

@@ -4,100 +4,94 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 
+from scheduler.planning.placement.arrays import Table
+from scheduler.planning.search.graph.building import PlanGraph
 from scheduler.planning.search.makespan.bound import lower_bound
 from scheduler.planning.search.makespan.population import Population
-from scheduler.planning.search.makespan.shop import JobShop, Solution
+from scheduler.planning.search.makespan.shop import JobShop
 from scheduler.planning.search.makespan.walker import Walker
+from scheduler.planning.search.threads import AnnealingRun
 
-NO_LIMIT = 2**62
 FRESH_NOISE = 0.5
+_PATIENCE = 3_000
+"""The effort without a better plan that ends the round, for each pair of operations."""
 
 
-class MemeticSearch:
-    """Minimises a shop's makespan. The result is never worse than `start`, if one is given."""
+class MemeticSearch(AnnealingRun):
+    """Shortens the makespan until it reaches a lower bound, or has long stopped falling.
+
+    Without a deadline the threads keep in step, so that a seed repeats exactly.
+    """
 
     def __init__(
-        self, shop: JobShop, seed: int = 0, threads: int = 1, start: Solution | None = None
+        self, plan: PlanGraph, *, seed: int, workers: int, effort: float, deadline: float = math.inf
     ) -> None:
-        self._shop = shop
-        self._bound = lower_bound(shop)
-        self._population = Population(shop)
-        self._lock = threading.Lock()
-        self._over = threading.Event()
-        randoms = np.random.default_rng(seed % 2**64).spawn(max(threads, 1) if shop.size else 0)
-        self._walkers = [Walker(shop, self._bound, random) for random in randoms]
-        waiting = list(self._walkers)
-        if start is not None and waiting:
-            shop.check_solution(start)
-            waiting.pop().begin_at(np.asarray(start.option, np.int64), start.start)
-        for walker in waiting:
+        super().__init__(workers, effort, deadline)
+        self._plan, self._shop = plan, JobShop(plan.shape)
+        self._bound = lower_bound(self._shop)
+        self._population = Population(self._shop)
+        self._lock, self._gained_at = threading.Lock(), 0
+        randoms = np.random.default_rng(seed).spawn(workers)
+        self._walkers = [Walker(plan, self._shop, self._bound, random) for random in randoms]
+        # The plan so far knows the rules that the fresh starts leave out.
+        self._given = None if plan.shape.plain else self._walkers[0].best()
+        for walker in self._walkers:
             self._assign(walker)
 
-    def run(self, seconds: float | None = None, iterations: int | None = None) -> Solution:
-        """Searches on until a limit or the lower bound is reached, and returns the best so far.
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has reached the lower bound, or has long stopped gaining."""
+        best, goal = self._population.best, self._plan.shape.terms["now"][0] + self._bound
+        is_stale = self.spent - self._gained_at > _PATIENCE * self._plan.size**2
+        return is_stale or (best is not None and best.last_end <= goal)
 
-        `iterations` counts each thread's moves. With it the threads keep in step, so that the same
-        seed and number of threads give the same result.
-        """
-        if seconds is None and iterations is None:
-            raise ValueError("a search needs a limit of seconds or of iterations")
-        if not self._walkers:
-            return Solution(np.zeros(0, np.int64), np.zeros(0, np.int64))
-        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-        self._over.clear()
-        with ThreadPoolExecutor(len(self._walkers), "makespan") as pool:
-            try:
-                if iterations is None:
-                    list(pool.map(lambda walker: self._run_freely(walker, deadline), self._walkers))
-                else:
-                    self._run_in_step(pool, deadline, iterations)
-            finally:
-                self._over.set()  # Lets Ctrl-C through.
+    def run(self, until: float = math.inf) -> None:
+        if self._deadline < math.inf:
+            super().run(until)
+            return
+        with ThreadPoolExecutor(len(self._walkers), "search") as pool:
+            while not self.over:
+                efforts = list(pool.map(Walker.advance, self._walkers))
+                self._spent = [spent + max(efforts) for spent in self._spent]
+                for walker in self._walkers:
+                    self._settle(walker)
+                if time.monotonic() >= until:
+                    return
+
+    def best(self) -> Table:
         found = filter(None, [self._population.best, *(walker.best() for walker in self._walkers)])
-        return replace(min(found, key=lambda one: one.makespan), lower_bound=self._bound)
+        best = min(found, key=lambda one: one.last_end)
+        self._plan.order, self._plan.choices = best.order, best.choice
+        return self._plan.steps()
 
-    def _run_freely(self, walker: Walker, deadline: float) -> None:
-        while not self._is_solved():
-            walker.advance(NO_LIMIT)
-            with self._lock:
-                self._settle(walker)
-            if time.monotonic() >= deadline or self._over.is_set():
-                return
+    def _progress(self, worker: int) -> float:
+        return 1.0 if self.is_settled else super()._progress(worker)
 
-    def _run_in_step(self, pool: ThreadPoolExecutor, deadline: float, iterations: int) -> None:
-        left = dict.fromkeys(self._walkers, max(iterations, 1))
-        while left and not self._is_solved():
-            done = list(pool.map(Walker.advance, left, left.values()))
-            for walker in left:
-                self._settle(walker)
-            left = {w: left[w] - n for w, n in zip(left, done, strict=True) if left[w] > n}
-            if time.monotonic() >= deadline:
-                return
-
-    def _is_solved(self) -> bool:
-        best = self._population.best
-        return best is not None and best.makespan <= self._bound
+    def _work(self, worker: int, progress: float) -> int:
+        effort = self._walkers[worker].advance()
+        self._settle(self._walkers[worker])
+        return effort
 
     def _settle(self, walker: Walker) -> None:
         if walker.finished:
-            self._population.add(walker.best())
-            self._assign(walker)
+            solution = walker.best()
+            with self._lock:
+                if not (best := self._population.best) or solution.last_end < best.last_end:
+                    self._gained_at = self.spent
+                self._population.add(solution)
+                self._assign(walker)
 
     def _assign(self, walker: Walker) -> None:
         if child := self._population.breed(walker.random):
             walker.begin_at(*child)
-            return
-        # Every other start is paced; where a job takes most of the plan, the first one is.
-        number = self._population.fresh_starts
-        has_long_job = bool(self._shop.work_after(self._shop.shortest).max() > self._bound / 2)
-        walker.begin_afresh(FRESH_NOISE * (number > 2), is_paced=number % 2 == has_long_job)
-
-
-def warm() -> None:
-    """Compiles the kernels or loads them from the cache, so that no timed call has to."""
-    above_its_bound = JobShop([0, 1, 2, 3], [0, 2, 4, 6], [0, 1] * 3, [2] * 6)
-    MemeticSearch(above_its_bound).run(iterations=2)
+        elif self._given:
+            walker.begin_at(self._given.choice, np.argsort(self._given.order))
+            self._given = None
+        else:
+            # Every other start is paced; where a job takes most of the plan, the first one is.
+            number, shop = self._population.fresh_starts, self._shop
+            has_long_job = bool(shop.work_after(shop.shortest).max() > self._bound / 2)
+            walker.begin_afresh(FRESH_NOISE * (number > 2), is_paced=number % 2 == has_long_job)

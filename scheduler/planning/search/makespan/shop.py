@@ -1,40 +1,39 @@
-"""A flexible job shop as arrays, and a solution of it."""
+"""A graph relaxed to a flexible job shop, for first plans and the lower bound."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from scheduler.planning.placement.arrays import ANY
+from scheduler.planning.search.graph.arrays import Graph
 from taktsight_common.kernels import kernel
 
 Ints = NDArray[np.int64]
 
 
 class JobShop:
-    """Chains of operations on resources that are always open and do one thing at a time.
+    """Chains of operations on main resources that are always open. Its time counts from now.
 
     Job `j` is the operations `job_start[j]:job_start[j + 1]`, in order. Operation `i` takes one of
     the options `option_start[i]:option_start[i + 1]`, and starts no sooner than `release[i]`.
+    Operations and options are numbered as the graph's nodes and choices.
     """
 
-    def __init__(
-        self,
-        job_start: ArrayLike,
-        option_start: ArrayLike,
-        option_resource: ArrayLike,
-        option_duration: ArrayLike,
-        release: ArrayLike | None = None,
-    ) -> None:
-        self.job_start: Ints = np.unique(np.array(job_start, np.int64))
-        self.option_start: Ints = np.array(option_start, np.int64)
-        self.option_duration: Ints = np.array(option_duration, np.int64)
-        self.size = len(self.option_start) - 1
-        self.release: Ints = np.array(np.zeros(self.size) if release is None else release, np.int64)
-        used, machines = np.unique(np.array(option_resource, np.int64), return_inverse=True)
-        self.option_machine: Ints = machines  # The resources in use, numbered from 0.
+    def __init__(self, graph: Graph) -> None:
+        self.size = size = len(graph.order)
+        nodes, holds = graph.nodes[:size], graph.holds[:size]
+        chained = (holds["job_before"] == np.arange(size) - 1) & (not graph.has_overlaps)
+        self.job_start: Ints = np.append(np.flatnonzero(~chained), size)
+        self.job: Ints = np.cumsum(~chained) - 1
+        self.release: Ints = holds["release"] - graph.terms["now"][0]
+        self.option_start: Ints = np.append(nodes["first_choice"].astype(int), len(graph.choices))
+        self.option_duration: Ints = graph.choices["duration_s"].copy()
+        # A choice that has no lane has a machine to itself.
+        lanes = graph.lanes[:, 0]
+        lanes = np.where(lanes == ANY, -1 - np.arange(len(lanes)), lanes)
+        used, self.option_machine = np.unique(lanes, return_inverse=True)
         self.machine_count = len(used)
-        self._check()
-        self.job: Ints = np.repeat(np.arange(len(self.job_start) - 1), np.diff(self.job_start))
         self.shortest: Ints = np.minimum.reduceat(self.option_duration, self.option_start[:-1])
 
     def heads(self, duration: Ints) -> Ints:
@@ -46,39 +45,13 @@ class JobShop:
         through = np.cumsum(duration)
         return through[self.job_start[self.job + 1] - 1] - through
 
-    def check_solution(self, solution: "Solution") -> None:
-        """Refuses what the kernels, which check no index, could not survive."""
-        option, start = solution.option, solution.start
-        if not len(option) == len(start) == self.size:
-            raise ValueError("a solution must cover exactly the operations")
-        if np.any(option < self.option_start[:-1]) or np.any(option >= self.option_start[1:]):
-            raise ValueError("a solution must give each operation one of its own options")
-        if np.any(np.diff(start)[np.diff(self.job) == 0] < 0):
-            raise ValueError("a solution must keep each job's order")
 
-    def _check(self) -> None:
-        if self.job_start[0] != 0 or not self.job_start[-1] == len(self.release) == self.size:
-            raise ValueError("jobs and releases must cover exactly the operations")
-        if self.option_start[0] != 0 or np.any(np.diff(self.option_start) < 1):
-            raise ValueError("every operation must have an option")
-        if not self.option_start[-1] == len(self.option_machine) == len(self.option_duration):
-            raise ValueError("every option must have a resource and a duration")
-        if np.any(self.option_duration < 1) or np.any(self.release < 0):
-            raise ValueError("durations must be positive, and releases must not be negative")
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """Each operation's option and start. Sorting by start gives a valid order."""
+class Draft(NamedTuple):
+    """A plan for a `JobShop`: each operation's option and start."""
 
     option: Ints
     start: Ints
-    makespan: int = 0
-    lower_bound: int = 0
-
-    @property
-    def optimal(self) -> bool:
-        return self.makespan <= self.lower_bound
+    makespan: int
 
 
 @kernel(allocates=True)
