@@ -51,7 +51,7 @@ def test_any_plant_gets_a_valid_plan_and_every_late_job_a_reason(seed, planner):
 @settings(max_examples=80)
 @given(SEEDS, st.sampled_from(("default", *PLANNERS)))
 def test_the_published_plan_stays_valid_and_quiet_through_any_changes(seed, planner):
-    random, plant = Random(seed), any_plant
+    random, plant = Random(seed), any_plant_with_all_rules if seed % 5 < 3 else any_plant
     problem = replace(plant(seed, 6 if seed % 3 else 70), freeze_s=3600 * (seed % 2))
     live, published = (
         LivePlanner(problem, {}, planner=planner, tolerance_s=0, search=SearchSettings(workers=1)),

@@ -212,12 +212,14 @@ class Reviser:
 
     def _published_steps(self, keys: Table) -> Table:
         """In the order of the keys. Work that is new, or follows new work, has no times."""
-        model = self.model
-        steps = new_steps(model.in_order(keys))
+        model, published = self.model, self.model.shop.published
+        turns = model.turns_of(keys, published["setup_start"], published["option"])
+        steps = new_steps(model.in_order(turns))
         was = np.take(model.shop.published, steps["op"])
         placed = model.routed(model.shop.published["start"])[steps["op"]] < NEVER
         steps["option"], steps["operator"] = was["option"], was["operator"]
-        for field in ("start", "end"):
+        steps["overdue"] = model.overdue(published)[steps["op"]]
+        for field in ("start", "end", "setup_start"):
             steps[field] = np.where(placed, was[field], NEVER)
         return steps
 

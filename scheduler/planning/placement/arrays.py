@@ -117,14 +117,19 @@ class Shop(NamedTuple):
     terms: Table
 
 
-STEP = record(i8="start end", i4="op option operator")
+STEP = record(i8="start end setup_start", i4="op option operator", b1="overdue")
 """`start` sorts the steps, and `end` is the end that is hoped for. Neither binds the placer, but
-steps of one family with the same `start` on a batch resource wait for each other."""
+steps of one family with the same `start` on a batch resource wait for each other. An attended
+setup begins no later than `setup_start` if it can. A step is `overdue` if its longest wait has been
+found impossible to keep; its predecessors are not made to wait again.
+
+A step's *turn* is when it first holds more than its lane: its start, or that of its setup. In the
+order of their turns, a schedule's steps give that schedule again."""
 
 SLOT = record(
     # `passes` is when its first transfer batch is done. `work_s` is its batch's, in a batch. The
-    # holds were booked for a setup of `setup_s` from `setup_start`.
-    i8="start end passes work_s setup_start setup_s",
+    # holds were booked for a setup of `setup_s` from `setup_start`. `setup_by` is its step's wish.
+    i8="start end passes work_s setup_start setup_s setup_by",
     # A batch's `leader` is in the ring, and the others hang from it, `mate` after `mate`.
     i4="before after family lane was_last option operator first_hold end_hold leader mate",
 )
@@ -143,9 +148,15 @@ WAIT = record(
 """What the placer has learnt about an operation from the steps after it. See `waiting`."""
 
 RULES = record(
-    f8="work_weight guidance_s", i4="look_back placed holds", b1="drop_late mend reserving"
+    f8="work_weight guidance_s",
+    i8="effort",
+    i4="look_back placed turn holds",
+    b1="drop_late mend reserving",
 )
 """How the placer works, and how many steps and holds it has placed.
+
+`turn` is the position of the latest step, to which it returns after going back. `effort`
+counts every placing.
 
 - `look_back`: how many of a lane's latest bookings it looks behind for a gap. 0 keeps the order.
 - `work_weight`: how many seconds of delay it accepts to save one second of work or setup.
@@ -207,5 +218,5 @@ def new_steps(ops: Table) -> Table:
     """The operations in the order given, with every choice left to the placer."""
     steps = np.zeros(len(ops), STEP)
     steps["op"], steps["option"], steps["operator"] = ops, ANY, ANY
-    steps["start"] = steps["end"] = NEVER
+    steps["start"] = steps["end"] = steps["setup_start"] = NEVER
     return steps

@@ -151,10 +151,10 @@ class CompiledProblem:
             "start": place.start,
             "end": place.end,
         }
-        exact = (r for r in relays if self.turns(row, times | {"operator": r})[1:] == turns)
+        exact = (r for r in relays if self.handovers(row, times | {"operator": r})[1:] == turns)
         return option, next(exact if option != ANY else iter(()), relays[0] if relays else first)
 
-    def turns(self, row: int, times: Row) -> list[tuple[int, int]]:
+    def handovers(self, row: int, times: Row) -> list[tuple[int, int]]:
         """Which operator has an operation from when on, given its times and assignment."""
         span = ("setup_start", "start") if self.work.ops["attends_setup"][row] else ("start", "end")
         calendar = self.plant.kit_calendars[self.work.options["kit"][times["option"]]]
@@ -176,6 +176,31 @@ class CompiledProblem:
         """Waiting operations by a key for each row, as far as routings allow; frozen ones first."""
         keys, ops = self.routed(keys), self.waiting()
         return ops[np.lexsort((keys[ops], ~self.shop.ops["frozen"][ops]))]
+
+    def overdue(self, times: Table) -> Table:
+        """By row, whether waiting work waits longer than it may at these times."""
+        ops, links = self.shop.ops, self.shop.links
+        found = np.zeros(len(ops), np.bool_)
+        if self.shop.terms["waits"][0]:
+            owners = np.repeat(np.arange(len(ops)), ops["end_before"] - ops["first_before"])
+            direct = links["direct"][: len(owners)]
+            ends = np.where(ops["state"] == WAITING, times["end"], ops["end"])
+            ready = np.full(len(ops), -NEVER)
+            np.maximum.at(ready, owners[direct], ends[links["op"][: len(owners)][direct]])
+            found = (times["start"] - ready > ops["max_lag_s"]) & (times["end"] < NEVER)
+        return found
+
+    def turns_of(self, starts: Table, setup_starts: Table, options: Table) -> Table:
+        """By row, when each operation first holds more than its lane."""
+        if not len(early := np.flatnonzero((setup_starts < starts) & (options != ANY))):
+            return starts
+        shop, turns = self.shop, starts.copy()
+        option = np.take(shop.options, options[early])
+        holds = shop.ops["attends_setup"][early] | shop.pools["scarce"][option["resource"]]
+        holds |= option["end_need"] > option["first_need"] + 1
+        rows = early[holds & ~shop.resources["batch"][option["resource"]]]
+        turns[rows] = setup_starts[rows]
+        return turns
 
     def schedule(self, **rules: float) -> Schedule:
         """A schedule with the facts and the pins on it."""
@@ -212,37 +237,33 @@ class CompiledProblem:
             costs.bound_times(self.shop)
 
     def finish(self, steps: Table) -> Schedule:
-        """The final schedule, for steps with starts. Following it changes nothing."""
+        """The final schedule, for steps with starts. Placing it again in order changes nothing."""
         self.hold(steps)
-        schedule = self.place_for_good(_by_start(steps), drop_late=self.drops_late)
+        schedule = self._moved_up(self._by_turn(steps), drop_late=self.drops_late)
         if self.drops_late:
             schedule = self.place_for_good(self._late_work_last(schedule), look_back=FAR_BACK)
-        for _ in range(_SETTLINGS):
-            before, steps = schedule.slots["end"], _by_start(self.steps_of(schedule))
-            self.hold(steps)
-            schedule = self.place_in_order(steps)
-            if np.array_equal(
-                before[: len(self.shop.ops)], schedule.slots["end"][: len(self.shop.ops)]
-            ):
-                break
+        schedule = self._settled(schedule)
         if self.just_in_time_s is None:
             return schedule
-        return just_in_time.postponed(self.shop, schedule, self.just_in_time_s)
+        schedule = just_in_time.postponed(self.shop, schedule, self.just_in_time_s)
+        return self._settled(schedule) if self.live else schedule
 
     def place_in_order(self, steps: Table) -> Schedule:
         """Steps that have no end yet come last, and go wherever they delay none of the others."""
         kept = int(np.count_nonzero(steps["end"] < NEVER))
-        return self.place_for_good(steps, kept=kept, look_back=FAR_BACK, work_weight=WORK_WEIGHT)
+        return self._moved_up(steps, kept=kept, look_back=FAR_BACK, work_weight=WORK_WEIGHT)
 
     def steps_of(self, schedule: Schedule) -> Table:
-        """Returns the assignments by start. Unplaced work comes where it can displace nothing."""
+        """Returns the assignments by turn. Unplaced work comes where it can displace nothing."""
         slots, dropping = schedule.slots[: len(self.shop.ops)], schedule.rules["drop_late"][0]
         latest = np.minimum(self.shop.ops["deadline"] if dropping else NEVER, NEVER // 2)
         keys = self.routed(np.where(slots["end"] < NEVER, slots["start"], latest))
-        steps = new_steps(self.in_order(keys))
-        steps["start"] = keys[steps["op"]]
+        setups = np.where(slots["end"] < NEVER, slots["setup_start"], NEVER)
+        steps = new_steps(self.in_order(self.turns_of(keys, setups, slots["option"])))
+        steps["start"], steps["setup_start"] = keys[steps["op"]], setups[steps["op"]]
         for field in ("end", "option", "operator"):
             steps[field] = slots[field][steps["op"]]
+        steps["overdue"] = self.overdue(slots)[steps["op"]]
         return steps
 
     def cost(self, schedule: Schedule) -> Cost:
@@ -272,6 +293,48 @@ class CompiledProblem:
         due = jobs["due"][ops["job"]]
         late = (ends > due) & ((ends < NEVER) | (ops["state"] == WAITING))
         return np.bincount(ops["job"][late], minlength=len(jobs)) > 0
+
+    def _settled(self, schedule: Schedule) -> Schedule:
+        count = len(self.shop.ops)
+        for _ in range(_SETTLINGS):
+            before, steps = schedule.slots["end"], self._by_turn(self.steps_of(schedule))
+            self.hold(steps)
+            schedule = self.place_in_order(steps)
+            if np.array_equal(before[:count], schedule.slots["end"][:count]):
+                break
+        return schedule
+
+    def _moved_up(self, steps: Table, **rules: float) -> Schedule:
+        """As `place_for_good`, unless that delays work which could keep its time.
+
+        Under some rules, work that moves up can take what a later step needs.
+        """
+        shop, ops = self.shop, self.work.ops
+        has_pools = shop.pools["scarce"][: len(shop.resources)].any()
+        if shop.terms["waits"][0] or has_pools or ops["attends_setup"].any():
+            if self._keeps_times(steps, schedule := self.place(steps, **rules)):
+                return schedule
+            releases, timed = ops["release"].copy(), steps[steps["end"] < NEVER]
+            ops["release"][timed["op"]] = np.maximum(releases[timed["op"]], timed["start"])
+            unmoved = self.place(steps, **rules | {"kept": 0, "look_back": FAR_BACK})
+            ops["release"] = releases
+            if self._keeps_times(steps, unmoved):
+                return unmoved
+            if not len(self.missed_pins(schedule)):
+                return schedule
+        return self.place_for_good(steps, **rules)
+
+    def _keeps_times(self, steps: Table, schedule: Schedule) -> bool:
+        is_later = schedule.slots["end"][steps["op"]] > steps["end"]
+        return not (is_later.any() or len(self.missed_pins(schedule)))
+
+    def _by_turn(self, steps: Table) -> Table:
+        """Sorts frozen steps too, so that work in a gap before one stays there."""
+        rows = new_steps(np.arange(len(self.shop.ops)))
+        for field in ("start", "setup_start", "option"):
+            rows[field][steps["op"]] = steps[field]
+        turns = self.routed(self.turns_of(rows["start"], rows["setup_start"], rows["option"]))
+        return np.take(steps, np.lexsort((steps["op"], turns[steps["op"]])))
 
     def _late_work_last(self, schedule: Schedule) -> Table:
         steps, ops = self.steps_of(schedule), self.shop.ops
@@ -369,8 +432,3 @@ class CompiledProblem:
                 step["option"], step["operator"] = self.assignment(row, seat)
                 step["start"], step["end"] = seat.start, seat.end
         return steps
-
-
-def _by_start(steps: Table) -> Table:
-    """Sorts steps by start, frozen ones too, so that work in a gap before one stays there."""
-    return np.take(steps, np.lexsort((steps["op"], steps["start"])))

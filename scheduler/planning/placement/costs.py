@@ -15,7 +15,7 @@ from scheduler.planning.placement.arrays import (
 )
 from scheduler.planning.placement.gaps import ready_time, unstarved
 from scheduler.planning.placement.timing import work_calendar
-from scheduler.planning.placement.waiting import waited_s
+from scheduler.planning.placement.waiting import is_overdue
 from taktsight_common.kernels import inlined, kernel, part
 
 PROMISE_WEIGHT = 20.0
@@ -49,8 +49,8 @@ def costs(shop: Shop, schedule: Schedule) -> tuple[float, float, float, float]:
             if op.pin != NEVER:
                 missed_s = pin_missed_s(shop, schedule, at)
                 faults += 0.0 if missed_s == 0 else 2.0 - 1.0 / (1.0 + missed_s / terms.unit_s)
-            if op.max_lag_s < NEVER and op.state == WAITING:
-                faults += _TOO_LONG_A_WAIT * (waited_s(shop, schedule, at) > op.max_lag_s)
+            if op.state == WAITING and is_overdue(shop, schedule, at):
+                faults += _TOO_LONG_A_WAIT
             if terms.live and op.state == WAITING:
                 prices += _move_cost(shop, schedule, at)
         broken += _broken_promise(terms, job, finish)
@@ -202,6 +202,7 @@ def _bound_start(shop: Shop, op: Row) -> None:
 @inlined
 def _bound_end(shop: Shop, op: Row) -> None:
     op.tail_s, op.owner = 0, op.job
+    is_wanted_late = False
     keeps_own = shop.terms[0].objective == GAIN and shop.jobs[op.job].due < NEVER
     for at in range(op.first_after, op.end_after):
         link = shop.links[at]
@@ -212,10 +213,12 @@ def _bound_end(shop: Shop, op: Row) -> None:
             pulls = after.job == op.job or (after.state == WAITING and not keeps_own)
             if pulls and _end_by(shop, after.owner, tail_s) < _end_by(shop, op.owner, op.tail_s):
                 op.tail_s, op.owner = tail_s, after.owner
+            # An assembly needs its part even if that is late.
+            is_wanted_late |= keeps_own and (after.job != op.job or after.deadline == NEVER)
             if after.needed_by < NEVER:
                 op.needed_by = min(op.needed_by, after.needed_by - link.lag_s - op.shortest_s)
     due = shop.jobs[op.owner].aim
-    anchored = op.frozen or op.needed_by < NEVER
+    anchored = is_wanted_late or op.frozen or op.needed_by < NEVER
     # Under gain, work that misses its deadline is left out, and a promised job never is.
     anchored |= shop.terms[0].objective == GAIN and shop.jobs[op.owner].promise < NEVER
     op.deadline = NEVER if anchored or due == NEVER else due - op.tail_s

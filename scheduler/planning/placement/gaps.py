@@ -181,7 +181,8 @@ def _in_gap(
 ) -> Room:
     """The earliest time after a booking at which needs and crew have room, if it ends by `limit`.
 
-    A setup comes as late as it can. An attended one comes earlier if its operator is taken then.
+    A setup comes as late as it can. An attended one may come when its step wishes, and else as
+    early as it can if its operator is taken.
     """
     option, previous, now = shop.options[number], schedule.slots[before], shop.terms[0].now
     op, resource = shop.ops[option.op], shop.resources[option.resource]
@@ -200,6 +201,9 @@ def _in_gap(
             return Room(NEVER, NEVER, work_s, NEVER, 0, before, ANY, NEVER)
         if not early:
             begun = retreat(shop, setting, start, seconds) if timed else start
+            wish = schedule.slots[option.op].setup_by
+            if timed and op.attends_setup and since <= wish < begun:
+                begun = fit(shop, setting, wish, seconds, True)[0]
         free = _needs_free(shop, schedule, option, max(begun, now), end, work_s, back)
         if free != FITS:
             since = max(since, free)
@@ -384,7 +388,7 @@ def _hold_all(shop: Shop, schedule: Schedule, op: Row, option: Row, slot: Row) -
             first, last = duty(shop, option, crew, member, start, end)
             if first < last:
                 pool = shop.members[member].pool
-                hold(schedule, pool, op.attention, first, last, first <= slot.start)
+                hold(schedule, pool, op.attention, first, last, first <= slot.setup_start)
                 count, operator = count + 1, pool - len(shop.resources)
         if count == 1 and start >= shop.terms[0].now:
             slot.operator = operator  # A relay that hands nothing over is one operator.

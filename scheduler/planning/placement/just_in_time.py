@@ -180,7 +180,7 @@ def _take_out(schedule: Schedule, batch: _Batch) -> None:
             schedule.latest[entry.pool] = entry.first
         if slot.leader == ANY:
             unlink(schedule, member)
-        slot.lane = ANY
+        slot.lane, slot.setup_by = ANY, NEVER
 
 
 @part

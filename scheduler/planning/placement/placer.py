@@ -69,7 +69,7 @@ def place_steps(shop: Shop, schedule: Schedule, steps: Table, first: int, end: i
     waits, usual = shop.terms[0].waits and not rules.reserving, rules.look_back
     for at in range(first, end):
         turn, op = rules.placed, steps[at].op
-        schedule.history[turn] = steps[at]
+        schedule.history[turn], rules.turn = steps[at], turn
         if waits:
             schedule.waits[op].position, schedule.waits[op].look_back = turn, usual
         while rules.placed <= turn:
@@ -81,8 +81,8 @@ def place_steps(shop: Shop, schedule: Schedule, steps: Table, first: int, end: i
             if back == ANY:
                 if is_free:
                     _place_one(shop, schedule, step)
-                rules.placed += 1
-                back = after_placing(shop, schedule, step.op) if waits else ANY
+                rules.placed, rules.effort = rules.placed + 1, rules.effort + 1
+                back = after_placing(shop, schedule, step) if waits else ANY
             if back != ANY:
                 schedule.waits[op].back = min(schedule.waits[op].back, back)
                 _take_back(shop, schedule, back)
@@ -123,7 +123,7 @@ def _place_one(shop: Shop, schedule: Schedule, step: Row) -> None:
     """Tries the step's own assignment, and every other if that has none or will not do."""
     rules, op, slot = schedule.rules[0], shop.ops[step.op], schedule.slots[step.op]
     ready = max(op.pin, shop.terms[0].now) if rules.reserving else ready_time(shop, schedule, op)
-    slot.option, slot.operator = step.option, step.operator
+    slot.option, slot.operator, slot.setup_by = step.option, step.operator, step.setup_start
     option, crew = wide(step.option), wide(step.operator)
     best, exhausted, lead = math.inf, ANY, ANY
     while ready < NEVER:

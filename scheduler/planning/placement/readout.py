@@ -89,7 +89,7 @@ def _annotated(model: CompiledProblem, times: Table, row: int, place: Placement)
     if place.end == NEVER:
         return Placement(note=notes.why_unplaced(model, times, row))
     if times["operator"][row] >= len(model.plant.operators):
-        place = _with_turns(model, place, model.turns(row, times[row]))
+        place = _with_turns(model, place, model.handovers(row, times[row]))
     said = []
     if NEVER > work.pins[row] != place.start:
         said.append(f"its pin cannot be kept: {notes.why_off_pin(model, times, row)}")

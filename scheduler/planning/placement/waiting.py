@@ -10,9 +10,9 @@ from scheduler.planning.placement.arrays import ANY, NEVER, WAITING, Row, Schedu
 from scheduler.planning.placement.gaps import in_batch, look_back, may_join, ready_time
 from taktsight_common.kernels import inlined, part
 
-_EXACT_LIFTS, _MOST_LIFTS = 3, 40
+_EXACT_LIFTS, _MOST_LIFTS = 3, 24
 """The first lifts are as small as can be. Later ones grow, so that other work can pass."""
-_LIFTS_IN_GAPS = 12
+_LIFTS_IN_GAPS = 10
 """A step that has been lifted more often goes to the end of its queue, where it is free to wait."""
 _MOST_ASKS = 4
 
@@ -35,8 +35,16 @@ def waited_s(shop: Shop, schedule: Schedule, at: int) -> int:
     return 0 if ready == -NEVER or start >= NEVER else int(start - ready)
 
 
+@inlined
+def is_overdue(shop: Shop, schedule: Schedule, at: int) -> bool:
+    """Whether a placed operation waits longer than it may."""
+    most_s: int = shop.ops[at].max_lag_s
+    return most_s < NEVER and waited_s(shop, schedule, at) > most_s
+
+
 @part
-def after_placing(shop: Shop, schedule: Schedule, at: int) -> int:
+def after_placing(shop: Shop, schedule: Schedule, step: Row) -> int:
+    at = wide(step.op)
     op, slot, wait = shop.ops[at], schedule.slots[at], schedule.waits[at]
     if wait.asked != ANY and not _is_with(shop, schedule, slot, schedule.slots[wait.asked]):
         leader = schedule.waits[wait.asked]
@@ -45,7 +53,7 @@ def after_placing(shop: Shop, schedule: Schedule, at: int) -> int:
         return int(leader.position)
     if slot.end == NEVER and wait.least_end > -NEVER and not schedule.rules[0].drop_late:
         return _give_up(shop, schedule, at)
-    if op.max_lag_s < NEVER and waited_s(shop, schedule, at) > op.max_lag_s:
+    if not step.overdue and is_overdue(shop, schedule, at):
         return _lift_predecessor(shop, schedule, op, slot.start - op.max_lag_s)
     return ANY
 
@@ -94,13 +102,14 @@ def _count_afresh(shop: Shop, schedule: Schedule, op: Row) -> None:
 
 @inlined
 def _give_up(shop: Shop, schedule: Schedule, at: int) -> int:
-    """Waiting does not help this step, so neither it nor the rest of its job waits for that."""
-    job, back = shop.jobs[shop.ops[at].job], schedule.waits[at].position
-    schedule.waits[at].stuck = True
-    for other in range(job.first_op, job.end_op):
-        wait = schedule.waits[other]
-        if wait.least_end > -NEVER:
-            wait.least_end, wait.lifts, back = -NEVER, 0, min(back, wait.position)
+    """Waiting does not help this step. Whatever has been made to wait since then starts afresh."""
+    waits, history, end = schedule.waits, schedule.history, schedule.rules[0].turn + 1
+    waits[at].stuck, back = True, waits[at].position
+    for position in range(waits[at].position, end):
+        back = min(back, waits[history[position].op].back)
+    for position in range(back, end):
+        wait = waits[history[position].op]
+        wait.least_start, wait.least_end, wait.lifts = -NEVER, -NEVER, 0
     return int(back)
 
 

@@ -21,7 +21,8 @@ from scheduler.planning.placement.arrays import (
 )
 from scheduler.planning.placement.costs import costs, job_cost, rank, total
 from scheduler.planning.placement.placer import place_steps, rewind
-from scheduler.planning.search.moves import OUTLOOK, STATE, Walk, propose, resort
+from scheduler.planning.placement.waiting import is_overdue
+from scheduler.planning.search.moves import DRAG, OUTLOOK, STATE, Walk, propose, resort
 from scheduler.planning.search.random_numbers import exponential, first_state
 from taktsight_common.kernels import inlined, kernel
 
@@ -32,15 +33,18 @@ _LENIENCE = 6.0
 
 
 def new_walk(shop: Shop, steps: Table, seed: int, stream: int) -> Walk:
-    """`steps` are sorted by start, with frozen ones first."""
+    """`steps` are sorted by turn, with frozen ones first."""
     position = np.full(len(shop.ops), ANY, np.int32)
     position[steps["op"]] = np.arange(len(steps))
     state = np.zeros(1, STATE)
     state["random"] = first_state(seed, stream)
     state["floor"] = state["focus"] = shop.ops["frozen"][steps["op"]].sum()
     state["cost"] = state["least_objective"] = state["best_faults"] = math.inf
-    targets, outlooks = np.zeros(len(shop.ops), np.int64), np.zeros(len(shop.jobs), OUTLOOK)
-    return Walk(copied(steps), copied(steps), copied(steps), position, targets, outlooks, state)
+    drags, dragged = np.zeros(len(shop.ops), DRAG), np.zeros(2 * len(shop.ops), np.int32)
+    outlooks = np.zeros(len(shop.jobs), OUTLOOK)
+    return Walk(
+        copied(steps), copied(steps), copied(steps), position, drags, dragged, outlooks, state
+    )
 
 
 @kernel
@@ -55,8 +59,9 @@ def anneal(shop: Shop, schedule: Schedule, walk: Walk, temperature: float, effor
         allowed = exponential(state, temperature)
         state.trials += 1
         first = rewind(shop, schedule, min(state.clean, state.low))
+        spent -= schedule.rules[0].effort
         complete = _place_trial(shop, schedule, walk, first, allowed)
-        spent += schedule.rules[0].placed - first + _STRIDE
+        spent += schedule.rules[0].effort + _STRIDE
         state.clean = state.low
         if complete:
             cost = costs(shop, schedule)
@@ -127,6 +132,8 @@ def _accept(
     for at in range(state.low, len(trial)):
         step, slot = trial[at], schedule.slots[trial[at].op]
         step.end, step.option, step.operator = slot.end, slot.option, slot.operator
+        step.setup_start = slot.setup_start if slot.end < NEVER else NEVER
+        step.overdue = is_overdue(shop, schedule, step.op)
     ranking = rank(shop.terms[0], cost)
     if ranking < (state.best_faults, state.best_objective, state.best_flow_s):
         state.best_faults, state.best_objective, state.best_flow_s = ranking
@@ -142,6 +149,8 @@ def _accept(
     state.clean = state.low
     for at in range(min(first, state.low), len(trial)):
         walk.steps[at] = trial[at]
+    for at in range(state.clean if shop.terms[0].waits else 0):
+        schedule.history[at] = trial[at]  # Batches are told by their steps' starts.
     for job in range(len(shop.jobs)):
         finish = shop.jobs[job].release
         for op in range(shop.jobs[job].first_op, shop.jobs[job].end_op):
@@ -154,9 +163,10 @@ def _accept(
 def _sorting_start(shop: Shop, schedule: Schedule, walk: Walk, step: Row) -> int:
     """Unplaced work comes where it can displace nothing, and nothing passes its predecessors."""
     op = shop.ops[step.op]
-    start: int = (
-        min(op.deadline, NEVER // 2) if step.end == NEVER else schedule.slots[step.op].start
-    )
+    start: int = min(op.deadline, NEVER // 2)
+    if step.end < NEVER:
+        in_batch = shop.resources[shop.options[step.option].resource].batch
+        start = schedule.slots[step.op].start if in_batch else step.setup_start
     for link in range(op.first_before, op.end_before):
         before = walk.position[shop.links[link].op]
         if before >= walk.state[0].floor:
