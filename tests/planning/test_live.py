@@ -249,9 +249,37 @@ def test_work_that_has_left_takes_up_no_room():
     assert len(floor.live._live.model.work.keys) < 500
 
 
-@pytest.mark.parametrize(("overrun", "order"), [(0.0, "BA"), (0.4, "AB")])
-def test_where_work_overruns_a_job_keeps_a_margin_before_its_due_date(overrun, order):
-    jobs = job("A", 60, due="09:10"), job("B", 10, due="16:00")
-    live = LivePlanner(problem(*jobs), {}, planner="default", tolerance_s=300)
-    live.expect(overrun)
-    assert "".join(move.key[0] for move in live.repair(at("08:00")).moves) == order
+@pytest.mark.parametrize(("timed", "order"), [(0, "BA"), (100, "AB")])
+def test_where_times_are_seen_to_vary_a_job_keeps_a_margin_before_its_due_date(timed, order):
+    uncertain = routed("A", replace(step(), spread=0.8), due="09:10")
+    floor = Floor(problem(uncertain, job("B", 10, due="16:00")))
+    floor.live.note_timed(timed)
+    floor.settle(at("08:00"))
+    assert floor.order() == order
+
+
+@pytest.mark.parametrize("objective", Objective)
+def test_a_promise_outranks_due_dates(objective):
+    promised = replace(job("P", due="08:30", gain=1), promise=at("09:00"))
+    floor = Floor(problem(job("A", due="09:00", weight=5, gain=5), promised, objective=objective))
+    floor.settle(at("08:00"))
+    assert floor.order() == "PA"
+
+
+def test_a_pin_on_the_planned_place_moves_nothing_and_starts_no_search():
+    whole = generated_plant(60, seed=3)
+    floor = Floor(whole, solve(whole, planner="mbf"))
+    floor.live.settled = True
+    for one in whole.jobs[:4]:
+        last = one.operations[-1]
+        pinned = replace(last, pin=Pin(floor.plan[one.name, last.name].start))
+        floor.live.change(whole.now, [replace(one, operations=(*one.operations[:-1], pinned))], [])
+        assert floor.live.repair(whole.now) is None and floor.live.settled
+
+
+def test_a_change_far_ahead_is_quiet_and_one_of_the_next_work_is_not():
+    later = job("B", release="20:00", due="23:00")
+    floor = Floor(problem(job("A", due="12:00"), later))
+    assert floor.tell("08:00", job("C", release="20:00", due="21:00")).quiet
+    assert not floor.tell("08:00", job("R", due="09:00")).quiet
+    assert floor.order() == "RACB"

@@ -5,7 +5,6 @@ import pytest
 from scheduler.domain import alarms, snapshot
 from scheduler.domain.commands import site_changes
 from scheduler.domain.facts import stamp
-from scheduler.domain.work.overruns import Overruns
 from taktsight_api.errors import BadInput
 from taktsight_api.v1.work_pb2 import Downtime
 from tests.domain.plant import DAY, HOUR, MINUTE, MONDAY, anomaly, job, put, site, step, workshop
@@ -37,13 +36,11 @@ def test_an_overrun_counts_no_night_and_no_weekend():
     assert plant.place().end - plant.now == 121 * MINUTE // 10
 
 
-def test_an_overrun_counts_no_downtime_and_teaches_no_margin():
+def test_an_overrun_counts_no_downtime():
     plant = started(workshop(), 2)
     break_down(plant, 20)
     assert plant.wait(22 * HOUR) == ["OperationOverran"]
     assert plant.of().outlook.remaining.seconds == 12 * MINUTE
-    plant.finish()
-    assert Overruns(plant.state).share == 0
 
 
 @pytest.mark.parametrize("at", [0, MONDAY - 365 * DAY])

@@ -76,10 +76,13 @@ class LivePlanner:
         """Takes new or changed jobs whole, jobs that left, and all resources if any changed."""
         self._now = now
         self._late.update([], removed)
+        rows = len(self._live.model.work.keys)
         reshaped = self._live.apply(now, jobs, removed, resources)
         if rebuilt := self._reviser.model is not self._live.model:
             self._reviser = self._reviser.for_model(self._live.model)
-        if reshaped or rebuilt:
+        if renumbered := rebuilt or len(self._live.model.work.keys) != rows:
+            self._margins.apply(self._live.model)
+        if reshaped or (renumbered and not self.settled):
             self._unsettle()
 
     def use_new_hours(self) -> None:
@@ -87,9 +90,9 @@ class LivePlanner:
         changes = self._live.changes
         changes.edits = changes.hours_edit = changes.edits + 1
 
-    def expect(self, overrun: float) -> None:
-        """Sets the share by which work usually runs over. That alone makes no revision due."""
-        self._margins.overrun = overrun
+    def note_timed(self, operations: int) -> None:
+        """Says on how many finished operations the spreads of durations rest."""
+        self._margins.timed = operations
 
     def repair(self, now: int) -> Proposal | None:
         """Returns a valid plan for the facts at `now`, if the published one has strayed."""
@@ -125,8 +128,7 @@ class LivePlanner:
         """
         until, model = time.monotonic() + seconds, self._live.model
         if self._improvement is None and not self.settled:
-            self._price_moves(followed := self._follow(now, STEADY_SHARE))
-            found = self._reviser.improvements(followed)
+            found = self._search(self._follow(now, STEADY_SHARE))
             self._improvement = _Improvement(found, model.work.ops["frozen"].copy())
         while self._improvement is not None and slices > 0:
             if not model.steady_share:
@@ -172,6 +174,13 @@ class LivePlanner:
         plan = self.forecast(self._now)
         return DelayExplainer(self._live.model.problem(), plan).delays(job)
 
+    def _search(self, followed: Schedule) -> Iterator[Table | None]:
+        model = self._live.model
+        if not self._reviser.streak:
+            yield from self._margins.sample(model, read_times(model, followed))
+        self._price_moves(followed := self._follow(self._now, STEADY_SHARE))
+        yield from self._reviser.improvements(followed)
+
     def _is_of_other_orders(self, problem: Problem) -> bool:
         model, publication = self._live.model, self._live.publication
         if validate(problem, publication.plan, LASTING_RULES):
@@ -185,7 +194,6 @@ class LivePlanner:
     def _follow(self, now: int, steady_share: float = 0.0) -> Schedule:
         self._now = now
         self._live.publication.freeze(now)
-        self._margins.apply(self._live.model)
         self._live.model.refresh(now, steady_share)
         return self._reviser.follow()
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from scheduler.planning.live.publication import PublishedPlan, holders_of
-from scheduler.planning.model.plan import Plan
-from scheduler.planning.model.problem import Job, Problem, Resource
+from scheduler.planning.model.plan import Placement, Plan
+from scheduler.planning.model.problem import Job, Pin, Problem, Resource
 from scheduler.planning.placement.arrays import FINISHED, NEVER, Table
 from scheduler.planning.placement.compiled_problem import CompiledProblem
 
@@ -48,8 +48,15 @@ class LiveProblem:
             reshaped = True
         states = work.ops["state"].copy()
         added = [job for job in jobs if not self._take_progress(job)]
+        is_pinned_in_place = not reshaped and all(map(self._is_pinned_in_place, added))
+        is_pinned_in_place &= np.array_equal(states, work.ops["state"])
+        if added and is_pinned_in_place:
+            self._add(now, added + work.assemblies_of([job.name for job in added]))
+            self.model.keep_seats(self.publication.plan)
+            return False
         if added := added + work.assemblies_of([*removed, *(job.name for job in added)]):
             self._add(now, added)
+            self.changes.edits += 1
         reshaped = reshaped or not np.array_equal(states, work.ops["state"])
         if (removed or added) and work.mostly_gone():
             self._build(replace(self.model.problem(), now=now), self.publication.plan)
@@ -117,6 +124,22 @@ class LiveProblem:
             self.publication.load(rows)
         return True
 
+    def _is_pinned_in_place(self, job: Job) -> bool:
+        """Whether all that is new about it is pins on which the published plan has its work."""
+
+        def unpinned(one: Job) -> Job:
+            return replace(one, operations=tuple(replace(o, pin=None) for o in one.operations))
+
+        old = self.model.work.jobs.get(job.name)
+        if old is None or unpinned(old) != unpinned(job):
+            return False
+        for before, after in zip(old.operations, job.operations, strict=True):
+            place = self.publication.plan.get((job.name, after.name), Placement())
+            kept = (Pin(place.start or 0, resource) for resource in ("", place.resource))
+            if after.pin != before.pin and after.pin not in kept:
+                return False
+        return True
+
     def _add(self, now: int, jobs: list[Job]) -> None:
         work, changes = self.model.work, self.changes
         known = (job.name for job in jobs if job.name in work.jobs)
@@ -131,7 +154,7 @@ class LiveProblem:
         self.publication.load(range(first, len(work.keys)))
         if (work.pins[first:] < NEVER).any():
             self.model.seats = None
-        changes.edits, changes.unclustered = changes.edits + 1, True
+        changes.unclustered = True
         self.model.refresh(now)
 
     def _blame(self, job: str, holders: list[str]) -> None:

@@ -7,10 +7,12 @@ import numpy as np
 
 from scheduler.planning.live.absorbing import absorptions
 from scheduler.planning.model.plan import Planner
+from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement.arrays import NEVER, WAITING, Schedule, Table, new_steps
 from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
-from scheduler.planning.placement.dispatch import DispatchRule
+from scheduler.planning.placement.dispatch import EARLIEST_DEADLINE, DispatchRule
 from scheduler.planning.placement.readout import read_times
+from scheduler.planning.risk.sampling import job_finishes
 from scheduler.planning.search.construction import (
     BASELINES,
     Candidate,
@@ -36,6 +38,13 @@ _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
 _RULES = 24
+_REDISPATCHED = 500
+"""Up to so many operations, every repair also tries dispatching all but the next work anew."""
+_REPAIR_RULES = DispatchRule(), DispatchRule(EARLIEST_DEADLINE)
+_DAMAGE = 1.8
+"""A repair that multiplies the lateness by more is searched on before it is published."""
+_RESCUE_SHARE = 0.02
+"""The effort of that search, as a share of the background's."""
 _RETIMED_AT_ONCE = 16
 """Waiting operations that a repair moves in the clustering. `improvements` moves the rest."""
 
@@ -61,7 +70,7 @@ class Reviser:
         self.model, self.planner, self.tolerance_s = model, planner, tolerance_s
         self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
         self._guide: ClusterGuide | None = None
-        self._streak = 0
+        self.streak = 0
         """Improvements since the last repair. Each must save more, so that the plan settles."""
         self.is_first = False
         """Whether most of the plan was made in haste by a repair, and has not been searched yet."""
@@ -102,7 +111,7 @@ class Reviser:
         """
         model = self.model
         steps = self._published_steps(model.shop.published["start"])
-        self._streak = 0
+        self.streak = 0
         mostly_new = bool(2 * np.count_nonzero(steps["end"] == NEVER) > len(steps))
         self.is_first = afresh and (self.is_first or mostly_new)
         model.hold(None)
@@ -121,14 +130,17 @@ class Reviser:
         if self.planner is Planner.SPECTRAL:
             return model.finish(rounded(model, anchored).steps)
         candidates = [dispatched(model, anchored, DispatchRule(), WORK_WEIGHT)] if afresh else []
+        if len(steps) <= _REDISPATCHED:
+            candidates += [self._redispatched(anchored, rule) for rule in _REPAIR_RULES]
         model.hold(steps)
         if afresh and (steps["end"] == NEVER).any():
             candidates.append(self._with_new_work_by_due_date())
         best = self._cheapest([*absorptions(model, steps, self.tolerance_s), *candidates])
         model.hold(best.steps)
-        search = self._round(best.steps, 1, min(_REPAIR_EFFORT, 200 * len(steps) ** 2 + 1))
-        search.run()
-        best = self._cheapest([best, candidate_for(model, search.best(), look_back=LOOK_BACK)])
+        best = self._searched(best, _REPAIR_EFFORT)
+        if not self.is_first and self._is_damaging(best):
+            model.hold(None)
+            best = self._searched(best, _RESCUE_SHARE * self._search.effort)
         return model.finish(best.steps)
 
     def improvements(self, followed: Schedule) -> Iterator[Table | None]:
@@ -144,7 +156,7 @@ class Reviser:
         for _ in range(_RULES if count else 0):
             model.hold(None)
             varied = vary(rule, self._random, 0.6)
-            other = dispatched(model, anchor(model), varied, WORK_WEIGHT)
+            other = self._redispatched(anchor(model), varied)
             if self._cheapest([best, other]) is other:
                 best, rule = other, varied
             yield None
@@ -172,8 +184,21 @@ class Reviser:
         schedule = model.finish(best.steps)
         if not self._worth_it(candidate_of(model, schedule), published):
             return None
-        self._streak, self.is_first = self._streak + 1, False
+        self.streak, self.is_first = self.streak + 1, False
         return schedule
+
+    def _searched(self, start: Candidate, effort: float) -> Candidate:
+        search = self._round(start.steps, 1, min(effort, 200 * len(start.steps) ** 2 + 1))
+        search.run()
+        found = candidate_for(self.model, search.best(), look_back=search.look_back)
+        return self._cheapest([start, found])
+
+    def _is_damaging(self, plan: Candidate) -> bool:
+        shop = self.model.shop
+        ends = np.where(shop.published["end"] < NEVER, shop.published["end"], 0)
+        late_s = np.maximum(job_finishes(self.model, ends) - shop.jobs["due"], 0)
+        bearable = _DAMAGE * (shop.jobs["weight"] @ late_s) + shop.terms["unit_cost"][0]
+        return self.model.objective is Objective.TARDINESS and plan.cost.objective > bearable
 
     def _cheapest(self, candidates: Iterable[Candidate]) -> Candidate:
         return min(candidates, key=lambda one: (one.cost.faults, self._price(one)))
@@ -188,18 +213,45 @@ class Reviser:
         is_late = np.bincount(jobs[steps["end"] > due], minlength=len(shop.jobs))
         broken = np.count_nonzero((is_late > 0) & (was_late == 0))
         turns = _TURNING_LATE * broken * was["move_cost"].max(initial=0)
-        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + turns)
+        passed = was["move_cost"][self._passed_in_pools(steps, was)].sum()
+        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + turns + passed)
+
+    def _passed_in_pools(self, steps: Table, was: Table) -> Table:
+        """The next work that is no longer first on a resource with no lane to price that."""
+        shop = self.model.shop
+        placed = np.flatnonzero(steps["end"] < NEVER)
+        resources, starts = (
+            shop.options["resource"][steps["option"][placed]],
+            steps["start"][placed],
+        )
+        first = np.full(len(shop.resources), NEVER)
+        np.minimum.at(first, resources, starts)
+        leads = (was["leads"] & (was["option"] == steps["option"]))[placed]
+        found: Table = placed[
+            leads & (starts > first[resources]) & ~shop.resources["sequenced"][resources]
+        ]
+        return found
 
     def _worth_it(self, new: Candidate, old: Candidate) -> bool:
         if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:
             return new.cost.faults < old.cost.faults
         terms = self.model.shop.terms[0]
-        least = _WORTH * 2**self._streak * old.rank[1]
-        if self._streak == 0:
+        least = _WORTH * 2**self.streak * old.rank[1]
+        if self.streak == 0:
             # However large the plant, undoing a day's lateness or so is worth it once.
             least = min(least, 24 * terms["unit_cost"])
         saved = old.rank[1] - self._price(new)
         return bool(saved > least + terms["flow_weight"] * self.tolerance_s)
+
+    def _redispatched(self, anchored: Table, rule: DispatchRule) -> Candidate:
+        """A plan dispatched anew, but for each resource's next work where that is ready."""
+        model = self.model
+        ops, published = model.shop.ops, model.shop.published
+        is_ready = published["leads"] & (ops["earliest"] <= model.now) & (not self.is_first)
+        is_ready[anchored["op"]] = False
+        steps = self._published_steps(published["start"])
+        first = np.concatenate([anchored, steps[is_ready[steps["op"]]]], dtype=steps.dtype)
+        return dispatched(model, first, rule, WORK_WEIGHT)
 
     def _with_new_work_by_due_date(self) -> Candidate:
         shop = self.model.shop

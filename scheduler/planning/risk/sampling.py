@@ -12,8 +12,6 @@ from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledP
 
 _SHARED = 0.25
 """The share of the variance that a job's operations have in common, as from a hard material."""
-_LOOK_BACK = 8
-"""While work waits for a late predecessor, so many that were planned after it may pass."""
 _STRATA = 1024
 _DEVIATES = ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
 
@@ -23,7 +21,7 @@ def sampled_finishes(model: CompiledProblem, times: Table, count: int) -> Iterat
 
     `times` is the plan. Its order is kept, and work that would end later than planned takes another
     machine or operator if that is quicker, as a repair would. The draws are antithetic and seeded,
-    and the model is as it was at each yield.
+    and at each yield the model needs only a `refresh` to be as it was.
     """
     work, random = model.work, np.random.default_rng(0)
     spreads = np.array([operation.spread for operation in work.operations])
@@ -41,7 +39,7 @@ def sampled_finishes(model: CompiledProblem, times: Table, count: int) -> Iterat
             )
             deviates = np.sqrt(1 - _SHARED) * own + np.sqrt(_SHARED) * common[owners]
         with _scaled(model, np.exp(spreads * deviates), times):
-            placed = model.place(steps, look_back=_LOOK_BACK, mend=True, work_weight=WORK_WEIGHT)
+            placed = model.place(steps, mend=True, work_weight=WORK_WEIGHT)
         yield job_finishes(model, placed.slots["end"])
 
 
@@ -56,7 +54,7 @@ def job_finishes(model: CompiledProblem, ends: Table) -> Table:
 @contextmanager
 def _scaled(model: CompiledProblem, factors: Table, times: Table) -> Iterator[None]:
     """Work that takes longer than planned goes on, even if it was not to pause or is pinned."""
-    work, now, steady_share = model.work, model.now, model.steady_share
+    work = model.work
     ops, options, running = work.ops, work.options, work.running
     durations_s, splittable = options["duration_s"].copy(), ops["splittable"].copy()
     try:
@@ -65,11 +63,10 @@ def _scaled(model: CompiledProblem, factors: Table, times: Table) -> Iterator[No
             row: replace(fact, remaining_s=round(fact.remaining_s * factors[row]))
             for row, fact in running.items()
         }
-        model.refresh(now)
+        model.refresh(model.now)
         whole = ~splittable & (ops["state"] == WAITING)
         ops["release"][whole] = np.minimum(times["start"][whole], NEVER)
         ops["splittable"], ops["pin"] = True, NEVER
         yield
     finally:
         options["duration_s"], ops["splittable"], work.running = durations_s, splittable, running
-        model.steady_share = steady_share

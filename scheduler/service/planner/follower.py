@@ -23,7 +23,6 @@ from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import is_open
-from scheduler.domain.work.overruns import Overruns
 from scheduler.planning.live.chances import MOST_SAMPLES, odds_of
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import SearchSettings
@@ -33,7 +32,6 @@ from scheduler.planning.risk.odds import Odds
 from scheduler.service.planner.isolation import Aside, culprits, set_aside, succeeds, succeeds_apart
 from taktsight_api.v1.events_pb2 import (
     DurationLearned,
-    OperationFinished,
     ScheduleRevised,
     SiteConfigured,
 )
@@ -49,7 +47,6 @@ class Replica:
         self.aside: dict[str, Aside] = {}
         """The jobs that the planner failed on. Each is tried again once it or the site changes."""
         self.changed_jobs: set[str] = set()
-        self.overruns = Overruns(state)
         self._resources: tuple[Resource, ...] = ()
         self._operators: tuple[Operator, ...] = ()
         self._position = 0
@@ -63,7 +60,7 @@ class Replica:
         planner = LivePlanner(
             problem, published, planner=name, tolerance_s=tolerance, search=self._search
         )
-        planner.expect(self.overruns.share)
+        planner.note_timed(len(self.state.misses))
         return planner
 
     def rebuild(self, now: int, published: Plan) -> LivePlanner:
@@ -72,6 +69,10 @@ class Replica:
         self._resources, self._operators = problem.resources, problem.operators
         self._position = self.state.position
         self.changed_jobs.clear()
+        state = self.state
+        # A plan that a person has confirmed stays as it is until something changes.
+        if state.confirmed_position == state.revision_position > state.reshaped_position:
+            self.planner.settled = True
         return self.planner
 
     def _calendars(self) -> dict[tuple[type, str], Calendar | None]:
@@ -101,7 +102,7 @@ class Replica:
                 resources = resources_of(state, known | resources_named_in(jobs))
             planner.change(now, jobs, removed, None if resources == self._resources else resources)
             self._resources = resources
-        planner.expect(self.overruns.share)
+        planner.note_timed(len(state.misses))
         self.changed_jobs.clear()
         self.planner, self._position = planner, state.position
         return planner
@@ -132,10 +133,7 @@ class Follower:
 
     @property
     def can_improve(self) -> bool:
-        """A plan that a person has confirmed stays as it is until something changes."""
-        state, planner = self.state, self.replica.planner
-        is_confirmed = state.confirmed_position == state.revision_position > state.reshaped_position
-        return planner is not None and not (planner.settled or is_confirmed)
+        return self.replica.planner is not None and not self.replica.planner.settled
 
     def take(self, records: list[Record], now: int) -> None:
         """Applies committed events, and notes what they mean for the plan."""
@@ -143,8 +141,6 @@ class Follower:
         for record in records:
             event = record.message()
             apply(state, record, event)
-            if isinstance(event, OperationFinished):
-                replica.overruns.note(state, state.operations[event.job, event.operation])
             if isinstance(event, DurationLearned):
                 replica.changed_jobs.update(jobs_affected_by(state, event))
             if isinstance(event, ScheduleRevised) and event.revision.confirmed:
