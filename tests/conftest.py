@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -73,6 +74,8 @@ def pytest_runtest_makereport(item, call):
 def pytest_configure():
     """A run in the background ignores Ctrl-C, and so would the programs that tests interrupt."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A server in this process must not log into what a command that runs beside it prints.
+    structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
 
 
 def pytest_addoption(parser):

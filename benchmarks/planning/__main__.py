@@ -7,7 +7,7 @@ cpsat/results.json.
 import argparse
 import time
 
-from benchmarks.planning import generated, public, scale, small_plants
+from benchmarks.planning import decomposition, generated, public, scale, small_plants
 from benchmarks.planning.runs import Options
 from benchmarks.reporting import report
 from scheduler.planning.warm import warm
@@ -23,6 +23,7 @@ PARTS = {
     "seeds": generated.seeds,
     "gain": generated.gains,
     "optimum": small_plants.optima,
+    "parts": decomposition.parts,
     "scale": scale.largest,
     "latency": scale.latency,
 }

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -37,6 +38,7 @@ from scheduler.planning.search.construction import (
     vary,
 )
 from scheduler.planning.search.engine import Search
+from scheduler.planning.search.evolution import Evolution, is_packed
 from scheduler.planning.search.interchangeable import is_interchangeable
 from scheduler.planning.search.threads import cores
 
@@ -50,6 +52,7 @@ _CLUSTERED_FROM = 64
 """A search of fewer operations needs no advice, and would spend longer loading scikit-learn."""
 _EFFORT_AN_ITERATION = 100
 """Placed steps, or trials on a load profile, which take about as long."""
+_SMALLEST = Problem(0, (Job("a", (Operation("1", (Mode("a", 1),)),), due=9),), (Resource("a"),))
 
 
 def solve(
@@ -101,6 +104,19 @@ def load_search(objective: Objective, interchangeable: bool = False) -> None:
 
     for run in Search(model, start, seed=0, workers=1, effort=1_000, parts=parts).rounds():
         run.run()
+
+
+@cache
+def load_evolution() -> None:
+    """Loads the kernels of the search for shared capacities."""
+    model = CompiledProblem(_SMALLEST)
+    steps = dispatched(model, anchor(model), DispatchRule()).steps
+    Evolution(model, steps, seed=0, workers=1, effort=1, expected=1).run()
+
+
+@cache
+def load_just_in_time() -> None:
+    _Solver(replace(_SMALLEST, just_in_time_s=0), _Budget(0, 0), 0, False).plan(Planner.EDF)
 
 
 class _Budget:
@@ -185,7 +201,9 @@ class _Solver:
         if budget.used() >= 1:
             return start
         with budget.paused():
-            load_search(model.objective, is_interchangeable(model))
+            load_search(model.objective, interchangeable := is_interchangeable(model))
+            if is_packed(model) and not interchangeable:
+                load_evolution()
         effort = _EFFORT_AN_ITERATION * budget.iterations
         search = Search(
             model,

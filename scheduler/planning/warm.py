@@ -1,5 +1,8 @@
 """Compiles every kernel, or loads it from the cache, so that no timed call has to."""
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 from scheduler.planning import solver
 from scheduler.planning.model.problem import Objective
 from scheduler.planning.search import guide
@@ -7,8 +10,7 @@ from scheduler.planning.search import guide
 
 def warm() -> None:
     warm_live()
-    solver.load_search(Objective.GAIN, interchangeable=True)
-    solver.load_search(Objective.MAKESPAN)
+    _warm_others()
 
 
 def warm_live() -> None:
@@ -16,8 +18,18 @@ def warm_live() -> None:
     solver.load_kernels()
     solver.load_search(Objective.TARDINESS)
     solver.load_search(Objective.GAIN)
+    solver.load_just_in_time()
     guide.load()
 
 
+def _warm_others() -> None:
+    solver.load_evolution()
+    solver.load_search(Objective.GAIN, interchangeable=True)
+    solver.load_search(Objective.MAKESPAN)
+
+
 if __name__ == "__main__":
-    warm()
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        others = pool.submit(_warm_others)
+        warm_live()
+        others.result()

@@ -1,4 +1,4 @@
-"""The search for interchangeable resources never takes a problem with a rule that it would ignore."""
+"""The search for interchangeable resources takes no problem with a rule that it would ignore."""
 
 from dataclasses import dataclass, replace
 

@@ -135,7 +135,7 @@ class LiveProblem:
             return False
         for before, after in zip(old.operations, job.operations, strict=True):
             place = self.publication.plan.get((job.name, after.name), Placement())
-            kept = (Pin(place.start or 0, resource) for resource in ("", place.resource))
+            kept = [Pin(place.start or 0, resource) for resource in ("", place.resource)]
             if after.pin != before.pin and after.pin not in kept:
                 return False
         return True

@@ -1,24 +1,32 @@
 """Open time as sorted windows with an index, and arithmetic on it in constant time."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
-from scheduler.planning.placement.arrays import ANY, NEVER, Row, Shop, Table
+from scheduler.planning.placement.arrays import ANY, NEVER, Row, Table
 from taktsight_common.kernels import inlined, kernel
 
 
 class CalendarTables(NamedTuple):
-    """The arrays of the same names in a `Shop`, which are all that this arithmetic reads."""
+    """The arrays of the same names in a `Shop`."""
 
     calendars: Table
     buckets: Table
     windows: Table
 
 
-OpenTime: TypeAlias = Shop | CalendarTables
+class OpenTime(Protocol):
+    """All that this arithmetic reads. A `Shop` and a search's graph have it too."""
+
+    @property
+    def calendars(self) -> Table: ...
+    @property
+    def buckets(self) -> Table: ...
+    @property
+    def windows(self) -> Table: ...
 
 
 @inlined
-def _window_at(shop: OpenTime, calendar: Row, time: int) -> int:
+def window_at(shop: OpenTime, calendar: Row, time: int) -> int:
     """The first window that closes after `time`."""
     bucket = min(max(time - calendar.origin, 0) >> calendar.shift, calendar.buckets - 1)
     at: int = shop.buckets[calendar.first_bucket + bucket]
@@ -37,7 +45,7 @@ def fit(shop: OpenTime, number: int, time: int, work_s: int, splittable: bool) -
         return time, time + work_s
     if not splittable and work_s > calendar.longest_s:
         return NEVER, NEVER
-    at = _window_at(shop, calendar, time)
+    at = window_at(shop, calendar, time)
     start = resume = max(time, shop.windows[at].opens)
     while shop.windows[at].closes - resume < work_s:
         if splittable:
@@ -55,7 +63,7 @@ def retreat(shop: OpenTime, number: int, time: int, work_s: int) -> int:
     calendar = shop.calendars[number]
     if calendar.buckets == 0:
         return time - work_s
-    at = _window_at(shop, calendar, time)
+    at = window_at(shop, calendar, time)
     while time - shop.windows[at].opens < work_s:
         work_s -= max(time - shop.windows[at].opens, 0)
         at -= 1

@@ -32,6 +32,8 @@ WORK_WEIGHT = 3.0
 """A second of work or setup saved is worth this many of waiting: others wait for it too."""
 FAR_BACK = 256
 """A look-back that finds nearly every gap, and still keeps very long queues linear."""
+_ELAPSED_A_WORKED = 4
+"""A guess at a plan's length from its load. Calendars that end too soon cost a second placing."""
 _SETTLINGS = 8
 _NEXT = 48
 """How many operations count as the next to start, besides those within a usual duration."""
@@ -62,6 +64,8 @@ class CompiledProblem:
         self.running: dict[int, Occupation] = {}
         self.seats: Plan | None = None
         """The resources and operators for each pin. None: to be worked out."""
+        load_s = int(self.work.ops["shortest_s"].sum()) // max(len(problem.resources), 1)
+        self.plant.reach(problem.now, problem.now + _ELAPSED_A_WORKED * load_s)
         self.refresh(problem.now)
 
     @property

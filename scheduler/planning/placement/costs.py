@@ -85,9 +85,8 @@ def rank(terms: Row, cost: tuple[float, float, float, float]) -> tuple[float, fl
 
 
 @inlined
-def job_cost(shop: Shop, job: Row, finish: int) -> float:
+def job_cost(terms: Row, job: Row, finish: int) -> float:
     """One job's part of `total`, but for the makespan itself."""
-    terms = shop.terms[0]
     broken = _broken_promise(terms, job, finish)
     if terms.objective == GAIN and finish > job.due:
         return float(broken + job.stake + terms.flow_weight * (job.due - job.release))

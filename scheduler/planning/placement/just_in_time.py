@@ -61,7 +61,8 @@ def early_work(shop: Shop, ends: Table, buffer_s: int) -> Table:
     behind = counted & (ends > np.minimum(due[ops["job"]] - buffer_s, NEVER - 1))
     early = np.bincount(ops["job"][behind], minlength=len(due)) == 0
     found: Table = early[ops["job"]] & early[ops["owner"]] & (due[ops["owner"]] < NEVER)
-    return found & (ops["state"] == WAITING)
+    found &= ops["state"] == WAITING
+    return found
 
 
 def postponed(shop: Shop, schedule: Schedule, buffer_s: int) -> Schedule:

@@ -22,7 +22,10 @@ def why_unplaced(model: CompiledProblem, times: Table, row: int) -> str:
     if all(shortages := [_shortage(model, mode) for mode in modes]):
         return shortages[0]
     kits = [
-        [plant.resources[plant.resource_number[one.resource]] for one in (mode, *mode.needs)]
+        [
+            plant.resources[plant.resource_number[name]]
+            for name in (mode.resource, *(need.resource for need in mode.needs))
+        ]
         for mode in modes
     ]
     down = [[r.name for r in kit if any(o.end is None for o in r.outages)] for kit in kits]

@@ -1,15 +1,24 @@
 """The arithmetic of the rules for one operation, which the placer and the searches share."""
 
-from scheduler.planning.placement.arrays import ANY, NEVER, Row, Shop
-from scheduler.planning.placement.calendar import fit, retreat
+from typing import Protocol
+
+from scheduler.planning.placement.arrays import ANY, NEVER, Row, Shop, Table
+from scheduler.planning.placement.calendar import OpenTime, fit, retreat
 from taktsight_common.kernels import inlined
 
 _LEAST_REST_S = 60
 """Work that has to last into the next shift keeps this much for it, and not a single second."""
 
 
+class Changeovers(Protocol):
+    """A `Shop`, or a search's graph."""
+
+    @property
+    def setups_s(self) -> Table: ...
+
+
 @inlined
-def setup_s(shop: Shop, resource: Row, before: int, option: Row) -> int:
+def setup_s(shop: Changeovers, resource: Row, before: int, option: Row) -> int:
     """The resource's changeover from the family `before`, or else the operation's own setup.
 
     The table's last row and column stand for all the families that it does not name.
@@ -38,7 +47,7 @@ def setup_calendar(shop: Shop, op: Row, option: Row, crew: int) -> int:
 
 
 @inlined
-def share_done(shop: Shop, calendar: int, time: int, share: float, work_s: int) -> int:
+def share_done(shop: OpenTime, calendar: int, time: int, share: float, work_s: int) -> int:
     """When a share of the work is done, if it begins at `time`."""
     part_s = round(share * work_s)
     return time if part_s == 0 else fit(shop, calendar, time, part_s, True)[1]
@@ -46,7 +55,7 @@ def share_done(shop: Shop, calendar: int, time: int, share: float, work_s: int) 
 
 @inlined
 def start_to_reach(
-    shop: Shop, calendar: int, time: int, work_s: int, splittable: bool, least_end: int
+    shop: OpenTime, calendar: int, time: int, work_s: int, splittable: bool, least_end: int
 ) -> int:
     """The earliest time from `time` on from which the work ends no sooner than `least_end`."""
     if least_end >= NEVER:

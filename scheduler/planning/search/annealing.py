@@ -115,7 +115,9 @@ def _foresee(shop: Shop, schedule: Schedule, walk: Walk, step: Row, foreseen: fl
         finish = max(finish, outlook.finish + min(end - step.end, 0))
     if finish != outlook.trial_finish:
         job = shop.jobs[op.owner]
-        foreseen += job_cost(shop, job, finish) - job_cost(shop, job, outlook.trial_finish)
+        foreseen += job_cost(shop.terms[0], job, finish) - job_cost(
+            shop.terms[0], job, outlook.trial_finish
+        )
         outlook.trial_finish = finish
     return foreseen
 

@@ -11,6 +11,7 @@ from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement.arrays import NEVER, Table
 from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
 from scheduler.planning.search.construction import Candidate, best_of, candidate_for
+from scheduler.planning.search.evolution import Evolution, is_packed
 from scheduler.planning.search.graph.building import PlanGraph
 from scheduler.planning.search.interchangeable import SelectionAnnealing, is_interchangeable
 from scheduler.planning.search.makespan.search import MemeticSearch
@@ -24,11 +25,13 @@ PATIENCE = 5
 """Turns without a gain, after which the search stops early."""
 GRAPH_SHARE = 0.8
 """Of the effort, where the graph cannot express every plan."""
-ORDER_HEAT = 0.3
+CLOSING_HEAT = 0.3
+"""Of the last round on the order, which should keep what the graph has found."""
 SWEEPS = 3
-ROUND = 1.0
-LONGEST = 1e5
+"""Through the parts of a large plan, if each can have `LEAST_SWEEP` of effort an operation."""
 LEAST_SWEEP = 200
+LONGEST = 1e5
+"""A population's effort is at most this times the square of the number of operations."""
 _BUILDING = 10
 """The effort that building the graph takes, for each operation."""
 
@@ -57,7 +60,7 @@ def placed(model: CompiledProblem, run: AnnealingRun) -> Candidate:
     """What a round has found. If the placer cannot keep its times, it may mend the plan."""
     steps = run.best()
     found = candidate_for(model, steps, look_back=run.look_back)
-    if isinstance(run, OrderAnnealing | SelectionAnnealing):
+    if isinstance(run, OrderAnnealing | SelectionAnnealing | Evolution):
         return found
     ends = np.zeros((2, len(model.shop.ops)), np.int64)
     ends[0, steps["op"]], ends[1, found.steps["op"]] = steps["end"], found.steps["end"]
@@ -88,7 +91,7 @@ def _graph_of(model: CompiledProblem, steps: Table, effort: float) -> PlanGraph 
 
 
 def _movable(model: CompiledProblem, steps: Table) -> Table:
-    return steps[(steps["end"] < NEVER) & ~model.shop.ops["frozen"][steps["op"]]]
+    return np.compress((steps["end"] < NEVER) & ~model.shop.ops["frozen"][steps["op"]], steps)
 
 
 def _on_graph(
@@ -149,6 +152,10 @@ class Search:
             return
         if self._plan is None:
             self._plan = _graph_of(model, before.steps, self._left())
+        if self._plan is None and is_packed(model):
+            effort = min(self._left(), LONGEST * len(before.steps) ** 2)
+            yield Evolution(model, before.steps, expected=effort, **self._limits(effort)._asdict())
+            return
         effort = self._turn_effort(idle)
         if plan := self._plan:
             if model.objective is Objective.MAKESPAN:
@@ -164,7 +171,7 @@ class Search:
             if not is_last and len(before.steps) > WHOLE_UP_TO:
                 return
             effort = self._left() if is_last else (1 - GRAPH_SHARE) * min(effort, run.spent)
-            heat = ORDER_HEAT if is_last else heat
+            heat = CLOSING_HEAT if is_last else heat
         if self._left() > len(before.steps):
             start = self.best
             yield OrderAnnealing(model, start.steps, heat=heat, **self._limits(effort)._asdict())
@@ -173,7 +180,7 @@ class Search:
     def _turn_effort(self, idle: int) -> float:
         """What a turn needs, made to go evenly into what is left."""
         count = len(self.best.steps)
-        wanted = ROUND * min(max(8_000 * count, 40 * count**2) * 2**idle, 2_000 * count**2)
+        wanted = min(max(8_000 * count, 40 * count**2) * 2**idle, 2_000 * count**2)
         if count > WHOLE_UP_TO:
             wanted = min(wanted, max(self._whole_effort / SWEEPS, LEAST_SWEEP * count))
         left = self._left()

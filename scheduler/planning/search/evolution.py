@@ -65,6 +65,12 @@ class _Passes(NamedTuple):
     steps: Table
 
 
+def is_packed(model: CompiledProblem) -> bool:
+    """Whether work competes for amounts of a capacity, and all of it has to be placed."""
+    pools = model.shop.pools[: len(model.shop.resources)]
+    return not model.drops_late and bool((pools["capacity"][pools["scarce"]] > 1).any())
+
+
 class Evolution(AnnealingRun):
     """Each thread breeds a population of its own. Effort is in placed steps."""
 

@@ -16,30 +16,29 @@ have the same operations, the best of their plans is kept; otherwise the plans a
 """
 
 WHOLE_UP_TO = 400
-LEAST_WINDOW = 300
-WINDOW_PER_RESOURCE = 12
-OVERLAP = 0.5
-THREADS = 1
+_LEAST_WINDOW, _WINDOW_PER_RESOURCE = 300, 12
+_OVERLAP = 0.5
+
+
+def usual_size(resources: int) -> int:
+    """The operations of one part."""
+    return max(_LEAST_WINDOW, _WINDOW_PER_RESOURCE * resources)
 
 
 def time_windows(resources: int) -> Parts:
-    """A small plan whole. Of a large one each thread has a stretch, in windows that overlap."""
-    usual = max(LEAST_WINDOW, WINDOW_PER_RESOURCE * resources)
+    """A small plan whole, and a large one in windows that overlap. Each thread takes them all."""
+    usual = usual_size(resources)
 
     def cut(steps: Table, workers: int, random: np.random.Generator) -> list[list[Table]]:
         rows = steps["op"]
         if len(rows) <= max(WHOLE_UP_TO, usual):
             return [[rows]] * workers
-        width = int(usual * random.uniform(0.8, 1.2))
-        threads = min(workers, len(rows) // width + 1, THREADS)
-        edges = (np.arange(1, threads) + random.uniform(-0.15, 0.15)) * len(rows) / threads
-        stretches = np.split(rows, edges.astype(int))
-        return [_windows(stretches[worker % threads], width) for worker in range(workers)]
+        return [_windows(rows, int(usual * random.uniform(0.8, 1.2)))] * workers
 
     return cut
 
 
 def _windows(rows: Table, width: int) -> list[Table]:
-    count = round(max(len(rows) - width, 0) / (width * (1 - OVERLAP))) + 1
+    count = round(max(len(rows) - width, 0) / (width * (1 - _OVERLAP))) + 1
     width = width if count > 1 else len(rows)
     return [rows[low : low + width] for low in np.linspace(0, len(rows) - width, count, dtype=int)]

@@ -12,13 +12,14 @@ from scheduler.planning.search.graph.sequences import aim, load
 from scheduler.planning.search.random_numbers import first_state
 from scheduler.planning.search.threads import AnnealingRun
 
-HOT, COLD = 1.0, 0.05
+_HOT, _COLD, _COLD_IN_PARTS = 1.0, 0.05, 0.1
 """Temperatures, in what a usual duration's delay of one job costs."""
-PART_HOT, PART_COLD = 1.0, 0.1
-WORK_PRICE, LANE_PRICE, PUSH_PRICE, SHARE, FLOOR, WHOLE_WORK = 1.0, 1.0, 1e4, 1.0, 2.0, 0.0
+_PUSH_PRICE = 1e4
+"""Of a second by which a part pushes later work beyond its slack, in seconds of a job's delay."""
+_LANE_REACH = 2.0
+"""Within so many usual durations of a part's end, a lane's time is wanted by what follows."""
 _TIE_BREAKING = 0.99
 """How much of the flow time's price is left out when plans are ranked."""
-LAG = 2.0
 NODES_A_STEP = 5
 """Retiming so many nodes takes as long as placing one step."""
 _CHUNK = 60_000
@@ -108,7 +109,7 @@ class _Sweep:
         """What a whole plan costs. It ends the sweep."""
         graph = self.graph
         self._plan.timed(graph, order, choices)
-        graph.span[0] = 0, self._plan.size, 0, 0, 0, 0, 0, LAG
+        graph.span[0] = 0, self._plan.size, 0, 0, 0, 0
         cooling.open_span(graph, self._walk._replace(best_order=order, best_choices=choices))
         shaped = 0 if graph.terms["live"][0] else _TIE_BREAKING
         return float(graph.nodes["cost"].sum() - shaped * graph.nodes["shaping"].sum())
@@ -121,18 +122,8 @@ class _Sweep:
             high += 1
         load(graph, self.order, self.choices, min(self._timed, low), high, self._starts)
         is_last, price = high == self._plan.size, terms["unit_cost"] / terms["unit_s"]
-        floor = self._starts[self.order[high - 1]] - int(FLOOR * terms["unit_s"])
-        work_price = (WHOLE_WORK if is_last else WORK_PRICE) * price
-        graph.span[0] = (
-            low,
-            high,
-            floor,
-            work_price,
-            LANE_PRICE * price,
-            PUSH_PRICE * price,
-            SHARE,
-            LAG,
-        )
+        floor = self._starts[self.order[high - 1]] - int(_LANE_REACH * terms["unit_s"])
+        graph.span[0] = low, high, floor, 0 if is_last else price, price, _PUSH_PRICE * price
         graph.nodes["free"][part] = self.moved[part] = True
         self._walk.state["shaped"] = _TIE_BREAKING * (is_last and not terms["live"])
         cooling.open_span(graph, self._walk)
@@ -152,8 +143,7 @@ class _Sweep:
 
     def _temperature(self, progress: float) -> float:
         terms = self.graph.terms[0]
-        hot, cold = (HOT, COLD) if len(self._parts) == 1 else (PART_HOT, PART_COLD)
-        hot *= self._heat
+        hot, cold = _HOT * self._heat, _COLD if len(self._parts) == 1 else _COLD_IN_PARTS
         return float(terms["unit_cost"] * hot * min(cold / hot, 1.0) ** progress)
 
 

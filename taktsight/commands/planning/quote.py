@@ -1,4 +1,4 @@
-"""`taktsight quote`: when new orders could ship. `taktsight confirm`: carry a preview out."""
+"""`taktsight quote`: when new orders could ship."""
 
 import sys
 from dataclasses import replace
@@ -92,23 +92,6 @@ def quote(
         print(f"\nAccepted and promised. Plan revision {revision} is the plan that was quoted.")
     elif form is QuoteFormat.TABLE and answer.preview:
         print(f"\nTo accept this quote: taktsight confirm {answer.preview}")
-
-
-@app.command()
-def confirm(
-    preview: Annotated[str, typer.Argument(help="As `quote` or `job remedies` has printed it.")],
-    server: Server = DEFAULT_SERVER,
-) -> None:
-    """Carry out a quote or a remedy, and publish the plan that it showed."""
-    from taktsight_api.client import Client
-    from taktsight_api.v1.plan_service_pb2 import ConfirmPreviewRequest
-
-    with Client(server) as client:
-        request = ConfirmPreviewRequest(preview=preview.strip().lower())
-        answer = client.plans.ConfirmPreview(request, timeout=WAIT_S)
-    if not answer.confirmed:
-        raise Failure(f"{answer.reason}. Nothing was changed; ask again")
-    print(f"Done. Plan revision {answer.revision} is the plan that was shown.")
 
 
 def _share(text: str) -> float:

@@ -174,7 +174,9 @@ class ResourceTables:
         covers, hours = list(self.crews.covers), list(own)
         self.kit_calendars = np.array(rows, np.int32) * len(covers)
         self.table["calendar"] = self.kit_calendars[: len(self.table)]
-        self.has_shifts = any(one.calendar for one in (*self.resources, *self.operators))
+        self.has_shifts = any(r.calendar for r in self.resources) or any(
+            o.calendar for o in self.operators
+        )
         together = [frozenset(hours[kind] for kind in some) for some in shared]
         self.calendar_tables = write_out(together, covers, self.origin, self.horizon)
         self.needs = np.array([need for kit in self._kits for need in kit.items()], NEED)

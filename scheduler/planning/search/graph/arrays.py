@@ -5,15 +5,9 @@ it holds. Each lane is a ring of holds. `order` is a topological order of the no
 runs in that order, so an order and a choice for each node are a whole plan.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-import numpy as np
-
 from scheduler.planning.placement.arrays import Table, copied, record
-
-wide = cast(Callable[[Any], int], np.int64)
-"""Widens a stored index in a kernel, so that each function is compiled for one signature only."""
 
 HOLD = record(
     # The lane is free again at `end`, and is needed by `latest` if nothing is to cost more.
@@ -26,7 +20,7 @@ HOLD = record(
 hold. Row stride - 1 stands for no node, and has place -1. The last rows close the lanes' rings."""
 
 NODE = record(
-    # `handed` is when its successors may start. `finish` - `end` is what its job still takes.
+    # `handed` is when its successors may start. `rest_s` is what its job still takes.
     i8="start handed setup_s latest_start deadline rest_s max_lag_s published_start",
     # `shaping` is the part of `cost` that only guides the search.
     f8="cost shaping move_cost first_share",
@@ -36,7 +30,7 @@ NODE = record(
 )
 """A node that `ends_job` carries its job's cost, and one that `leaves` the span an estimate of its
 `owner`'s. A job with several last operations ends in a further node, which has no `op`.
- In a batch, it has so many `mates` before it."""
+In a batch, it has so many `mates` before it."""
 
 ARC = record(i8="lag_s", f8="last_share", u4="node", b1="overlaps direct")
 CHOICE = record(
@@ -48,7 +42,7 @@ CHOICE = record(
     i1="holds early lasting",
     b1="batches relayed",
 )
-SPAN = record(i8="low high floor", f8="work_price lane_price push_price share lag_price")
+SPAN = record(i8="low high floor", f8="work_price lane_price push_price")
 """Only `order[low:high]` moves and is retimed. The prices stand in for what comes after it."""
 
 
@@ -86,4 +80,5 @@ class Graph(NamedTuple):
 
 
 def own_copy(graph: Graph) -> Graph:
-    return graph._replace(**{name: copied(getattr(graph, name)) for name in Graph._fields[:7]})
+    shared = Graph._fields.index("arcs")
+    return Graph._make(copied(cast(Table, v)) if at < shared else v for at, v in enumerate(graph))

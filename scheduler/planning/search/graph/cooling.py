@@ -7,10 +7,10 @@ it costs more than what is still to come could plausibly make up.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from scheduler.planning.placement.arrays import NEVER, Row, Table
+from scheduler.planning.placement.arrays import NEVER, Row, Table, wide
 from scheduler.planning.placement.calendar import fit
 from scheduler.planning.placement.costs import job_cost
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.search.graph.arrays import Graph
 from scheduler.planning.search.graph.sequences import is_inside, keep, link, place_of, slide, unlink
 from scheduler.planning.search.graph.shifts import (
     KEEP,
@@ -28,8 +28,9 @@ from scheduler.planning.search.random_numbers import exponential
 from taktsight_common.kernels import inlined, kernel, part
 
 _MISSED_PIN = 1e4
+"""What a second too late for a pin costs, in seconds of a usual job's delay."""
 _MISSED_LAG = 2.0
-"""What a second too late for a pin or a longest lag costs, in seconds of a usual job's delay."""
+"""The most that a wait which is too long costs, in usual durations of such a delay."""
 _A_TRIAL = 12
 """Proposing and making a move takes as long as retiming so many nodes."""
 MIX = Mix()
@@ -83,11 +84,11 @@ def _price(graph: Graph, at: int) -> None:
 def _price_rules(graph: Graph, at: int) -> None:
     node, hold, terms = graph.nodes[at], graph.holds[at], graph.terms[0]
     if node.ends_job:
-        node.cost += job_cost(graph, graph.jobs[node.job], hold.end)
+        node.cost += job_cost(graph.terms[0], graph.jobs[node.job], hold.end)
         node.shaping += terms.flow_weight * (hold.end - terms.now)
     if node.leaves:
         finish = hold.end + node.rest_s
-        node.cost += graph.span[0].share * job_cost(graph, graph.jobs[node.owner], finish)
+        node.cost += job_cost(graph.terms[0], graph.jobs[node.owner], finish)
     if node.pinned:
         node.cost += _MISSED_PIN * terms.unit_cost / terms.unit_s * (node.start - hold.release)
     if node.max_lag_s < NEVER:
@@ -96,9 +97,7 @@ def _price_rules(graph: Graph, at: int) -> None:
             if graph.arcs[number].direct:
                 since = max(since, graph.holds[graph.arcs[number].node].end)
         over_s = node.start - since - node.max_lag_s if since > -NEVER else 0
-        node.cost += (
-            graph.span[0].lag_price * terms.unit_cost * min(max(over_s, 0) / terms.unit_s, 1.0)
-        )
+        node.cost += _MISSED_LAG * terms.unit_cost * min(max(over_s, 0) / terms.unit_s, 1.0)
     if node.move_cost > 0:
         choice = graph.choices[hold.choice]
         node.cost += choice.price
@@ -154,11 +153,9 @@ def cool(graph: Graph, walk: Walk, temperature: float, effort: int) -> int:
         lowest, highest = _make_shifts(graph, walk, False)
         if lowest > highest:
             continue
-        state.trials += 1
         allowed = exponential(state, temperature)
         count, change, shaping = _retime(graph, walk, lowest, highest, allowed + lenience)
         spent += count
-        state.retimed += count
         if change <= allowed:
             _accept(graph, walk, count, change, shaping)
         else:
@@ -241,7 +238,7 @@ def _retime(
     count, change, shaping = 0, 0.0, 0.0
     for word in range(lowest >> 6, (high + 63) >> 6):
         while dirty[word]:
-            place = (word << 6) + trailing_zeros(dirty[word])
+            place = (word << 6) + trailing_zeros(dirty[word])  # type: ignore[call-arg]
             dirty[word] &= dirty[word] - 1
             if place >= high or (change > hopeless and place > highest):
                 dirty[word : (high + 63) >> 6] = 0
@@ -292,7 +289,6 @@ def _restore(graph: Graph, walk: Walk, count: int) -> None:
 @inlined
 def _accept(graph: Graph, walk: Walk, count: int, change: float, shaping: float) -> None:
     state, span = walk.state[0], graph.span[0]
-    state.accepted += 1
     state.cost += change
     state.rank += change - state.shaped * shaping
     if state.rank < state.best_rank:

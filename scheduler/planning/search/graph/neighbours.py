@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.planning.placement.arrays import ANY, Row, Table, record
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.placement.arrays import ANY, Row, Table, record, wide
+from scheduler.planning.search.graph.arrays import Graph
 from scheduler.planning.search.graph.sequences import is_inside, place_of
 from scheduler.planning.search.graph.timing import cause, change_s, clock, needed_time, ready_time
 from scheduler.planning.search.random_numbers import uniform

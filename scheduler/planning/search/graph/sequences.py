@@ -1,7 +1,7 @@
 """Edits the lanes' rings and the topological order, and loads a plan into them."""
 
-from scheduler.planning.placement.arrays import ANY, NEVER, Table
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.placement.arrays import ANY, NEVER, Table, wide
+from scheduler.planning.search.graph.arrays import Graph
 from scheduler.planning.search.graph.timing import (
     first_use,
     last_use,

@@ -7,10 +7,10 @@ once, between its predecessors and successors: no move can close a cycle.
 
 from typing import NamedTuple
 
-from scheduler.planning.placement.arrays import ANY, NEVER, Row, Table, record
+from scheduler.planning.placement.arrays import ANY, NEVER, Row, Table, record, wide
 from scheduler.planning.placement.calendar import fit
 from scheduler.planning.placement.costs import job_cost
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.search.graph.arrays import Graph
 from scheduler.planning.search.graph.sequences import is_inside, last_before, place_of
 from scheduler.planning.search.graph.timing import cause, change_s, first_use, last_use, ready_time
 from scheduler.planning.search.random_numbers import below, exponential, uniform
@@ -27,7 +27,7 @@ STATE = record(
     # `cost` and `rank` are counted from the opening of the span.
     f8="cost rank best_rank shaped",
     u8="random",
-    i8="trials accepted unsorted retimed",
+    i8="unsorted",
     i4="cursor shifts counting free",
 )
 
@@ -163,13 +163,13 @@ def _next_critical(graph: Graph, walk: Walk) -> tuple[int, int]:
 @inlined
 def _costly(graph: Graph, walk: Walk) -> int:
     """One of a few jobs' last nodes, drawn by what a second's delay of it costs."""
-    state, chosen, total = walk.state[0], graph.stride - 1, 0.0
+    state, chosen, total = walk.state[0], wide(graph.stride - 1), 0.0
     for _ in range(min(state.counting, 6)):
         at = wide(walk.counting[below(state, state.counting)])
         node = graph.nodes[at]
         job = graph.jobs[node.owner if node.leaves else node.job]
         finish = graph.holds[at].end + node.rest_s * node.leaves
-        slope = job_cost(graph, job, finish) - job_cost(graph, job, finish - 1)
+        slope = job_cost(graph.terms[0], job, finish) - job_cost(graph.terms[0], job, finish - 1)
         total += slope
         if uniform(state) * total <= slope:
             chosen = at

@@ -5,8 +5,8 @@ It lowers the lateness of the span's longest path against a horizon just short o
 
 import numpy as np
 
-from scheduler.planning.placement.arrays import ANY, NEVER, Row, Table
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.placement.arrays import ANY, NEVER, Row, Table, wide
+from scheduler.planning.search.graph.arrays import Graph
 from scheduler.planning.search.graph.neighbours import (
     ARC_TABLE_SIZE,
     STATE,

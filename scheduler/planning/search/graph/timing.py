@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from scheduler.planning.placement.arrays import ANY, NEVER, NO_FAMILY, Row
-from scheduler.planning.placement.calendar import _window_at as window_at
-from scheduler.planning.placement.calendar import fit
+from scheduler.planning.placement.arrays import ANY, NEVER, NO_FAMILY, Row, wide
+from scheduler.planning.placement.calendar import fit, window_at
 from scheduler.planning.placement.timing import setup_s, share_done, start_to_reach
-from scheduler.planning.search.graph.arrays import Graph, wide
+from scheduler.planning.search.graph.arrays import Graph
 from taktsight_common.kernels import inlined, part
 
 

@@ -49,7 +49,7 @@ def remedies(basis: Basis, name: str) -> tuple[ListRemediesResponse, list[Previe
     response = ListRemediesResponse(
         finish_time=optional_stamp(case.finish), target_time=stamp(case.target)
     )
-    found = []
+    found: list[tuple[Remedy, Preview]] = []
     for ladder in case.ladders():
         helpful, last = case.climb(ladder)
         if helpful and _only_adds(helpful[0], (remedy for remedy, _ in found)):
