@@ -65,7 +65,7 @@ def measure(operations: int) -> dict[str, object]:
         site = plant.load(client, operations, time.time(), seed=11, calendars=False)
         running = start_first_operations(client)
         threading.Thread(target=listen, args=(client, heard), daemon=True).start()
-        times_ms, moves, incremental = [], [], 0
+        times_ms, moves = [], []
         for turn in range(ESTIMATES):
             time.sleep(random.uniform(0.02, 0.08))  # The background search takes up its work.
             place = running[turn % len(running)]
@@ -81,13 +81,11 @@ def measure(operations: int) -> dict[str, object]:
             arrived, revised = news
             times_ms.append(1000 * (arrived - sent))
             moves.append(len(revised.moves.jobs))
-            incremental += revised.revision.clustering == "incremental"
     return {
         "open operations": operations,
         "estimates": ESTIMATES,
         "revisions": len(times_ms),
         "median moves": int(np.median(moves)),
-        "incremental": incremental,
         **{f"p{p} ms": float(np.percentile(times_ms, p)) for p in (50, 99)},
     }
 

@@ -50,13 +50,13 @@ def test_a_first_plan_is_bettered_once_and_early_finishes_then_make_nothing_late
 
 
 def test_noisy_overruns_are_taken_up_locally(morning):
-    random, kinds, late = Random(0), Counter(), 0
+    random, kinds, late, improvements = Random(0), Counter(), 0, 0
     for _ in range(40):
         revision = morning.estimate(random.choice(list(morning.started)), random.uniform(0.9, 1.5))
         better = morning.floor.take(morning.floor.live.improve(morning.now, math.inf, slices=35))
-        for proposal in filter(None, (revision, better)):
-            kinds.update(move.kind for move in proposal.moves)
-            late += len(proposal.late_jobs)
+        kinds.update(move.kind for move in (revision.moves if revision else ()))
+        late += sum(len(proposal.late_jobs) for proposal in (revision, better) if proposal)
+        improvements += better is not None
     assert kinds[MoveKind.REASSIGNED] + kinds[MoveKind.REORDERED] < 40 * 10
     assert kinds[MoveKind.RETIMED] < 40 * 100
-    assert late < 40
+    assert late < 40 and improvements <= 3

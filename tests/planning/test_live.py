@@ -78,7 +78,7 @@ def test_an_overrun_retimes_what_follows_and_is_named_as_the_cause(planner):
     }
     assert floor.plan["B", "1"].start == at("09:30")
     assert revision.late_jobs == ["A", "B"]
-    assert revision.clustering == ("unchanged" if planner in ("edf", "mbf") else "incremental")
+    assert revision.clustering == ("incremental" if planner == "spectral" else "unchanged")
     assert floor.estimate("08:05", "A", 55).recovered_jobs == ["A", "B"]
 
 

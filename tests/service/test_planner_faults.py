@@ -146,11 +146,12 @@ def test_a_stale_plan_says_so_everywhere_until_it_is_fresh(faulty, tmp_path, tak
     eventually(lambda: not faults(faulty, "plan_stale") and health() == HealthCheckResponse.SERVING)
 
 
-@pytest.mark.parametrize("families", ["ab", "ba"])
-def test_two_starts_at_once_on_a_machine_with_setups_are_planned_around(families):
+@pytest.mark.parametrize(("families", "setup_s"), [("ab", HOUR // 2), ("ba", 0)])
+def test_two_starts_at_once_on_a_machine_with_setups_are_planned_around(families, setup_s):
     plant = PlannedPlant(workshop(setups=[{"from": "a", "to": "b", "minutes": 30}]))
     for name, family in zip(["J1", "J2", "J3"], families + "b", strict=True):
         plant.change(put(job(name, step("weld", family=family))))
     plant.start("J1")
     plant.start("J2")
-    assert plant.place("J3").start == MONDAY + HOUR and not plant.follower.failures
+    assert plant.place("J3").start == plant.place("J2").end == MONDAY + HOUR + setup_s
+    assert not plant.follower.failures

@@ -43,7 +43,7 @@ def test_a_late_estimate_moves_the_next_job_and_the_revision_says_why(busy):
     revision = next(r for response in stream for r in response.revisions)
     [cause] = busy.events("CompletionEstimated")
     assert revision.summary.startswith("Weld of J1 is running 1 h over; weld of J3 moved to cell-2")
-    assert (revision.cause_positions, revision.clustering) == ([cause.position], "incremental")
+    assert (revision.cause_positions, revision.clustering) == ([cause.position], "unchanged")
 
     compared = busy.client.plans.CompareRevisions(api.CompareRevisionsRequest(from_position=before))
     [move] = [move for move in compared.moves if move.after.job == "J3"]

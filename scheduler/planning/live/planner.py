@@ -105,10 +105,11 @@ class LivePlanner:
             or live.publication.strays(times, self._reviser.tolerance_s)
             or any(self._late.turns(model, times))
         )
-        if not (due or changes.unclustered):
+        clusters = self._reviser.planner is Planner.SPECTRAL
+        if not (due or (clusters and changes.unclustered)):
             return None
         followed = self._follow(now)
-        clustering = self._reviser.cluster(read_times(model, followed))
+        clustering = self._reviser.cluster(read_times(model, followed)) if clusters else "unchanged"
         changes.unclustered = False
         if not due:
             return None

@@ -11,7 +11,6 @@ from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement.arrays import NEVER, WAITING, Schedule, Table, new_steps
 from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledProblem
 from scheduler.planning.placement.dispatch import EARLIEST_DEADLINE, DispatchRule
-from scheduler.planning.placement.readout import read_times
 from scheduler.planning.risk.sampling import job_finishes
 from scheduler.planning.search.construction import (
     BASELINES,
@@ -23,8 +22,9 @@ from scheduler.planning.search.construction import (
     rounded,
     vary,
 )
+from scheduler.planning.search.engine import new_round, placed
 from scheduler.planning.search.guide import ClusterGuide
-from scheduler.planning.search.threads import LOOK_BACK, OrderAnnealing, cores
+from scheduler.planning.search.threads import LOOK_BACK, AnnealingRun, cores
 
 _WORTH = 0.01
 """A better plan is published if, after paying for its moves, it saves this share of the cost."""
@@ -37,6 +37,8 @@ _TURNING_LATE = 1.0
 _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
+_HEAT = 0.3
+"""Of a search that starts from a good plan, in which moves have a price."""
 _RULES = 24
 _REDISPATCHED = 500
 """Up to so many operations, every repair also tries dispatching all but the next work anew."""
@@ -46,7 +48,7 @@ _DAMAGE = 1.8
 _RESCUE_SHARE = 0.02
 """The effort of that search, as a share of the background's."""
 _RETIMED_AT_ONCE = 16
-"""Waiting operations that a repair moves in the clustering. `improvements` moves the rest."""
+"""Waiting operations that a repair moves in the clustering. Later repairs move the rest."""
 
 
 class SearchSettings(NamedTuple):
@@ -81,8 +83,6 @@ class Reviser:
 
     def cluster(self, times: Table) -> str:
         """Brings the clustering up to these times. Returns how, as `Proposal.clustering`."""
-        if self.planner in BASELINES:
-            return "unchanged"
         if self._guide is None:
             self._guide = ClusterGuide(self.model, self._search.seed, times)
             return "restart"
@@ -148,10 +148,6 @@ class Reviser:
         model = self.model
         best = published = candidate_of(model, followed)
         count = len(best.steps)
-        if self._guide and self._guide.behind:
-            self._guide.update(read_times(model, followed), self.tolerance_s, count)
-            self._guide.advise()
-            yield None
         rule = DispatchRule()
         for _ in range(_RULES if count else 0):
             model.hold(None)
@@ -168,7 +164,7 @@ class Reviser:
                 search.run(until=0.0)
                 yield None
             model.hold(None)
-            best = self._cheapest([best, candidate_for(model, search.best(), look_back=LOOK_BACK)])
+            best = self._cheapest([best, placed(model, search)])
             is_clear = self._price(best) < (1 - _CLEAR_GAIN) * self._price(published)
             is_due = effort == most or (is_clear and not self.is_first)
             if is_due and self._worth_it(best, published):
@@ -190,8 +186,7 @@ class Reviser:
     def _searched(self, start: Candidate, effort: float) -> Candidate:
         search = self._round(start.steps, 1, min(effort, 200 * len(start.steps) ** 2 + 1))
         search.run()
-        found = candidate_for(self.model, search.best(), look_back=search.look_back)
-        return self._cheapest([start, found])
+        return self._cheapest([start, placed(self.model, search)])
 
     def _is_damaging(self, plan: Candidate) -> bool:
         shop = self.model.shop
@@ -219,15 +214,15 @@ class Reviser:
     def _passed_in_pools(self, steps: Table, was: Table) -> Table:
         """The next work that is no longer first on a resource with no lane to price that."""
         shop = self.model.shop
-        placed = np.flatnonzero(steps["end"] < NEVER)
+        timed = np.flatnonzero(steps["end"] < NEVER)
         resources, starts = (
-            shop.options["resource"][steps["option"][placed]],
-            steps["start"][placed],
+            shop.options["resource"][steps["option"][timed]],
+            steps["start"][timed],
         )
         first = np.full(len(shop.resources), NEVER)
         np.minimum.at(first, resources, starts)
-        leads = (was["leads"] & (was["option"] == steps["option"]))[placed]
-        found: Table = placed[
+        leads = (was["leads"] & (was["option"] == steps["option"]))[timed]
+        found: Table = timed[
             leads & (starts > first[resources]) & ~shop.resources["sequenced"][resources]
         ]
         return found
@@ -268,15 +263,13 @@ class Reviser:
         turns = model.turns_of(keys, published["setup_start"], published["option"])
         steps = new_steps(model.in_order(turns))
         was = np.take(model.shop.published, steps["op"])
-        placed = model.routed(model.shop.published["start"])[steps["op"]] < NEVER
+        is_placed = model.routed(model.shop.published["start"])[steps["op"]] < NEVER
         steps["option"], steps["operator"] = was["option"], was["operator"]
         steps["overdue"] = model.overdue(published)[steps["op"]]
         for field in ("start", "end", "setup_start"):
-            steps[field] = np.where(placed, was[field], NEVER)
+            steps[field] = np.where(is_placed, was[field], NEVER)
         return steps
 
-    def _round(self, steps: Table, workers: int, effort: float) -> OrderAnnealing:
+    def _round(self, steps: Table, workers: int, effort: float) -> AnnealingRun:
         seed = int(self._random.integers(2**63))
-        return OrderAnnealing(
-            self.model, steps, seed=seed, workers=workers, effort=effort, heat=0.3
-        )
+        return new_round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=_HEAT)

@@ -34,6 +34,8 @@ LONGEST = 1e5
 """A population's effort is at most this times the square of the number of operations."""
 _BUILDING = 10
 """The effort that building the graph takes, for each operation."""
+_LEAST_ROUND = 50_000
+"""A single round with less effort, such as a repair's, is over before a graph would be built."""
 
 
 def new_round(
@@ -43,16 +45,15 @@ def new_round(
     seed: int,
     workers: int,
     effort: float,
-    heat: float = 1.0,
-    parts: Parts | None = None,
+    heat: float,
 ) -> AnnealingRun:
     """One round from these steps, which come by start with the frozen ones first.
 
     The model may move on with the facts while the round is paused.
     """
     limits = _Limits(seed, workers, effort, math.inf)
-    if plan := _graph_of(model, steps, effort):
-        return _on_graph(model, plan, limits, heat, parts)
+    if effort >= _LEAST_ROUND and (plan := _graph_of(model, steps, effort)):
+        return _on_graph(model, plan, limits, heat, None)
     return OrderAnnealing(model, steps, heat=heat, **limits._asdict())
 
 

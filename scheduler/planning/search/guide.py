@@ -18,8 +18,6 @@ class ClusterGuide:
         """An operation's interval is in `times` or, where it is not placed there, its earliest."""
         self._model = model
         self._intervals = np.zeros((0, 2), np.int64)
-        self.behind = False
-        """Whether an update left some moved intervals for later."""
         self._clustering = Clustering(self._take(times, 0, len(model.shop.ops)), seed)
 
     def update(self, times: Table, tolerance_s: int, most: int) -> str:
@@ -40,7 +38,7 @@ class ClusterGuide:
         fresh = ops["state"][:known] == RUNNING
         fresh[moved[np.argsort(wanted[moved, 0], kind="stable")[:most]]] = True
         wanted[:known][~fresh] = self._intervals[~fresh]
-        self._intervals, self.behind = wanted, len(moved) > most
+        self._intervals = wanted
         present = (ops["state"] == WAITING) | (ops["state"] == RUNNING)
         rows = np.flatnonzero(present & (wanted[:, 1] < NEVER))
         counts = (ops["end_option"] - ops["first_option"])[rows]
