@@ -41,6 +41,7 @@ from scheduler.planning.search.engine import Search
 from scheduler.planning.search.evolution import Evolution, is_packed
 from scheduler.planning.search.interchangeable import is_interchangeable
 from scheduler.planning.search.threads import cores
+from taktsight_common.collector import collector_paused
 
 _SLICE_S = 0.1
 """Between two reports of progress, and two chances for Ctrl-C."""
@@ -50,6 +51,8 @@ _CLUSTERING_S = 5e-6
 """For each option."""
 _CLUSTERED_FROM = 64
 """A search of fewer operations needs no advice, and would spend longer loading scikit-learn."""
+_RULES_ALONE = 50_000
+"""From so many operations on, all of the time goes into finding a better dispatch rule."""
 _EFFORT_AN_ITERATION = 100
 """Placed steps, or trials on a load profile, which take about as long."""
 _SMALLEST = Problem(0, (Job("a", (Operation("1", (Mode("a", 1),)),), due=9),), (Resource("a"),))
@@ -73,7 +76,9 @@ def solve(
     """
     load_kernels()
     budget = _Budget(seconds, iterations, on_progress)
-    return _Solver(problem, budget, seed, clustering).plan(Planner(planner))
+    with collector_paused():
+        solver = _Solver(problem, budget, seed, clustering)
+    return solver.plan(Planner(planner))
 
 
 @cache
@@ -182,7 +187,9 @@ class _Solver:
             best = self._rounded()
         else:
             best = self._searched(self._best_start())
-        return checked(self._problem, read_plan(model, read_times(model, model.finish(best.steps))))
+        times = read_times(model, model.finish(best.steps))
+        with collector_paused():
+            return checked(self._problem, read_plan(model, times))
 
     def _next_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -236,7 +243,7 @@ class _Solver:
         if self._count >= _CLUSTERED_FROM and affordable:
             best = best_of(best, self._rounded())
         # Few moves can be tried on a large plan, so its rule matters more.
-        share = min(0.05 + self._count / 10_000, 0.5)
+        share = min(0.05 + self._count / 10_000, 0.5 if self._count < _RULES_ALONE else 1.0)
         for _ in range(min(self._count, 200)):
             if budget.used() >= share:
                 break

@@ -5,7 +5,6 @@ shapes to one row an operation, `columns` finds the columns, `cells` reads their
 and `routings` build and check what the rows describe.
 """
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +22,7 @@ from taktsight_api.errors import BadInput
 from taktsight_api.v1.job_service_pb2 import BatchChangeJobsRequest, Export
 from taktsight_api.v1.site_pb2 import Site
 from taktsight_api.v1.work_pb2 import Job
+from taktsight_common.collector import collector_paused
 from taktsight_common.exports import printable
 from taktsight_common.faults import BadFile, Fault
 from taktsight_common.sheets import read_bytes, tabs_with
@@ -82,19 +82,7 @@ def read_orders(
     return parse_orders(read_bytes(path), str(path), site, reading, beside, known)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A table is a million objects without a cycle, which Python would search again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def parse_orders(
     data: bytes,
     name: str,
