@@ -2,11 +2,13 @@
 
 from functools import partial
 from statistics import mean
+from unittest.mock import patch
 
 from benchmarks.planning.cpsat import peer
 from benchmarks.planning.runs import Options, Rows, peer_on, percent_above, run
 from scheduler.planning.model.full_plant import plant_with_all_rules
 from scheduler.planning.model.workloads import doulamis_workload, generated_plant
+from scheduler.planning.search import engine
 
 
 def all_rules(options: Options) -> Rows:
@@ -42,11 +44,14 @@ def seeds(options: Options) -> Rows:
 
 
 def gains(options: Options) -> Rows:
+    """The general search shows what the one for interchangeable resources adds."""
     for resources in (20, 50, 80):
         if options.wants(name := f"paper-{resources}-0"):
             problem = doulamis_workload(resources)
             theirs = options.peer(name, partial(peer.identical_resources, problem))
             runs = {one: run(problem, planner=one) for one in ("mbf", "edf", "spectral")}
             runs |= {f"default {seconds} s": run(problem, seconds=seconds) for seconds in (1, 5)}
+            with patch.object(engine, "is_interchangeable", return_value=False):
+                runs["general search 1 s"] = run(problem, seconds=1)
             values = {planner: round(one.score.net_gain) for planner, one in runs.items()}
             yield {"resources": resources, **values, "CP-SAT": theirs and round(theirs)}
