@@ -1,5 +1,6 @@
 """Repairs and improves a published plan, in which moving work has a price."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -58,6 +59,8 @@ class SearchSettings(NamedTuple):
     workers: int = max(cores() - 1, 1)
     effort: float = 1e7
     """Of its last round, in placed steps. Ten million take about two seconds."""
+    rule_effort: float = math.inf
+    """Of its trials of dispatch rules together. Each places the whole plan."""
 
 
 class Reviser:
@@ -149,14 +152,14 @@ class Reviser:
         best = published = candidate_of(model, followed)
         count = len(best.steps)
         rule = DispatchRule()
-        for _ in range(_RULES if count else 0):
+        for _ in range(int(min(_RULES, self._search.rule_effort / count)) if count else 0):
             model.hold(None)
             varied = vary(rule, self._random, 0.6)
             other = self._redispatched(anchor(model), varied)
             if self._cheapest([best, other]) is other:
                 best, rule = other, varied
             yield None
-        _, workers, most = self._search
+        workers, most = self._search.workers, self._search.effort
         for effort in (most / 100, most / 10, most) if count else ():
             model.hold(None)
             search = self._round(best.steps, workers, min(effort, 1_000 * count**2))

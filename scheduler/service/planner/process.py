@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -32,6 +32,8 @@ from taktsight_api.errors import Failure, Unavailable
 
 SLICE_S = 0.005
 """The longest that news waits for the search to look up."""
+_GIVE_WAY_S = 0.1
+"""The search rests so long between slices while a thread works on an answer."""
 
 
 class PlannerProcess:
@@ -41,6 +43,7 @@ class PlannerProcess:
         self._pipe = pipe
         self._sending = threading.Lock()
         self._previewing, self._sampling = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._answers: list[Future[None]] = []
         self._desk, self._chances = PreviewDesk(), Chances()
         self._follower: Follower | None = None
         self._reported, self._after_crash = -1, False
@@ -57,8 +60,9 @@ class PlannerProcess:
     def _loop(self) -> None:
         busy = False
         while True:
-            if not busy:
-                self._pipe.poll(None)
+            self._answers = [answer for answer in self._answers if not answer.done()]
+            if self._answers or not busy:
+                self._pipe.poll(_GIVE_WAY_S if busy else None)
             # Only what has come by now, so that a steady stream cannot keep the repair waiting.
             for _ in range(1_000):
                 if not self._pipe.poll():
@@ -119,13 +123,14 @@ class PlannerProcess:
                 case "chances":
                     self._chances.follow(follower, now)
                     page = partial(self._chances.page, *subject)
-                    self._sampling.submit(self._reply, number, page)
+                    self._answers.append(self._sampling.submit(self._reply, number, page))
                     return
                 case "evaluate" | "quote" | "remedies":
                     # On a thread, with a copy of the state: a preview must not delay a repair.
                     closed, *arguments = subject
                     method, basis = getattr(self._desk, kind), Basis.of(follower, now, closed)
-                    self._previewing.submit(self._reply, number, partial(method, basis, *arguments))
+                    work = partial(method, basis, *arguments)
+                    self._answers.append(self._previewing.submit(self._reply, number, work))
                     return
                 case "approve":  # Not on a thread, since any revision in between would void it.
                     value = self._desk.approve(Basis.of(follower, now), subject)
