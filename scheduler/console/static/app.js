@@ -6,32 +6,11 @@ import { isSignedIn, read } from "./lib/api.js";
 import { closeDialogs, isDialogOpen } from "./lib/dialog.js";
 import { clock, setZone, zoneKey } from "./lib/time.js";
 import { html, show } from "./lib/widgets.js";
-import { AlarmsPage } from "./pages/alarms.js";
-import { CamerasPage } from "./pages/cameras.js";
-import { ChangesPage } from "./pages/changes.js";
-import { FiguresPage } from "./pages/figures.js";
-import { MorningPage } from "./pages/morning.js";
-import { OrdersPage } from "./pages/orders.js";
-import { PlanPage } from "./pages/plan.js";
-import { SitePage } from "./pages/site.js";
-import { StationPage } from "./pages/station.js";
-import { TabletsPage } from "./pages/tablets.js";
 import { Header } from "./shell/header.js";
+import { Page, TITLES } from "./shell/pages.js";
 import { askForCode, askForToken, isRefused } from "./shell/session.js";
 import { useErrorBoundary } from "./vendor/hooks.js";
 
-const PAGES = {
-  Today: MorningPage,
-  Plan: PlanPage,
-  Changes: ChangesPage,
-  Station: StationPage,
-  Alarms: AlarmsPage,
-  Orders: OrdersPage,
-  Site: SitePage,
-  Cameras: CamerasPage,
-  Figures: FiguresPage,
-  Tablets: TabletsPage,
-};
 const [POLL_MS, ANSWER_S, WATCHDOG_MS] = [1000, 4, 8000];
 
 let status, timer, watchdog;
@@ -105,11 +84,11 @@ function showPage() {
     askForCode(query.get("code") ?? "");
     return showPage();
   }
-  const titles = Object.keys(PAGES).filter(isOffered);
+  const titles = TITLES.filter(isOffered);
   const title = titles.find((name) => name.toLowerCase() === wanted) ?? (may("GetPlan") ? "Plan" : "Station");
   document.title = status ? `${title} · Taktsight` : "Taktsight";
   show("header", html`<${Header} ...${{ title, titles, status }} />`);
-  const page = status && html`<h1 class="unseen">${title}</h1><${PAGES[title]} status=${status} query=${query} />`;
+  const page = status && html`<h1 class="unseen">${title}</h1><${Page} ...${{ title, status, query }} />`;
   show("main", html`<${ErrorBoundary} key="${location.hash} ${caller().name}">${page}<//>`);
 }
 
