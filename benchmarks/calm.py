@@ -2,7 +2,7 @@
 
 python -m benchmarks.calm [steady] [settled] [repairs]
 
-All of it is simulated, and limited by iterations, so it repeats whatever else the machine does.
+All of it is simulated. All but the fresh `solve` is limited by iterations, and repeats exactly.
 """
 
 import math
@@ -30,8 +30,7 @@ from scheduler.simulation.settings import SimulationSettings
 SEEDS = range(100, 104)
 """The planner's constants were chosen on seeds below 10."""
 OPERATIONS = 200
-TEN_SECONDS = 500_000
-"""In iterations of `solve`."""
+SERVER = SearchSettings(workers=1)
 
 
 def played(seed, operations=OPERATIONS):
@@ -66,7 +65,7 @@ def steady(seed, operations=100):
     }
 
 
-def settle(problem, plan, search=SearchSettings(workers=1)):
+def settle(problem, plan, search=SERVER):
     plan = dict(plan)
     live = LivePlanner(problem, plan, planner="default", tolerance_s=300, search=search)
     proposal = live.repair(problem.now)
@@ -87,14 +86,14 @@ def settled(seed):
         apply(state, record)
     problem = problem_of(state, now)
     live = score(problem, settle(problem, state.plan)[1]).tardiness_s / 60
-    fresh = score(problem, solve(problem, iterations=TEN_SECONDS, seed=seed)).tardiness_s / 60
+    fresh = score(problem, solve(problem, seconds=10, seed=seed)).tardiness_s / 60
     return {"live": live, "fresh": fresh, "above, %": 100 * (live / fresh - 1)}
 
 
 def repairs(seed):
     """One of the first operations overruns: the repair's lateness against the search's after it."""
     problem, random, ratios = generated_plant(OPERATIONS, seed=seed), Random(seed), []
-    quick = SearchSettings(workers=1, effort=1e6)
+    quick = SERVER._replace(effort=1e6)
     _, plan = settle(problem, {}, quick._replace(effort=5e6))
     started = {key: place for key, place in plan.items() if place.start == problem.now}
 
@@ -113,7 +112,7 @@ def repairs(seed):
 
     for name in random.choices([job for job, _ in started], k=8):
         slow = running({name: random.uniform(1.3, 3)})
-        live = LivePlanner(running({}), plan, planner="default", tolerance_s=300, search=quick)
+        live = LivePlanner(running({}), plan, planner="default", tolerance_s=300, search=SERVER)
         live.change(problem.now, [job for job in slow.jobs if job.name == name], [])
         moves = proposal.moves if (proposal := live.repair(problem.now)) else []
         repaired = plan | {move.key: move.placement for move in moves}

@@ -57,7 +57,7 @@ class _Loop:
         reporter = partial(marks, settings, bool(scenario.courses), tolerance_s(scenario.site))
         self._floor = Floor(scenario, self._state, reporter, dispatches=not self._plans)
         self._messenger = Messenger(self._state)
-        search = SearchSettings(seed=settings.seed, workers=1, effort=settings.effort)
+        search = SearchSettings(seed=settings.seed, workers=1, effort=settings.effort, early=False)
         self._follower, self._fed = Follower(State(), self._now, search), 0
         self._planned_at = self._searched_at = -FOREVER
         self._every_s = settings.every_s or scenario.every_s

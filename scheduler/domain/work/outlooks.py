@@ -15,6 +15,9 @@ from taktsight_api.v1.work_pb2 import Operation, Outlook
 
 Z_80 = 1.2815515655
 """The standard deviations to either end of an 80% range."""
+_SKEW = 1.2
+"""Work that has made pieces slows down more often than it speeds up, so the range reaches further
+at its high end by this factor."""
 
 
 def by_the_standard(operation: Operation, resource: str, good: float, at: int) -> Outlook:
@@ -26,8 +29,9 @@ def by_the_standard(operation: Operation, resource: str, good: float, at: int) -
     basis = "reported" if good else "learned" if pace.weight else "standard"
     outlook = Outlook(observe_time=stamp(at), remaining=span(remaining_s), basis=basis)
     if pace.spread:
+        skew = _SKEW if good else 1.0
         outlook.low.seconds = round(remaining_s * exp(-Z_80 * pace.spread))
-        outlook.high.seconds = round(remaining_s * exp(Z_80 * pace.spread))
+        outlook.high.seconds = round(remaining_s * exp(skew * Z_80 * pace.spread))
     return outlook
 
 

@@ -19,14 +19,7 @@ _SLIPS = (0.25, 1.5)
 
 def absorptions(model: CompiledProblem, steps: Table, tolerance_s: int) -> Iterator[Candidate]:
     """Yields ways to take up a delay, given the steps with their published times."""
-    pushed = candidate_for(
-        model,
-        steps,
-        kept=int(np.count_nonzero(steps["end"] < NEVER)),
-        look_back=FAR_BACK,
-        work_weight=WORK_WEIGHT,
-    )
-    yield pushed
+    yield (pushed := pushed_along(model, steps))
     meant = np.full(len(model.shop.ops), NEVER)
     meant[steps["op"]] = steps["end"]
     if not (pushed.steps["end"] > meant[pushed.steps["op"]] + tolerance_s).any():
@@ -34,6 +27,12 @@ def absorptions(model: CompiledProblem, steps: Table, tolerance_s: int) -> Itera
     yield _unpaused(model, steps)
     for slip in () if model.drops_late else _SLIPS:
         yield _displaced(model, steps, meant + int(slip * model.shop.terms["unit_s"][0]))
+
+
+def pushed_along(model: CompiledProblem, steps: Table) -> Candidate:
+    """The steps in their order. Those that have no times go wherever they delay none of them."""
+    kept = int(np.count_nonzero(steps["end"] < NEVER))
+    return candidate_for(model, steps, kept=kept, look_back=FAR_BACK, work_weight=WORK_WEIGHT)
 
 
 def _unpaused(model: CompiledProblem, steps: Table) -> Candidate:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from scheduler.planning.live.revising import Reviser, SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Planner, Proposal
 from scheduler.planning.model.problem import Job, Problem, Resource
 from scheduler.planning.placement.arrays import Schedule, Table
-from scheduler.planning.placement.compiled_problem import CompiledProblem
+from scheduler.planning.placement.compiled_problem import CompiledProblem, Cost
 from scheduler.planning.placement.readout import read_plan, read_times
 from scheduler.planning.risk.margins import Margins
 
@@ -113,7 +114,7 @@ class LivePlanner:
         changes.unclustered = False
         if not due:
             return None
-        self._price_moves(followed)
+        self._price_moves(model.cost(followed))
         new_hours = changes.hours_edit > changes.planned_edits
         repaired = self._reviser.repair(afresh=edited, new_hours=new_hours)
         proposal = self._propose(repaired, changes.causes, clustering)
@@ -179,8 +180,10 @@ class LivePlanner:
         model = self._live.model
         if not self._reviser.streak:
             yield from self._margins.sample(model, read_times(model, followed))
-        self._price_moves(followed := self._follow(self._now, STEADY_SHARE))
-        yield from self._reviser.improvements(followed)
+        cost = model.cost(followed := self._follow(self._now, STEADY_SHARE))
+        self._price_moves(cost)
+        discount = partial(self._price_moves, cost, discounted=True)
+        yield from self._reviser.improvements(followed, discount)
 
     def _is_of_other_orders(self, problem: Problem) -> bool:
         model, publication = self._live.model, self._live.publication
@@ -198,12 +201,13 @@ class LivePlanner:
         self._live.model.refresh(now, steady_share)
         return self._reviser.follow()
 
-    def _price_moves(self, followed: Schedule) -> None:
-        model, publication = self._live.model, self._live.publication
-        publication.waive_prices()
-        if not self._reviser.is_first:
-            cost = model.cost(followed)
-            publication.price_moves(self._now, cost.objective + cost.prices)
+    def _price_moves(self, cost: Cost, *, discounted: bool = False) -> float:
+        """In a plan that has this cost. Returns the fee that goes with the discount."""
+        publication, whole = self._live.publication, cost.objective + cost.prices
+        if self._reviser.is_first:
+            publication.waive_prices()
+            return 0.0
+        return publication.price_moves(self._now, whole, discounted=discounted)
 
     def _propose(
         self, schedule: Schedule, causes: dict[str, list[str]], clustering: str

@@ -20,6 +20,8 @@ from scheduler.planning.placement.readout import open_rows, read_plan
 _NEXT_SHARE, _NEXT_LEAST, _NEXT_MOST = 0.1, 0.1, 5.0
 """Changing a resource's next work has to save this share of what the plan costs, within limits.
 Those are in units of what a usual job's delay by a usual duration costs."""
+_DISCOUNTED, _FEE = 0.15, 0.5
+"""Of that price: each change in a plan that is made anew, and the fee for making any."""
 _NEAR_SHARE = 0.1
 """Of that price, for other work of the next hours."""
 _FAR_PRICE = 0.01
@@ -48,14 +50,19 @@ class PublishedPlan:
                 self.plan.pop(work.keys[row], None)
         work.published[rows] = [self._times(row) for row in rows]
 
-    def price_moves(self, now: int, cost: float) -> None:
-        """Sets what it costs to reassign or pass each operation, in a plan that has this cost."""
+    def price_moves(self, now: int, cost: float, *, discounted: bool = False) -> float:
+        """Sets what it costs to reassign or pass each operation, in a plan that has this cost.
+
+        Returns the fee that goes with the discount.
+        """
         published, unit = self._model.work.published, self._model.shop.terms["unit_cost"][0]
-        next_price = np.clip(_NEXT_SHARE * cost, _NEXT_LEAST * unit, _NEXT_MOST * unit)
+        full_price = min(_NEXT_SHARE * cost, _NEXT_MOST * unit)
+        next_price = max(full_price * (_DISCOUNTED if discounted else 1), _NEXT_LEAST * unit)
         is_near = published["start"] < self._steady_until(now)
         prices = np.where(is_near, _NEAR_SHARE * next_price, _FAR_PRICE * unit)
         published["leads"] = self._leads(published)
         published["move_cost"] = np.where(published["leads"], next_price, prices)
+        return float(_FEE * full_price) if discounted else 0.0
 
     def waive_prices(self) -> None:
         """For a plan that was made in haste, and that nobody has had time to act on."""

@@ -1,12 +1,14 @@
 """Repairs and improves a published plan, in which moving work has a price."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from scheduler.planning.live.absorbing import absorptions
+from scheduler.planning.live.idling import without_idling
+from scheduler.planning.live.pricing import displaced_leads, price_of
 from scheduler.planning.model.plan import Planner
 from scheduler.planning.model.problem import Objective
 from scheduler.planning.placement.arrays import NEVER, WAITING, Schedule, Table, new_steps
@@ -23,24 +25,20 @@ from scheduler.planning.search.construction import (
     rounded,
     vary,
 )
-from scheduler.planning.search.engine import new_round, placed
+from scheduler.planning.search.engine import Search, new_round, placed
 from scheduler.planning.search.guide import ClusterGuide
 from scheduler.planning.search.threads import LOOK_BACK, AnnealingRun, cores
 
 _WORTH = 0.01
 """A better plan is published if, after paying for its moves, it saves this share of the cost."""
-_CLEAR_GAIN = 0.2
-"""One that saves this share is published without waiting for the longer rounds."""
-_RETIMING = 0.2
-"""The price of a start that moves beyond the tolerance, as a share of a reassignment's."""
-_TURNING_LATE = 1.0
-"""The price of making a job late that was on time, in changes of a resource's next work."""
 _SPREAD = 100
 """A forecast with more delayed operations than this no longer keeps the published order."""
 _REPAIR_EFFORT = 20_000
 _HEAT = 0.3
 """Of a search that starts from a good plan, in which moves have a price."""
 _RULES = 24
+_SHORT_ROUNDS = 0.01, 0.1
+"""Their efforts, as shares of the long search's."""
 _REDISPATCHED = 500
 """Up to so many operations, every repair also tries dispatching all but the next work anew."""
 _REPAIR_RULES = DispatchRule(), DispatchRule(EARLIEST_DEADLINE)
@@ -58,9 +56,11 @@ class SearchSettings(NamedTuple):
     seed: int = 0
     workers: int = max(cores() - 1, 1)
     effort: float = 1e7
-    """Of its last round, in placed steps. Ten million take about two seconds."""
+    """Of its long search, in placed steps. Ten million take about two seconds."""
     rule_effort: float = math.inf
     """Of its trials of dispatch rules together. Each places the whole plan."""
+    early: bool = True
+    """Whether a gain of the short rounds is proposed at once. The long search then starts over."""
 
 
 class Reviser:
@@ -75,6 +75,8 @@ class Reviser:
         self.model, self.planner, self.tolerance_s = model, planner, tolerance_s
         self._search, self._random = search, np.random.default_rng(search.seed % 2**64)
         self._guide: ClusterGuide | None = None
+        self._fee = 0.0
+        """For changing any resource's next work at all, while moves have a discount."""
         self.streak = 0
         """Improvements since the last repair. Each must save more, so that the plan settles."""
         self.is_first = False
@@ -144,34 +146,31 @@ class Reviser:
         if not self.is_first and self._is_damaging(best):
             model.hold(None)
             best = self._searched(best, _RESCUE_SHARE * self._search.effort)
-        return model.finish(best.steps)
+        return model.finish(without_idling(model, best, self._price).steps)
 
-    def improvements(self, followed: Schedule) -> Iterator[Table | None]:
-        """Yields after every few milliseconds: steps that are worth publishing, or None."""
-        model = self.model
+    def improvements(
+        self, followed: Schedule, discount: Callable[[], float]
+    ) -> Iterator[Table | None]:
+        """Yields after every few milliseconds: steps that are worth publishing, or None.
+
+        Short rounds look for gains that pay for each move. A better order often needs many moves
+        at once, so the long search calls `discount`, which lowers their prices and returns a fee.
+        """
+        model, self._fee = self.model, 0.0
         best = published = candidate_of(model, followed)
-        count = len(best.steps)
-        rule = DispatchRule()
-        for _ in range(int(min(_RULES, self._search.rule_effort / count)) if count else 0):
-            model.hold(None)
-            varied = vary(rule, self._random, 0.6)
-            other = self._redispatched(anchor(model), varied)
-            if self._cheapest([best, other]) is other:
-                best, rule = other, varied
-            yield None
-        workers, most = self._search.workers, self._search.effort
-        for effort in (most / 100, most / 10, most) if count else ():
-            model.hold(None)
-            search = self._round(best.steps, workers, min(effort, 1_000 * count**2))
-            while not search.over:
-                search.run(until=0.0)
-                yield None
-            model.hold(None)
-            best = self._cheapest([best, placed(model, search)])
-            is_clear = self._price(best) < (1 - _CLEAR_GAIN) * self._price(published)
-            is_due = effort == most or (is_clear and not self.is_first)
-            if is_due and self._worth_it(best, published):
+        if count := len(best.steps):
+            effort = min(self._search.effort, 1_000 * count**2)
+            best = yield from self._tried_rules(best)
+            for share in _SHORT_ROUNDS:
+                model.hold(None)
+                run = self._round(best.steps, self._search.workers, share * effort)
+                yield from _slices(run)
+                model.hold(None)
+                best = self._cheapest([best, placed(model, run)])
+            if self._search.early and not self.is_first and self._worth_it(best, published):
                 yield best.steps
+            found = yield from self._searched_long(best.steps, effort, discount)
+            yield from (one.steps for one in (found, best) if self._worth_it(one, published))
         self.is_first = False
 
     def confirm(self, steps: Table, followed: Schedule) -> Schedule | None:
@@ -180,11 +179,38 @@ class Reviser:
         published = candidate_of(model, followed)
         model.hold(steps)
         best = self._cheapest(absorptions(model, steps, self.tolerance_s))
-        schedule = model.finish(best.steps)
+        schedule = model.finish(without_idling(model, best, self._price).steps)
         if not self._worth_it(candidate_of(model, schedule), published):
             return None
         self.streak, self.is_first = self.streak + 1, False
         return schedule
+
+    def _tried_rules(self, best: Candidate) -> Generator[None, None, Candidate]:
+        """A random walk among dispatch rules, from each that gives a cheaper plan."""
+        rule = DispatchRule()
+        for _ in range(int(min(_RULES, self._search.rule_effort / len(best.steps)))):
+            self.model.hold(None)
+            varied = vary(rule, self._random, 0.6)
+            other = self._redispatched(anchor(self.model), varied)
+            if self._cheapest([best, other]) is other:
+                best, rule = other, varied
+            yield None
+        return best
+
+    def _searched_long(
+        self, steps: Table, effort: float, discount: Callable[[], float]
+    ) -> Generator[None, None, Candidate]:
+        """A repair between two slices restores the full prices, so each round asks anew."""
+        model, self._fee = self.model, discount()
+        model.hold(None)
+        start, seed = candidate_for(model, steps), int(self._random.integers(2**63))
+        workers = self._search.workers
+        search = Search(model, start, seed=seed, workers=workers, effort=effort, heat=_HEAT)
+        for run in search.rounds():
+            yield from _slices(run)
+            self._fee = discount()
+            model.hold(None)
+        return self._cheapest([start, search.best])
 
     def _searched(self, start: Candidate, effort: float) -> Candidate:
         search = self._round(start.steps, 1, min(effort, 200 * len(start.steps) ** 2 + 1))
@@ -202,33 +228,7 @@ class Reviser:
         return min(candidates, key=lambda one: (one.cost.faults, self._price(one)))
 
     def _price(self, plan: Candidate) -> float:
-        """Its cost with its moves, its retimings, and the jobs that it makes late."""
-        shop, steps = self.model.shop, plan.steps
-        was, jobs = np.take(shop.published, steps["op"]), shop.ops["job"][steps["op"]]
-        retimed = (np.abs(steps["start"] - was["start"]) > self.tolerance_s) & (was["end"] < NEVER)
-        due = shop.jobs["due"][jobs]
-        was_late = np.bincount(jobs[was["end"] > due], minlength=len(shop.jobs))
-        is_late = np.bincount(jobs[steps["end"] > due], minlength=len(shop.jobs))
-        broken = np.count_nonzero((is_late > 0) & (was_late == 0))
-        turns = _TURNING_LATE * broken * was["move_cost"].max(initial=0)
-        passed = was["move_cost"][self._passed_in_pools(steps, was)].sum()
-        return float(plan.rank[1] + _RETIMING * was["move_cost"][retimed].sum() + turns + passed)
-
-    def _passed_in_pools(self, steps: Table, was: Table) -> Table:
-        """The next work that is no longer first on a resource with no lane to price that."""
-        shop = self.model.shop
-        timed = np.flatnonzero(steps["end"] < NEVER)
-        resources, starts = (
-            shop.options["resource"][steps["option"][timed]],
-            steps["start"][timed],
-        )
-        first = np.full(len(shop.resources), NEVER)
-        np.minimum.at(first, resources, starts)
-        leads = (was["leads"] & (was["option"] == steps["option"]))[timed]
-        found: Table = timed[
-            leads & (starts > first[resources]) & ~shop.resources["sequenced"][resources]
-        ]
-        return found
+        return price_of(self.model.shop, plan, self.tolerance_s)
 
     def _worth_it(self, new: Candidate, old: Candidate) -> bool:
         if new.cost.faults != old.cost.faults or new.cost.objective > old.cost.objective:
@@ -239,6 +239,7 @@ class Reviser:
             # However large the plant, undoing a day's lateness or so is worth it once.
             least = min(least, 24 * terms["unit_cost"])
         saved = old.rank[1] - self._price(new)
+        saved -= self._fee if len(displaced_leads(self.model.shop, new.steps)) else 0
         return bool(saved > least + terms["flow_weight"] * self.tolerance_s)
 
     def _redispatched(self, anchored: Table, rule: DispatchRule) -> Candidate:
@@ -276,3 +277,9 @@ class Reviser:
     def _round(self, steps: Table, workers: int, effort: float) -> AnnealingRun:
         seed = int(self._random.integers(2**63))
         return new_round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=_HEAT)
+
+
+def _slices(run: AnnealingRun) -> Iterator[None]:
+    while not run.over:
+        run.run(until=0.0)
+        yield None

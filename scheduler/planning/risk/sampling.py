@@ -12,6 +12,8 @@ from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledP
 
 _SHARED = 0.25
 """The share of the variance that a job's operations have in common, as from a hard material."""
+_LOOK_BACK = 32
+"""So many operations that are not ready may be passed by one that fits before them."""
 _STRATA = 1024
 _DEVIATES = ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
 
@@ -19,9 +21,10 @@ _DEVIATES = ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
 def sampled_finishes(model: CompiledProblem, times: Table, count: int) -> Iterator[Table]:
     """Yields each job row's finish in one sample after another; NEVER where it has none.
 
-    `times` is the plan. Its order is kept, and work that would end later than planned takes another
-    machine or operator if that is quicker, as a repair would. The draws are antithetic and seeded,
-    and at each yield the model needs only a `refresh` to be as it was.
+    `times` is the plan. Its order is kept, but as in a repair, ready work fills idle time, and work
+    that would end later than planned takes another machine or operator if that is quicker. The
+    draws are antithetic and seeded, and at each yield the model needs only a `refresh` to be as it
+    was.
     """
     work, random = model.work, np.random.default_rng(0)
     spreads = np.array([operation.spread for operation in work.operations])
@@ -39,7 +42,7 @@ def sampled_finishes(model: CompiledProblem, times: Table, count: int) -> Iterat
             )
             deviates = np.sqrt(1 - _SHARED) * own + np.sqrt(_SHARED) * common[owners]
         with _scaled(model, np.exp(spreads * deviates), times):
-            placed = model.place(steps, mend=True, work_weight=WORK_WEIGHT)
+            placed = model.place(steps, mend=True, look_back=_LOOK_BACK, work_weight=WORK_WEIGHT)
         yield job_finishes(model, placed.slots["end"])
 
 

@@ -123,8 +123,9 @@ class Search:
         effort: float = math.inf,
         deadline: float = math.inf,
         parts: Parts | None = None,
+        heat: float = 1.0,
     ) -> None:
-        self.best = start
+        self.best, self._heat = start, heat
         self._model, self._workers, self._parts = model, workers, parts
         self._effort, self._deadline, self._closing_s = effort, deadline, 0.0
         self._random = np.random.default_rng(seed % 2**64)
@@ -147,13 +148,13 @@ class Search:
 
         Each fruitless turn makes the next one longer and hotter.
         """
-        model, before, heat = self._model, self.best, 1.0 + idle
-        if is_interchangeable(model):
+        model, before, heat = self._model, self.best, self._heat * (1 + idle)
+        if not model.live and is_interchangeable(model):
             yield SelectionAnnealing(model, **self._limits(self._left())._asdict())
             return
         if self._plan is None:
             self._plan = _graph_of(model, before.steps, self._left())
-        if self._plan is None and is_packed(model):
+        if self._plan is None and not model.live and is_packed(model):
             effort = min(self._left(), LONGEST * len(before.steps) ** 2)
             yield Evolution(model, before.steps, expected=effort, **self._limits(effort)._asdict())
             return
