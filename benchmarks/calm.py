@@ -14,7 +14,6 @@ from statistics import fmean, median
 from benchmarks.reporting import report
 from scheduler.domain.fold import apply
 from scheduler.domain.plans.problems import problem_of
-from scheduler.domain.plans.views import in_order
 from scheduler.domain.state import State
 from scheduler.planning.checks.scores import score
 from scheduler.planning.live.planner import LivePlanner
@@ -40,28 +39,17 @@ def played(seed, operations=OPERATIONS):
     return simulate(scenario, SimulationSettings(seed=seed))
 
 
-def next_work(state):
-    waiting = (row for row in state.plan.items() if row[0] not in state.running and row[1].end)
-    return {place.resource: key for key, place in reversed(in_order(waiting))}
-
-
 def steady(seed, operations=100):
-    log, state, changes, announced, turns = played(seed, operations), State(), 0, 0, 0
-    for record in log:
-        before = next_work(state) if record.type == "ScheduleRevised" else {}
-        apply(state, record)
-        if before:
-            after, revision = next_work(state), record.message().revision
-            changes += sum(after.get(resource) != key for resource, key in before.items())
-            announced += not revision.quiet
-            turns += len(revision.recovered_jobs)
+    log = played(seed, operations)
+    revisions = [one.message().revision for one in log if one.type == "ScheduleRevised"]
     outcome = outcome_of(log)
     return {
         "minutes late": outcome.minutes_late,
-        "changes of next work": 100 * changes / operations,
+        "changes of next work": outcome.next_changes,
+        "of ready work": outcome.ready_changes,
         "revisions": 100 * outcome.revisions / operations,
-        "announced": 100 * announced / operations,
-        "recoveries": 100 * turns / operations,
+        "announced": 100 * sum(not one.quiet for one in revisions) / operations,
+        "recoveries": 100 * sum(len(one.recovered_jobs) for one in revisions) / operations,
     }
 
 

@@ -134,6 +134,7 @@ def closed_loop(twin: Twin, seeds: range) -> None:
             "dates_kept_percent",
             "lead_time_saved_percent",
             "next_changes",
+            "ready_changes",
         ):
             row[name] = "{:,.0f} ± {:,.0f}".format(*mean_of([getattr(o, name) for o in outcomes]))
         rows.append(row | {f"% below {name}": below(results, r, arm) for name, r in rivals.items()})

@@ -20,8 +20,8 @@ class Dates:
     def __call__(self, follower: Follower, now: int) -> None:
         new = follower.state.jobs.keys() - self.given.keys() - follower.state.ended.keys()
         if new := new if self._only is None else new & self._only:
-            odds = follower.odds(now)
-            self.given.update((name, odds[name].date(PROBABILITY)) for name in new & odds.keys())
+            odds = follower.odds(now, new)
+            self.given.update((name, own.date(PROBABILITY)) for name, own in odds.items())
 
 
 def content_s(job: Job) -> int:

@@ -8,6 +8,7 @@ from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.planning.model.plan import Key
 from scheduler.simulation.dates import judged
+from scheduler.simulation.floor.readiness import Readiness
 from scheduler.simulation.scenario import LAPSED
 from taktsight_api.v1.events_pb2 import JobCreated, ScheduleRevised
 from taktsight_api.v1.plan_pb2 import MOVE_KIND_REASSIGNED, MOVE_KIND_REORDERED
@@ -30,6 +31,8 @@ class Outcome(NamedTuple):
     """Reassignments and changes of order."""
     next_changes: float = 0.0
     """For 100 operations: how often a resource's next work gave way to other work."""
+    ready_changes: float = 0.0
+    """Those of them in which the work that gave way was ready to start."""
     dates_kept_percent: float = 0.0
     """Of the 80% dates that jobs were given on their arrival."""
     lead_time_saved_percent: float = 0.0
@@ -41,7 +44,8 @@ def outcome_of(
 ) -> Outcome:
     """A job that somebody cancelled counts for nothing; one that lapsed is late."""
     state, jobs, moves = State(), dict[str, Job](), 0
-    changes = operations = 0
+    changes = ready_changes = operations = 0
+    readiness = Readiness(state)
     for entry in records:
         event = entry.message()
         before = _next_work(state) if isinstance(event, ScheduleRevised) else {}
@@ -51,7 +55,10 @@ def outcome_of(
         state.archived.clear()
         if isinstance(event, ScheduleRevised):
             after = _next_work(state)
-            changes += sum(after.get(resource) != key for resource, key in before.items())
+            passed = [key for resource, key in before.items() if after.get(resource) != key]
+            starts = [readiness.earliest_start(key) for key in passed if key in state.operations]
+            changes += len(passed)
+            ready_changes += sum(start <= entry.recorded_us / 1e6 for start in starts)
             kinds = list(event.moves.kinds)
             moves += kinds.count(MOVE_KIND_REASSIGNED) + kinds.count(MOVE_KIND_REORDERED)
     counted = [
@@ -77,6 +84,7 @@ def outcome_of(
         revisions=state.revision,
         moves=moves,
         next_changes=100 * changes / max(operations, 1),
+        ready_changes=100 * ready_changes / max(operations, 1),
         dates_kept_percent=kept_percent,
         lead_time_saved_percent=saved_percent,
     )

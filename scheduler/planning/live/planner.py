@@ -13,7 +13,7 @@ from scheduler.planning.checks.validator import LASTING_RULES, RevisionValidator
 from scheduler.planning.live.lateness import LateJobs
 from scheduler.planning.live.problem import LiveProblem
 from scheduler.planning.live.publication import PublishedPlan
-from scheduler.planning.live.revising import Reviser, SearchSettings
+from scheduler.planning.live.revising import Discount, Reviser, SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Planner, Proposal
 from scheduler.planning.model.problem import Job, Problem, Resource
 from scheduler.planning.placement.arrays import Schedule, Table
@@ -114,9 +114,9 @@ class LivePlanner:
         changes.unclustered = False
         if not due:
             return None
-        self._price_moves(model.cost(followed))
+        discount = self._priced(followed)
         new_hours = changes.hours_edit > changes.planned_edits
-        repaired = self._reviser.repair(afresh=edited, new_hours=new_hours)
+        repaired = self._reviser.repair(discount, afresh=edited, new_hours=new_hours)
         proposal = self._propose(repaired, changes.causes, clustering)
         if proposal is None:
             changes.planned_edits, changes.causes = changes.edits, {}
@@ -180,10 +180,8 @@ class LivePlanner:
         model = self._live.model
         if not self._reviser.streak:
             yield from self._margins.sample(model, read_times(model, followed))
-        cost = model.cost(followed := self._follow(self._now, STEADY_SHARE))
-        self._price_moves(cost)
-        discount = partial(self._price_moves, cost, discounted=True)
-        yield from self._reviser.improvements(followed, discount)
+        followed = self._follow(self._now, STEADY_SHARE)
+        yield from self._reviser.improvements(followed, self._priced(followed))
 
     def _is_of_other_orders(self, problem: Problem) -> bool:
         model, publication = self._live.model, self._live.publication
@@ -200,6 +198,11 @@ class LivePlanner:
         self._live.publication.freeze(now)
         self._live.model.refresh(now, steady_share)
         return self._reviser.follow()
+
+    def _priced(self, followed: Schedule) -> Discount:
+        """Sets the full prices of moves."""
+        self._price_moves(cost := self._live.model.cost(followed))
+        return partial(self._price_moves, cost, discounted=True)
 
     def _price_moves(self, cost: Cost, *, discounted: bool = False) -> float:
         """In a plan that has this cost. Returns the fee that goes with the discount."""

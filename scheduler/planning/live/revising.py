@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -44,10 +44,14 @@ _REDISPATCHED = 500
 _REPAIR_RULES = DispatchRule(), DispatchRule(EARLIEST_DEADLINE)
 _DAMAGE = 1.8
 """A repair that multiplies the lateness by more is searched on before it is published."""
-_RESCUE_SHARE = 0.02
-"""The effort of that search, as a share of the background's."""
+_RESCUES, _RESCUE_SHARE, _RESCUE_HEAT = 5, 0.02, 1.0
+"""Its rounds in a plan small enough to dispatch anew, and the effort of each as a share of the
+long search's. Several hot, short rounds find a way out more often than one long round."""
 _RETIMED_AT_ONCE = 16
 """Waiting operations that a repair moves in the clustering. Later repairs move the rest."""
+
+Discount: TypeAlias = Callable[[], float]
+"""Lowers the prices of moves, for a search that needs many at once. Returns the fee for that."""
 
 
 class SearchSettings(NamedTuple):
@@ -109,7 +113,7 @@ class Reviser:
         steps = self._published_steps(published["start"])
         return model.finish(self._cheapest(absorptions(model, steps, self.tolerance_s)).steps)
 
-    def repair(self, *, afresh: bool, new_hours: bool = False) -> Schedule:
+    def repair(self, discount: Discount, *, afresh: bool, new_hours: bool = False) -> Schedule:
         """`afresh`: orders or resources have changed, so that a plan built anew may be better.
 
         `new_hours`: all work moves up into overtime, where otherwise time won stays as a buffer.
@@ -144,17 +148,15 @@ class Reviser:
         model.hold(best.steps)
         best = self._searched(best, _REPAIR_EFFORT)
         if not self.is_first and self._is_damaging(best):
-            model.hold(None)
-            best = self._searched(best, _RESCUE_SHARE * self._search.effort)
+            discount()
+            best = self._rescued(best.steps)
         return model.finish(without_idling(model, best, self._price).steps)
 
-    def improvements(
-        self, followed: Schedule, discount: Callable[[], float]
-    ) -> Iterator[Table | None]:
+    def improvements(self, followed: Schedule, discount: Discount) -> Iterator[Table | None]:
         """Yields after every few milliseconds: steps that are worth publishing, or None.
 
         Short rounds look for gains that pay for each move. A better order often needs many moves
-        at once, so the long search calls `discount`, which lowers their prices and returns a fee.
+        at once, so the long search has the discount.
         """
         model, self._fee = self.model, 0.0
         best = published = candidate_of(model, followed)
@@ -163,7 +165,7 @@ class Reviser:
             best = yield from self._tried_rules(best)
             for share in _SHORT_ROUNDS:
                 model.hold(None)
-                run = self._round(best.steps, self._search.workers, share * effort)
+                run = self._round(best.steps, self._search.workers, share * effort, _HEAT)
                 yield from _slices(run)
                 model.hold(None)
                 best = self._cheapest([best, placed(model, run)])
@@ -198,7 +200,7 @@ class Reviser:
         return best
 
     def _searched_long(
-        self, steps: Table, effort: float, discount: Callable[[], float]
+        self, steps: Table, effort: float, discount: Discount
     ) -> Generator[None, None, Candidate]:
         """A repair between two slices restores the full prices, so each round asks anew."""
         model, self._fee = self.model, discount()
@@ -212,8 +214,16 @@ class Reviser:
             model.hold(None)
         return self._cheapest([start, search.best])
 
-    def _searched(self, start: Candidate, effort: float) -> Candidate:
-        search = self._round(start.steps, 1, min(effort, 200 * len(start.steps) ** 2 + 1))
+    def _rescued(self, steps: Table) -> Candidate:
+        self.model.hold(None)
+        best = candidate_for(self.model, steps)
+        for _ in range(_RESCUES if len(steps) <= _REDISPATCHED else 1):
+            if self._is_damaging(best):
+                best = self._searched(best, _RESCUE_SHARE * self._search.effort, _RESCUE_HEAT)
+        return best
+
+    def _searched(self, start: Candidate, effort: float, heat: float = _HEAT) -> Candidate:
+        search = self._round(start.steps, 1, min(effort, 200 * len(start.steps) ** 2 + 1), heat)
         search.run()
         return self._cheapest([start, placed(self.model, search)])
 
@@ -274,9 +284,9 @@ class Reviser:
             steps[field] = np.where(is_placed, was[field], NEVER)
         return steps
 
-    def _round(self, steps: Table, workers: int, effort: float) -> AnnealingRun:
+    def _round(self, steps: Table, workers: int, effort: float, heat: float) -> AnnealingRun:
         seed = int(self._random.integers(2**63))
-        return new_round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=_HEAT)
+        return new_round(self.model, steps, seed=seed, workers=workers, effort=effort, heat=heat)
 
 
 def _slices(run: AnnealingRun) -> Iterator[None]:

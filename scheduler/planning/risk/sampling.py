@@ -1,6 +1,6 @@
 """Monte Carlo simulation of a plan: sampled durations, pushed through it by the placer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,25 +12,31 @@ from scheduler.planning.placement.compiled_problem import WORK_WEIGHT, CompiledP
 
 _SHARED = 0.25
 """The share of the variance that a job's operations have in common, as from a hard material."""
-_LOOK_BACK = 32
+_LOOK_BACK = 4
 """So many operations that are not ready may be passed by one that fits before them."""
 _STRATA = 1024
 _DEVIATES = ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
 
 
-def sampled_finishes(model: CompiledProblem, times: Table, count: int) -> Iterator[Table]:
+def sampled_finishes(
+    model: CompiledProblem, times: Table, count: int, jobs: Sequence[int] | None = None
+) -> Iterator[Table]:
     """Yields each job row's finish in one sample after another; NEVER where it has none.
 
     `times` is the plan. Its order is kept, but as in a repair, ready work fills idle time, and work
     that would end later than planned takes another machine or operator if that is quicker. The
     draws are antithetic and seeded, and at each yield the model needs only a `refresh` to be as it
-    was.
+    was. With `jobs`, only the finishes in those rows are worked out.
     """
     work, random = model.work, np.random.default_rng(0)
     spreads = np.array([operation.spread for operation in work.operations])
     steps = new_steps(model.in_order(times["start"]))
     for field in ("start", "end", "option", "operator"):
         steps[field] = times[field][steps["op"]]
+    if jobs is not None and not model.shop.terms["waits"][0]:
+        # With no batch and no longest wait, a step never delays one that was placed before it.
+        wanted = np.flatnonzero(np.isin(work.ops["job"][steps["op"]], jobs))
+        steps = steps[: wanted.max(initial=-1) + 1]
     owners, deviates = work.ops["job"].copy(), np.zeros(len(spreads))
     for number in range(count):
         if number % 2:

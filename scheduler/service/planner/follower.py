@@ -3,7 +3,7 @@ into drafts of revisions.
 """
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from scheduler.calendars import Calendar
@@ -23,7 +23,7 @@ from scheduler.domain.plant.site import tolerance_s
 from scheduler.domain.records import Record
 from scheduler.domain.state import State
 from scheduler.domain.work.jobs import is_open
-from scheduler.planning.live.chances import MOST_SAMPLES, odds_of
+from scheduler.planning.live.chances import odds_of
 from scheduler.planning.live.planner import LivePlanner
 from scheduler.planning.live.revising import SearchSettings
 from scheduler.planning.model.plan import Delay, Plan, Proposal
@@ -199,10 +199,10 @@ class Follower:
     def problem(self) -> Problem:
         return self.replica.synced(self._now).problem()
 
-    def odds(self, now: int, samples: int = MOST_SAMPLES) -> dict[str, Odds]:
-        """Of each job whose work all has a place."""
+    def odds(self, now: int, jobs: Collection[str]) -> dict[str, Odds]:
+        """Of each of these jobs whose work all has a place."""
         plan = self.forecast(now)
-        return odds_of(self.problem(), plan, samples)
+        return odds_of(self.problem(), plan, only=jobs)
 
     def explain(self, job: str) -> list[Delay]:
         return self.replica.synced(self._now).explain(job)

@@ -43,7 +43,7 @@ def quote(
     trial = _with_orders(basis, request)
     orders = {change.create.job_id: change.create.job for change in trial.scenario.changes}
     plan = _displacing(trial, orders) if request.displace else _harmless(trial, orders)
-    odds = odds_of(trial.problem, plan, samples)
+    odds = odds_of(trial.problem, plan, samples, orders)
     answer = Quote()
     rows = in_order(row for row in plan.items() if row[0][0] in orders)
     answer.placements.extend(placement_message(*row) for row in rows)

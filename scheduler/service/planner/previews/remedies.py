@@ -30,7 +30,7 @@ _FIRST = 100.0
 _OVERTIMES = (1, 2, 4, 8)
 """How many further evenings or days are tried, until one of them is enough."""
 _STEPS_TRIED, _MOST_LOTS = 2, 3
-_EFFORT = 0.3
+_EFFORT = 0.6
 """Of a preview's search, since there are a dozen."""
 
 

@@ -28,7 +28,7 @@ from taktsight_api.v1.plan_service_pb2 import (
     QuoteJobRequest,
 )
 
-SEARCH = SearchSettings(workers=1, effort=1e6, rule_effort=25_000, early=False)
+SEARCH = SearchSettings(workers=1, effort=5e5, rule_effort=25_000, early=False)
 """A few tenths of a second."""
 
 
