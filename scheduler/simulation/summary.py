@@ -15,7 +15,7 @@ LOSSES = {
     Objective.MAKESPAN: "makespan_minutes",
 }
 """The field of an outcome by which each objective judges it. Less is better."""
-_BESIDE = ("on_time_percent", "unfinished", "revisions", "moves", "next_changes")
+_BESIDE = ("on_time_percent", "unfinished", "revisions", "moves", "next_changes", "ready_changes")
 _DATES = ("dates_kept_percent", "lead_time_saved_percent")
 
 

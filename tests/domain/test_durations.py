@@ -56,6 +56,7 @@ def test_two_counts_outweigh_a_standard_that_is_five_times_too_short():
     outlook = plant.of().outlook
     assert left(plant) == pytest.approx(480, rel=0.03)
     assert 340 * MINUTE < outlook.low.seconds < 480 * MINUTE < outlook.high.seconds < 650 * MINUTE
+    assert outlook.high.seconds * outlook.low.seconds > 1.02 * outlook.remaining.seconds**2
 
 
 def test_one_slow_piece_says_less_than_many():

@@ -234,6 +234,18 @@ def test_search_in_the_background_betters_a_poor_plan_and_then_rests():
     assert floor.live.improve(whole.now, 60) is None
 
 
+@pytest.mark.parametrize(("wrong", "revisions"), [(12, 1), (1, 0)])
+def test_many_small_gains_together_are_worth_changing_what_runs_next(wrong, revisions):
+    hopeless = job("late", 1_200, on="saw", due="08:00")
+    first = [job(f"A{n}", on=f"lathe {n}", due="18:00") for n in range(wrong)]
+    urgent = [job(f"B{n}", on=f"lathe {n}", due="09:00") for n in range(wrong)]
+    undated = [replace(one, due=at("20:00")) for one in urgent]
+    poor = solve(problem(hopeless, *first, *undated), planner="edf")
+    floor = Floor(whole := problem(hopeless, *first, *urgent), poor)
+    assert len(floor.settle(whole.now)) == revisions
+    assert score(whole, floor.plan).tardiness_s == 60 * (1_200 + 60 * (not revisions))
+
+
 def test_a_trifling_gain_is_not_worth_a_revision():
     whole = problem(job("A", 61, due="17:00"), job("B", 60, due="18:00"))
     floor = Floor(whole, solve(whole, planner="edf"))
