@@ -32,7 +32,8 @@ def displaced_leads(shop: Shop, steps: Table) -> Table:
     resources, first = shop.options["resource"][options], np.full(len(shop.resources), NEVER)
     np.minimum.at(first, resources, starts)
     stays = (starts == first[resources]) & (options == shop.published["option"][rows])
-    return np.take(steps, timed[shop.published["leads"][rows] & ~stays])
+    displaced: Table = np.take(steps, timed[shop.published["leads"][rows] & ~stays])
+    return displaced
 
 
 def _passed_in_pools(shop: Shop, steps: Table) -> Table:
